@@ -1,0 +1,49 @@
+/** Which libs each lib may import. */
+const MAY_IMPORT = {
+  core: [],
+  scanning: [],
+  store: [],
+  families: ['core'],
+  adapters: ['core'],
+  telemetry: ['core'],
+  config: ['core', 'families'],
+  harmony: ['core', 'scanning'],
+  repair: ['core', 'scanning', 'harmony'],
+  transports: ['core', 'scanning', 'harmony'],
+  apis: ['core', 'store'],
+  access: ['core', 'config', 'store', 'telemetry'],
+  routing: ['core', 'config', 'families', 'telemetry'],
+  pipeline: ['core', 'apis', 'config', 'families', 'repair', 'routing', 'telemetry', 'transports'],
+};
+
+const rule = (name, from, to) => ({ name, severity: 'error', from, to });
+
+export default {
+  forbidden: [
+    ...Object.entries(MAY_IMPORT).map(([lib, others]) =>
+      rule(
+        `${lib}-imports`,
+        { path: `^libs/${lib}/src` },
+        { path: '^(libs|apps)/', pathNot: `^libs/(${[lib, ...others].join('|')})/` },
+      ),
+    ),
+    rule('every-lib-is-listed', { path: '^libs/', pathNot: `^libs/(${Object.keys(MAY_IMPORT).join('|')})/` }, {}),
+    rule('libs-are-free-of-nest', { path: '^libs/' }, { path: 'node_modules/(@nestjs|fastify)/' }),
+    rule(
+      'adapters-use-the-plugin-interface-alone',
+      { path: '^libs/adapters/src/([^/]+)/' },
+      { path: '^libs/', pathNot: ['^libs/core/src/plugin\\.ts$', '^libs/adapters/src/$1/'] },
+    ),
+    rule('imports-resolve', {}, { couldNotResolve: true }),
+    rule('no-cycles', {}, { circular: true }),
+  ],
+  options: {
+    exclude: '^(apps|libs)/[^/]+/test/',
+    doNotFollow: { path: 'node_modules' },
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: {
+      exportsFields: ['exports'],
+      conditionNames: ['telltale-source', 'import', 'node', 'default', 'types'],
+    },
+  },
+};
