@@ -1,0 +1,79 @@
+import type { BackendError } from './errors.js';
+import type { Stage } from './events.js';
+import type { Family } from './family.js';
+import type { Fields } from './fields.js';
+import type { Finding, FindingKind } from './findings.js';
+import type { BackendRoute, ChatBody, RequestBody, TransportName } from './request.js';
+
+/** Raised only by a change that existing plugins would not survive. */
+export const PLUGIN_API_VERSION = 1;
+
+/** A plugin module's default export. */
+export interface Plugin {
+  apiVersion: typeof PLUGIN_API_VERSION;
+  adapters: readonly Adapter[];
+}
+
+/**
+ * What sets one kind of server apart from plain OpenAI-compatible behaviour. An adapter only translates: sockets,
+ * retries and metering are the gateway's.
+ *
+ * @example
+ * const acme: Adapter = { name: 'acme', rules: [dropFields('no_seed', ['seed'])] };
+ */
+export interface Adapter {
+  /** What operators write after `adapter:`. */
+  name: string;
+  /** Applied in order to the chat form of every conversation, whichever transport then carries it. */
+  rules?: readonly RequestRule<ChatBody>[];
+  /** Applied to the finished body for a route other than chat. */
+  routeRules?: Partial<Record<Exclude<BackendRoute, '/chat/completions'>, readonly RequestRule[]>>;
+  /** They see a reply before the gateway's own stages do. */
+  stages?: readonly StageFactory[];
+  /** Request fields that the server assumes when they are absent. */
+  assumes?: Fields;
+  /** The field of a choice in which the server names the stop string that matched. */
+  stopField?: string;
+  /** A route, from the server's root, that answers 200 while it is well. Default: the model list. */
+  healthPath?: string;
+  /** The transport to use where the config names none. Default: `chat`. */
+  defaultTransport?(family: Family): TransportName;
+  /** Corrects an error whose status or code misleads. */
+  readError?(error: BackendError): BackendError;
+  /** The prompt that the server would give the model for this conversation. */
+  renderPrompt?(body: ChatBody, server: Server): Promise<string>;
+  /** Whether this is its kind of server, given an entry of the server's model list. */
+  recognises?(listed: Fields, server: Server): boolean | Promise<boolean>;
+  /** What to change at the server so that a finding stops. */
+  cures?: Partial<Record<FindingKind, string>>;
+}
+
+/** One way in which a request is rephrased. Each time it fires it is counted under its name. */
+export interface RequestRule<Body extends RequestBody = RequestBody> {
+  name: string;
+  /** Returns the same body if there is nothing to do, else a changed copy. Throw a `GatewayError` to refuse. */
+  apply(body: Body, context: RuleContext): Body;
+}
+
+export interface RuleContext {
+  family: Family;
+  /** Whether thinking is to be on; absent if that is left to the model. */
+  thinking?: boolean;
+}
+
+/** Makes the stage for one choice of one attempt, or returns `next` if it has nothing to do there. */
+export type StageFactory = (next: Stage, context: StageContext) => Stage;
+
+export interface StageContext {
+  /** The request in chat form, with the deployment's defaults. */
+  request: ChatBody;
+  family: Family;
+  /** Puts a finding in the reply's report, the metrics and the log. */
+  report(finding: Finding): void;
+}
+
+/** Calls off the hot path. Paths start at the server's root (`/tokenize`); a reply other than 2xx rejects. */
+export interface Server {
+  get(path: string): Promise<Fields>;
+  post(path: string, body: Fields): Promise<Fields>;
+}

@@ -1,0 +1,54 @@
+export interface ErrorDetails {
+  /** A stable word for programs: a finding's kind, `model_not_found`, `context_length_exceeded`. */
+  code: string;
+  /** The place in the request, such as `input[1].type`. */
+  param?: string;
+  type?: string;
+  headers?: Record<string, string>;
+}
+
+/** An error for the client to read. Its message may quote a request or a backend, so it is never logged. */
+export class GatewayError extends Error {
+  override readonly name = 'GatewayError';
+  readonly code: string;
+  readonly param: string | undefined;
+  readonly type: string;
+  readonly headers: Record<string, string>;
+
+  constructor(
+    readonly status: number,
+    message: string,
+    details: ErrorDetails,
+  ) {
+    super(message);
+    this.code = details.code;
+    this.param = details.param;
+    this.type = details.type ?? ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
+    this.headers = details.headers ?? {};
+  }
+}
+
+const ERROR_TYPES: Partial<Record<number, string>> = {
+  401: 'authentication_error',
+  403: 'permission_error',
+  429: 'rate_limit_error',
+};
+
+export function invalidRequest(param: string, problem: string, code = 'invalid_value'): GatewayError {
+  return new GatewayError(400, `'${param}' ${problem}.`, { code, param });
+}
+
+/** A mistake in what the operator set up. Its message is for their eyes, and says how to put it right. */
+export class SetupError extends Error {
+  override readonly name = 'SetupError';
+}
+
+/** What a backend said went wrong, in an error reply or inside a 200. */
+export interface BackendError {
+  /** The HTTP status; inside a 200, the one that the error names, else 500. */
+  status: number;
+  message: string;
+  type?: string;
+  code?: string;
+  param?: string;
+}

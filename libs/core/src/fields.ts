@@ -1,0 +1,53 @@
+/** A JSON object of which little is known. */
+export type Fields = Record<string, unknown>;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value as an object to read from; an empty one if it is anything else. */
+export function fieldsOf(value: unknown): Fields {
+  return isFields(value) ? value : {};
+}
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+/** The value of a JSON text, or `undefined` if it is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function omit<T extends Fields>(fields: T, ...keys: string[]): T {
+  if (!keys.some((key) => key in fields)) return fields;
+  return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key))) as T;
+}
+
+/** `base` with `over` laid on it, objects merged at every depth. Neither is changed. */
+export function overlay<T extends Fields>(base: Fields, over: T): T;
+export function overlay<T extends Fields>(base: T, over: Fields): T;
+export function overlay(base: Fields, over: Fields): Fields {
+  const merged = { ...base, ...over };
+  for (const [key, under] of Object.entries(base)) {
+    const value = merged[key];
+    if (value === undefined) merged[key] = under;
+    else if (value !== under && isFields(under) && isFields(value)) merged[key] = overlay(under, value);
+  }
+  return merged;
+}
+
+/** Whether laying `patch` on `fields` would change nothing. */
+export function contains(fields: Fields, patch: Fields): boolean {
+  return Object.entries(patch).every(([key, value]) =>
+    isFields(value) ? contains(fieldsOf(fields[key]), value) : fields[key] === value,
+  );
+}
