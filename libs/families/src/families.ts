@@ -1,0 +1,59 @@
+import { type Family, SetupError } from '#core';
+import { NAME_PATTERNS, readingsOf, VARIANTS } from './names.js';
+import { FAMILY_TABLE } from './table.js';
+
+/** An operator's row: a new family, or changes to the built-in one of that name. */
+export interface FamilyDefinition extends Partial<Family> {
+  name: string;
+  extends?: string;
+  match?: string;
+}
+
+interface Entry {
+  /** The built-in row that it starts from. */
+  builtIn: Family;
+  /** The operator's changes, which win over the row and its variants. */
+  changes: Partial<Family>;
+}
+
+export const BUILT_IN_FAMILY_NAMES: readonly string[] = Object.keys(FAMILY_TABLE);
+
+/** The built-in families together with the operator's. */
+export class Families {
+  private readonly entries = new Map<string, Entry>(
+    Object.entries(FAMILY_TABLE).map(([name, row]) => [name, { builtIn: { name, ...row }, changes: {} }]),
+  );
+  private readonly patterns: [RegExp, string][] = [];
+
+  constructor(definitions: readonly FamilyDefinition[] = []) {
+    for (const { extends: parent, match, ...row } of definitions) {
+      const { builtIn, changes } = this.entry(parent ?? (this.entries.has(row.name) ? row.name : 'generic'));
+      const given = Object.entries(row).filter(([, value]) => value !== undefined);
+      this.entries.set(row.name, { builtIn, changes: { ...changes, ...Object.fromEntries(given) } });
+      if (match) this.patterns.push([new RegExp(match, 'i'), row.name]);
+    }
+  }
+
+  /** The family's name, if the served name gives it away. */
+  guess(servedName: string): string | undefined {
+    const own = this.patterns.find(([pattern]) => pattern.test(servedName));
+    if (own) return own[1];
+    return readingsOf(servedName)
+      .map((reading) => NAME_PATTERNS.find(([pattern]) => pattern.test(reading))?.[1])
+      .find((name) => name !== undefined);
+  }
+
+  /** The family's row as it holds for the checkpoint with this served name. */
+  get(name: string, servedName = ''): Family {
+    const { builtIn, changes } = this.entry(name);
+    const readings = readingsOf(servedName);
+    const variants = VARIANTS[builtIn.name]?.filter(([pattern]) => readings.some((reading) => pattern.test(reading)));
+    return { ...(variants ?? []).reduce((row, [, variant]) => ({ ...row, ...variant }), builtIn), ...changes };
+  }
+
+  private entry(name: string): Entry {
+    const entry = this.entries.get(name);
+    if (!entry) throw new SetupError(`There is no family "${name}". Known: ${[...this.entries.keys()].join(', ')}.`);
+    return entry;
+  }
+}

@@ -1,0 +1,54 @@
+import type { Family } from '#core';
+import type { BuiltInFamilyName } from './table.js';
+
+// Patterns read a name in lower case with `-` between its words. `3.5` is also written `3p5`, `3_5` and `35`;
+// in `qwen3-8b` the 8 is a size, not a version.
+const QWEN_3_5_ON = /qwen-?3(?:[.p]?[5-9]|-[5-9](?![\d.]*b))(?!\d*b)/;
+
+/** The first match wins, so a distilled model is known by its teacher, whose template it uses. */
+export const NAME_PATTERNS: readonly (readonly [RegExp, BuiltInFamilyName])[] = [
+  [/gpt-?oss/, 'gpt-oss'],
+  [/deepseek.*r1|\br1-(?:distill|0528)/, 'deepseek-r1'],
+  [/deepseek.*v-?3/, 'deepseek-v3'],
+  [/qwen-?3.*coder/, 'qwen3-coder'],
+  [QWEN_3_5_ON, 'qwen3.5'],
+  [/qwen-?3.*thinking|\bqwq/, 'qwen3-thinking'],
+  [/qwen-?3/, 'qwen3'],
+  [/\bglm/, 'glm'],
+  [/kimi/, 'kimi'],
+  [/minimax/, 'minimax'],
+  // Fine-tunes that bring a template of their own are not their base model's family.
+  [/hermes|nemotron|dolphin/, 'generic'],
+  [/mistral|mixtral|ministral|magistral|devstral|codestral|pixtral/, 'mistral'],
+  [/gemma-?4(?!b)/, 'gemma4'],
+  [/llama-?3/, 'llama3'],
+  [/seed-?oss/, 'seed-oss'],
+];
+
+const NO_REASONING = {
+  markers: undefined,
+  thinking: 'never',
+  thinking_on: undefined,
+  thinking_off: undefined,
+} as const;
+
+/** Checkpoints that differ from their family's row. Every match applies. */
+export const VARIANTS: Partial<Record<string, readonly (readonly [RegExp, Partial<Family>])[]>> = {
+  qwen3: [[/instruct-2507|2507-instruct|(?:next|vl).*instruct/, NO_REASONING]],
+  'qwen3.5': [
+    [/(?<![\d.a])(?:0[.p]8|2)b\b/, { thinking: 'off' }],
+    [/qwen-?3[-.p]?8(?!b)/, { efforts: { minimal: 'low', high: 'xhigh', max: 'xhigh' } }],
+  ],
+  'deepseek-v3': [[/v-?3[-.p]?2(?!\d)/, { prompt_opens_after: ['user', 'tool'] }]],
+  glm: [[/glm-?4[-.p]?7(?!b)/, { prompt_opens_after: ['user', 'tool'] }]],
+  kimi: [[/instruct/, NO_REASONING]],
+};
+
+/** A path's last part says most, but a snapshot folder or `model.gguf` says nothing, so the rest is read after it. */
+export function readingsOf(servedName: string): string[] {
+  return servedName
+    .toLowerCase()
+    .split(/[\\/]/)
+    .map((part) => part.replace(/[\s_:]+/g, '-'))
+    .reverse();
+}
