@@ -1,0 +1,3 @@
+export { loadHarmonyTokenizer } from './render/encoder.js';
+export { renderHarmony, type RenderOptions } from './render/prompt.js';
+export { HARMONY_STOP_IDS } from './tokens.js';

@@ -1,0 +1,71 @@
+import { setImmediate as otherWork } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+
+/** A special token's id, or text. Text is only ever encoded as text, so a `<|end|>` in it stays inert. */
+export type Piece = number | string;
+
+type Encode = (text: string) => number[];
+
+/** Characters encoded between two turns of the event loop: a few milliseconds' work. */
+const SLICE = 4096;
+
+/** The end of a word or a number. No token spans it, so a cut there changes no id. */
+const TOKEN_BOUNDARY = /\p{L}(?=[^\p{L}\p{M}'\p{Cs}])|\p{N}(?=[^\p{N}\p{Cs}])/u;
+
+/** Every turn of a conversation repeats the earlier ones. */
+const encoded = new LRUCache<string, Uint32Array>({
+  maxSize: 32 * 2 ** 20,
+  sizeCalculation: (ids, text) => ids.byteLength + 2 * text.length + 256,
+});
+
+let tokenizer: Promise<Encode> | undefined;
+
+/** The vocabulary is large, so it is loaded only once a model needs it. */
+export function loadHarmonyTokenizer(): Promise<Encode> {
+  tokenizer ??= import('gpt-tokenizer/encoding/o200k_base').then(({ encode, setMergeCacheSize }) => {
+    // That cache is bounded in entries, not bytes, and each entry can keep a whole message alive.
+    setMergeCacheSize(0);
+    const markersAsText = { disallowedSpecial: new Set<string>() };
+    return (text) => encode(text, markersAsText);
+  });
+  return tokenizer;
+}
+
+/** Encodes in slices and lets other streams run in between. */
+export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> {
+  const encode = await loadHarmonyTokenizer();
+  const ids: number[] = [];
+  let work = 0;
+  for (const piece of pieces) {
+    const known = typeof piece === 'number' ? [piece] : encoded.get(piece);
+    if (known) for (const id of known) ids.push(id);
+    else if (typeof piece === 'string') {
+      const first = ids.length;
+      for (const slice of slices(piece)) {
+        ids.push(...encode(slice));
+        if ((work += slice.length) < SLICE) continue;
+        work = 0;
+        await otherWork();
+      }
+      encoded.set(piece, new Uint32Array(ids.slice(first)));
+    }
+  }
+  return ids;
+}
+
+function* slices(text: string): Generator<string> {
+  let start = 0;
+  while (text.length - start > 2 * SLICE) {
+    const end = cutAfter(text, start + SLICE);
+    yield text.slice(start, end);
+    start = end;
+  }
+  yield text.slice(start);
+}
+
+/** Where a whole slice has no boundary, any cut between characters will do: the ids still spell the same text. */
+function cutAfter(text: string, from: number): number {
+  const boundary = TOKEN_BOUNDARY.exec(text.slice(from, from + SLICE));
+  if (boundary) return from + boundary.index + boundary[0].length;
+  return (text.codePointAt(from - 1) ?? 0) > 0xffff ? from + 1 : from;
+}
