@@ -1,5 +1,5 @@
 import type { Adapter } from '#core';
-import type { Settings } from './settings.js';
+import type { Settings } from './settings/index.js';
 
 /** A config that has been read and checked, with all that it refers to. */
 export interface Config {

@@ -1,2 +1,4 @@
 export * from './config.js';
-export * from './settings.js';
+export * from './load.js';
+export * from './settings/index.js';
+export * from './watch.js';

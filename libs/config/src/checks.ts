@@ -1,0 +1,152 @@
+import type { Adapter } from '#core';
+import { BUILT_IN_FAMILY_NAMES, Families } from '#families';
+import type { Loading } from './loading.js';
+import { deploymentName, type ModelSettings } from './settings/index.js';
+import { noSuch } from './source/problems.js';
+import type { Place } from './source/written.js';
+
+/** Checks how the settings fit together, and gives deployments that share an address names of their own. */
+export function crossCheck(loading: Loading, adapters: ReadonlyMap<string, Adapter> | undefined): void {
+  const { settings, problems, placeOf } = loading;
+  const names = settings.models.flatMap((model): Named[] => [
+    [model.name, placeOf(model, 'name')],
+    ...model.aliases.map((alias, at): Named => [alias, placeOf(model, 'aliases', at)]),
+  ]);
+  refuseRepeats(loading, names, 'name', ' To balance over several servers, list them as deployments of one model.');
+  if (settings.models.length === 0) problems.warn(placeOf(settings, 'models'), 'there is no model to serve.');
+
+  const served = new ServedNames(names.map(([name]) => name).filter(Boolean));
+  const families = checkFamilies(loading);
+  for (const model of settings.models) {
+    checkFallbacks(loading, model, served);
+    checkDeployments(loading, model, adapters);
+    checkFamily(loading, model, families);
+    nameDeployments(loading, model);
+  }
+  checkKeys(loading, served);
+}
+
+type Named = [name: string, place: Place];
+
+function refuseRepeats({ problems }: Loading, named: Named[], thing: string, advice = ''): void {
+  const seen = new Map<string, Place>();
+  for (const [name, place] of named) {
+    const first = seen.get(name);
+    if (first) problems.error(place, `${first.setting} has the same ${thing}; expected each once.${advice}`);
+    else if (name) seen.set(name, place);
+  }
+}
+
+function matchesWildcard(pattern: string, name: string): boolean {
+  const [start = '', end] = pattern.split('*');
+  return end !== undefined && name.startsWith(start) && name.slice(start.length).endsWith(end);
+}
+
+export class ServedNames {
+  private readonly exact: Set<string>;
+  private readonly wildcards: string[];
+
+  constructor(readonly all: string[]) {
+    this.wildcards = all.filter((name) => name.includes('*'));
+    this.exact = new Set(all);
+  }
+
+  has(name: string): boolean {
+    return this.exact.has(name) || this.wildcards.some((pattern) => matchesWildcard(pattern, name));
+  }
+}
+
+function checkFallbacks({ problems, placeOf }: Loading, model: ModelSettings, served: ServedNames): void {
+  for (const list of ['fallbacks', 'context_fallbacks'] as const) {
+    model[list]?.forEach((name, at) => {
+      const refuse = (message: string): void => problems.error(placeOf(model, list, at), message);
+      if (!name) return;
+      if (name.includes('*')) refuse('expected a name that a client could ask for, with no *.');
+      else if (name === model.name || model.aliases.includes(name)) refuse('a model cannot fall back to itself.');
+      else if (!served.has(name)) refuse(noSuch('model', name, served.all));
+    });
+  }
+}
+
+/** `adapters` is absent when a plugin failed to load, so that any name may be right. */
+function checkDeployments(loading: Loading, model: ModelSettings, adapters?: ReadonlyMap<string, Adapter>): void {
+  const { problems, placeOf } = loading;
+  for (const deployment of model.deployments) {
+    if (adapters && !adapters.has(deployment.adapter)) {
+      problems.error(placeOf(deployment, 'adapter'), noSuch('adapter', deployment.adapter, [...adapters.keys()]));
+    }
+    if (deployment.model?.includes('*') && model.name && !model.name.includes('*')) {
+      problems.error(placeOf(deployment, 'model'), "a * here needs a * in the model's name to fill it.");
+    }
+  }
+}
+
+interface KnownFamilies {
+  names: string[];
+  table: Families;
+}
+
+function checkFamilies(loading: Loading): KnownFamilies {
+  const { settings, problems, placeOf } = loading;
+  refuseRepeats(
+    loading,
+    settings.families.map((family) => [family.name, placeOf(family, 'name')]),
+    'name',
+  );
+  const names = [...BUILT_IN_FAMILY_NAMES];
+  for (const family of settings.families) {
+    if (family.extends && !names.includes(family.extends)) {
+      problems.error(placeOf(family, 'extends'), noSuch('built-in or earlier family', family.extends, names));
+      family.extends = undefined;
+    }
+    names.push(family.name);
+  }
+  return { names, table: new Families(settings.families) };
+}
+
+function checkFamily({ problems, placeOf }: Loading, model: ModelSettings, { names, table }: KnownFamilies): void {
+  if (model.family && !names.includes(model.family)) {
+    return problems.error(placeOf(model, 'family'), noSuch('family', model.family, names));
+  }
+  for (const deployment of model.deployments.filter(({ transport }) => transport === 'raw')) {
+    const family = model.family ?? table.guess(deployment.model ?? model.name) ?? table.guess(model.name) ?? 'generic';
+    if (table.get(family).harmony) continue;
+    const harmony = names.filter((name) => table.get(name).harmony).join(' or ');
+    const message = `raw needs a harmony family (${harmony}), and this model's is ${family}. Set "family", or use chat.`;
+    problems.error(placeOf(deployment, 'transport'), message);
+  }
+}
+
+function nameDeployments(loading: Loading, { deployments }: ModelSettings): void {
+  const given = deployments.map((one): Named => [one.name ?? '', loading.placeOf(one, 'name')]);
+  refuseRepeats(loading, given, 'name');
+  const taken = new Set(given.map(([name]) => name));
+  for (const deployment of deployments.filter(({ name, url }) => name === undefined && url)) {
+    const address = deploymentName(deployment);
+    for (let count = 2; taken.has(deploymentName(deployment)); count++) deployment.name = `${address}#${count}`;
+    taken.add(deploymentName(deployment));
+  }
+}
+
+function checkKeys(loading: Loading, served: ServedNames): void {
+  const { settings, problems, placeOf } = loading;
+  const { auth } = settings;
+  const secrets = auth.keys.map((key): Named => [key.key, placeOf(key, 'key')]);
+  refuseRepeats(loading, [[auth.master_key ?? '', placeOf(auth, 'master_key')], ...secrets], 'key');
+  refuseRepeats(
+    loading,
+    auth.keys.map((key) => [key.name, placeOf(key, 'name')]),
+    'name',
+  );
+
+  const priced = settings.models.some(({ price }) => price.input > 0 || price.output > 0);
+  for (const key of auth.keys) {
+    key.models.forEach((name, at) => {
+      if (name.includes('*') || served.has(name)) return;
+      problems.warn(placeOf(key, 'models', at), noSuch('model', name, served.all));
+    });
+    if (key.max_budget && !priced) {
+      problems.warn(placeOf(key, 'max_budget'), 'no model has a price, so this budget is never spent.');
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { dirname, resolve } from 'node:path';
+import type { Adapter } from '#core';
+import { crossCheck } from './checks.js';
+import type { Config } from './config.js';
+import { findCaFile, loadTemplates } from './files.js';
+import type { Loading } from './loading.js';
+import { loadAdapters } from './plugins.js';
+import { SettingsReader } from './reader.js';
+import type { Environment } from './source/environment.js';
+import { Problems } from './source/problems.js';
+import { readText } from './source/text-file.js';
+import { fromPlain, type Written } from './source/written.js';
+import { parseYaml } from './source/yaml.js';
+
+interface Options {
+  /** The built-in adapters. */
+  adapters: readonly Adapter[];
+}
+
+/** Reads and checks a config file. Rejects with one `SetupError` that lists every mistake. */
+export async function loadConfig(
+  file: string,
+  { adapters, env = process.env }: Options & { env?: Environment },
+): Promise<Config> {
+  const problems = new Problems();
+  const { root, repeated } = parseYaml(await readText(file), file);
+  for (const place of repeated) problems.error(place, 'this is set twice; expected it once.');
+  return assemble(root, problems, { adapters, env, directory: dirname(file) });
+}
+
+/** The same for settings that were never in a file. Their text is taken as it is, with no `${NAME}` filled in. */
+export function configFromObject(
+  plain: unknown,
+  { adapters, directory = '.' }: Options & { directory?: string },
+): Promise<Config> {
+  return assemble(fromPlain(plain, { setting: '' }), new Problems(), { adapters, directory });
+}
+
+async function assemble(
+  root: Written,
+  problems: Problems,
+  options: Options & { directory: string; env?: Environment },
+): Promise<Config> {
+  const reader = new SettingsReader(problems, options.env);
+  const settings = reader.read(root);
+  const directory = resolve(options.directory);
+  const loading: Loading = { settings, directory, problems, placeOf: reader.placeOf.bind(reader) };
+
+  const adapters = await loadAdapters(loading, options.adapters);
+  const templates = await loadTemplates(loading);
+  await findCaFile(loading);
+  crossCheck(loading, adapters);
+
+  problems.throwIfAny();
+  return { settings, adapters: adapters ?? new Map<string, Adapter>(), templates, warnings: problems.warnings };
+}

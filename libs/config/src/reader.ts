@@ -1,0 +1,151 @@
+import { validateSync } from 'class-validator';
+import type { Fields } from '#core';
+import { type Kind, type SectionClass, type SettingInfo, settingsOf } from './schema/setting.js';
+import { Settings } from './settings/index.js';
+import { type Environment, substitute } from './source/environment.js';
+import { nearest, noSuch, type Problems } from './source/problems.js';
+import { entriesOf, isQuotable, itemsOf, pathTo, scalarOf, toPlain } from './source/written.js';
+import type { Place, Scalar, Written } from './source/written.js';
+
+/**
+ * Turns what was written into instances of the settings classes, and reports what does not fit them. A setting that
+ * is wrong is left blank, so that the checks that follow can still look at the rest.
+ */
+export class SettingsReader {
+  private readonly origins = new WeakMap<object, Written>();
+  /** Values whose variables are at fault. That is all there is to say about them. */
+  private readonly unresolved = new Set<Written>();
+
+  /** Without an environment, `${NAME}` is just text. */
+  constructor(
+    private readonly problems: Problems,
+    private readonly env?: Environment,
+  ) {}
+
+  read(root: Written): Settings {
+    const entries = [...entriesOf(root)].filter(([name]) => !name.startsWith('x-'));
+    return this.section(Settings, { ...root, content: new Map(entries) }) as Settings;
+  }
+
+  /** Where a section's setting, or one item of it, was written; failing that, the section. */
+  placeOf<Section extends object>(section: Section, name: keyof Section & string, item?: number): Place {
+    const origin = this.origins.get(section);
+    const setting = entriesOf(origin).get(name);
+    return ((item === undefined ? setting : itemsOf(setting)[item]) ?? origin)?.place ?? { setting: name };
+  }
+
+  private section(type: SectionClass, written: Written): object {
+    const section = new type() as Fields;
+    const settings = settingsOf(type);
+    const entries = entriesOf(written);
+    const misspelt = new Set<string | undefined>();
+    this.origins.set(section, written);
+
+    for (const [name, entry] of entries) {
+      const setting = settings.get(name);
+      if (!setting) {
+        this.problems.error(entry.place, unknownSetting(name, type));
+        misspelt.add(nearest(name, settings.keys()));
+      } else if (!this.isLeftOut(setting, entry)) section[name] = this.value(setting.kind, entry);
+    }
+
+    for (const { property: name, value } of validateSync(section)) {
+      const { kind, required } = settings.get(name) as SettingInfo;
+      const entry = entries.get(name);
+      const missing = { ...written.place, setting: pathTo(written.place.setting, name) };
+      if (entry) this.refuse(kind, value, entry);
+      else if (!misspelt.has(name)) this.problems.error(missing, `this is missing; expected ${kind.expected}.`);
+      section[name] = blank(kind, value) ?? (required ? '' : (new type() as Fields)[name]);
+    }
+    return section;
+  }
+
+  /** An empty value, or an optional section with nothing in it, is as if it were not there. */
+  private isLeftOut({ kind, empty }: SettingInfo, written: Written): boolean {
+    if (this.isEmpty(written)) return empty !== 'refused' && empty !== 'kept';
+    if (!kind.section || !(written.content instanceof Map)) return false;
+    const settings = settingsOf(kind.section);
+    const turnsOff = ([name, entry]: [string, Written]): boolean =>
+      settings.get(name)?.empty === 'turns_section_off' && this.isEmpty(entry);
+    return written.content.size === 0 || [...written.content].some(turnsOff);
+  }
+
+  private isEmpty(written: Written): boolean {
+    const scalar = scalarOf(written);
+    return scalar !== undefined && this.resolve(scalar, written).text.trim() === '';
+  }
+
+  /** What cannot be read as its kind comes back as something that the kind refuses. */
+  private value(kind: Kind, written: Written): unknown {
+    const { content } = written;
+    const { item, entry } = kind;
+    if (item) return content instanceof Map ? null : itemsOf(written).map((one) => this.value(item, one));
+    if (Array.isArray(content)) return null;
+    if (!(content instanceof Map)) {
+      const scalar = this.resolve(content, written);
+      return this.unresolved.has(written) ? null : (kind.read?.(scalar) ?? null);
+    }
+    if (kind.section) return this.section(kind.section, written);
+    if (entry) return Object.fromEntries([...content].map(([name, one]) => [name, this.value(entry, one)]));
+    return toPlain(written, (scalar, leaf) => this.resolve(scalar, leaf).value);
+  }
+
+  private resolve(scalar: Scalar, written: Written): Scalar {
+    if (!this.env) return scalar;
+    return substitute(scalar, this.env, (message) => {
+      this.unresolved.add(written);
+      this.problems.error(written.place, message);
+    });
+  }
+
+  /** Reports a refused value at the innermost place that is wrong. */
+  private refuse(kind: Kind, value: unknown, written: Written): void {
+    const inner = kind.item ?? kind.entry;
+    const parts: [unknown, Written][] = Array.isArray(value)
+      ? itemsOf(written).map((item, at) => [value[at], item])
+      : [...(kind.entry ? entriesOf(written) : [])].map(([name, entry]) => [(value as Fields)[name], entry]);
+    const wrong = parts.filter(([part]) => !inner?.accepts(part));
+    if (inner && wrong.length > 0) return wrong.forEach(([part, place]) => this.refuse(inner, part, place));
+    if (this.unresolved.has(written)) return;
+
+    const meant = typeof value === 'string' && value && kind.suggest?.(value);
+    const expectation = `expected ${kind.expected}, but found ${this.found(kind, written)}.`;
+    this.problems.error(
+      written.place,
+      kind.explain?.(value) ?? expectation + (meant ? ` Did you mean "${meant}"?` : ''),
+    );
+  }
+
+  private found(kind: Kind, written: Written): string {
+    const { content } = written;
+    if (Array.isArray(content)) return content.length > 0 ? 'a list' : 'an empty list';
+    if (content instanceof Map) return kind.item ? 'a mapping (each entry of a list starts with "- ")' : 'a mapping';
+    const variable = /^\$\{(\w+)/.exec(content.text)?.[1];
+    if (variable) return `${this.isEmpty(written) ? 'nothing' : 'something else'} in ${variable}`;
+    if (this.isEmpty(written)) return 'nothing';
+    const mayQuote = kind.read && !kind.secret && isQuotable(content.text);
+    return mayQuote ? `"${content.text}"` : kind.read ? 'something else' : 'text';
+  }
+}
+
+/** What is left of a refused list. Items keep their positions, but for broken sections, which have no stand-in. */
+function blank({ item }: Kind, value: unknown): unknown[] | undefined {
+  if (!item) return undefined;
+  const items: unknown[] = Array.isArray(value) ? value : [];
+  return item.section ? items.filter((one) => item.accepts(one)) : items.map((one) => (item.accepts(one) ? one : ''));
+}
+
+function unknownSetting(name: string, type: SectionClass): string {
+  const homes = homesOf(name, Settings, '');
+  if (homes.length > 0 && homes.length < 3) return `"${name}" does not belong here, but under ${homes.join(' or ')}.`;
+  return noSuch('setting', name, [...settingsOf(type).keys()]);
+}
+
+/** The sections that have a setting of this name, for one that is indented wrongly. */
+function homesOf(name: string, type: SectionClass, path: string): string[] {
+  return [...settingsOf(type)].flatMap(([key, { kind }]) => {
+    const inner = kind.section ?? kind.item?.section;
+    const below = inner ? homesOf(name, inner, pathTo(path, key) + (kind.item ? '[]' : '')) : [];
+    return key === name ? [path || 'the top level', ...below] : below;
+  });
+}

@@ -1,0 +1,55 @@
+import { DIALECT_NAMES, type Family, type Fields, HISTORY_RULE_NAMES, LAST_TURNS, THINKING_MODES } from '#core';
+import { pattern } from '../schema/formats.js';
+import { anyFields, exactText, list, map, oneOf, section, text } from '../schema/kinds.js';
+import { Required, Setting } from '../schema/setting.js';
+
+export class MarkerSettings {
+  @Required(exactText, 'What opens a reasoning block.')
+  opener!: string;
+
+  @Required(exactText, 'What closes it.')
+  closer!: string;
+}
+
+export class FamilySettings implements Partial<Family> {
+  @Required(text, "What models write after `family:`. A built-in family's name changes that family.")
+  name!: string;
+
+  @Setting(text, 'The family whose values fill in the rest.', {
+    otherwise: 'the built-in one of this name, else `generic`',
+  })
+  extends?: string;
+
+  @Setting(pattern, 'Served names that match it, in any case, get this family.')
+  match?: string;
+
+  @Setting(section(MarkerSettings), 'The markers around reasoning.')
+  markers?: Family['markers'];
+
+  @Setting(
+    oneOf(...THINKING_MODES),
+    'Whether the model thinks when the request does not say. `always` and `never` cannot be switched.',
+  )
+  thinking?: Family['thinking'];
+
+  @Setting(anyFields, 'Request fields that turn thinking on.')
+  thinking_on?: Fields;
+
+  @Setting(anyFields, 'Request fields that turn thinking off, or as low as it goes.')
+  thinking_off?: Fields;
+
+  @Setting(map(text), 'Values of `reasoning_effort` that the template refuses, each with its replacement.')
+  efforts?: Record<string, string>;
+
+  @Setting(list(oneOf(...LAST_TURNS)), 'After which kinds of last turn the prompt ends inside the reasoning block.')
+  prompt_opens_after?: Family['prompt_opens_after'];
+
+  @Setting(list(oneOf(...DIALECT_NAMES)), 'The forms in which the model writes a tool call as text.')
+  dialects?: Family['dialects'];
+
+  @Setting(list(exactText), 'End-of-turn tokens to drop from the very end of a reply.')
+  end_tokens?: string[];
+
+  @Setting(list(oneOf(...HISTORY_RULE_NAMES)), 'What the chat template demands of a conversation.')
+  history?: Family['history'];
+}

@@ -1,0 +1,43 @@
+import { list, section, text } from '../schema/kinds.js';
+import { Required, Setting } from '../schema/setting.js';
+import { AuthSettings } from './auth.js';
+import { FamilySettings } from './families.js';
+import { ModelSettings } from './models.js';
+import { LogSettings, ServerSettings, TracingSettings } from './server.js';
+import { RedisSettings, ResponsesSettings } from './state.js';
+
+export * from './auth.js';
+export * from './families.js';
+export * from './models.js';
+export * from './server.js';
+export * from './state.js';
+
+/** The whole config file. Once it is loaded, durations are in seconds and sizes in bytes. */
+export class Settings {
+  @Required(list(section(ModelSettings)), 'What clients can ask for.')
+  models!: ModelSettings[];
+
+  @Setting(section(AuthSettings), 'Who may call. With no key set, anyone may.')
+  auth: AuthSettings = new AuthSettings();
+
+  @Setting(section(RedisSettings), 'State that replicas share. Without it, state is in memory.')
+  redis?: RedisSettings;
+
+  @Setting(section(ResponsesSettings), 'Stored responses of the Responses API.')
+  responses: ResponsesSettings = new ResponsesSettings();
+
+  @Setting(section(ServerSettings), 'Limits and deadlines towards clients.')
+  server: ServerSettings = new ServerSettings();
+
+  @Setting(section(LogSettings), 'JSON lines on standard output.')
+  log: LogSettings = new LogSettings();
+
+  @Setting(section(TracingSettings), 'OpenTelemetry traces.')
+  tracing?: TracingSettings;
+
+  @Setting(list(text), 'Modules that bring adapters: paths from the config file, or package names.')
+  plugins: string[] = [];
+
+  @Setting(list(section(FamilySettings)), 'Model families of your own, or changes to built-in ones.')
+  families: FamilySettings[] = [];
+}

@@ -1,0 +1,203 @@
+import { type Fields, TRANSPORT_NAMES, type TransportName } from '#core';
+import { apiKey, baseUrl, headers, modelName } from '../schema/formats.js';
+import {
+  amount,
+  anyFields,
+  duration,
+  flagOrAuto,
+  list,
+  oneOf,
+  positive,
+  section,
+  text,
+  whole,
+} from '../schema/kinds.js';
+import { Required, Setting } from '../schema/setting.js';
+
+export class DeploymentSettings {
+  @Setting(text, 'Its name in metrics, logs and errors.', { otherwise: "the URL's host and port" })
+  name?: string;
+
+  @Setting(text, "The kind of server: a built-in adapter or a plugin's.")
+  adapter: string = 'openai';
+
+  @Required(baseUrl, 'The base URL, as an OpenAI client would be given it. A URL with no path gets `/v1`.')
+  url!: string;
+
+  @Setting(modelName, "The served name. A `*` takes what the `*` in the model's name matched.", {
+    otherwise: "the model's name",
+  })
+  model?: string;
+
+  @Setting(apiKey, 'Sent to the server as a bearer token.')
+  api_key?: string;
+
+  @Setting(oneOf(...TRANSPORT_NAMES), 'The backend route that carries a conversation. `raw` is for harmony models.', {
+    otherwise: "the adapter's choice",
+  })
+  transport?: TransportName;
+
+  @Setting(anyFields, 'Request defaults, merged deeply; the request wins.')
+  extra_body: Fields = {};
+
+  @Setting(list(text), 'Request fields never to send.')
+  drop_fields: string[] = [];
+
+  @Setting(headers, 'Headers for every call.')
+  headers: Record<string, string> = {};
+
+  @Setting(positive, 'Its share of the traffic within its priority.')
+  weight: number = 1;
+
+  @Setting(
+    whole(0),
+    'Lower is preferred; a higher number serves only when every lower one is resting, full or has been tried.',
+  )
+  priority: number = 0;
+
+  @Setting(whole(1), 'The cap on requests in flight, per replica and address.')
+  max_in_flight?: number;
+
+  @Setting(oneOf('dns'), "Makes each address of the URL's host a deployment of its own.")
+  discover?: 'dns';
+}
+
+/** Its name, else its URL's host and port. Loading makes these unique within a model. */
+export function deploymentName({ name, url }: Pick<DeploymentSettings, 'name' | 'url'>): string {
+  if (name !== undefined) return name;
+  const { hostname, port, protocol } = new URL(url);
+  return `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
+}
+
+export class RecoverySettings {
+  @Setting(whole(0), 'Further tries after a reply with no usable answer.')
+  attempts: number = 1;
+
+  @Setting(
+    oneOf('auto', 'always', 'never'),
+    'Whether a retry may turn thinking off. `auto`: unless the caller asked for thinking.',
+  )
+  thinking_off: 'auto' | 'always' | 'never' = 'auto';
+
+  @Setting(
+    oneOf('error', 'pass'),
+    'What the client gets once recovery is spent: an error, or the reply as it is, flagged.',
+  )
+  on_failure: 'error' | 'pass' = 'error';
+}
+
+export class TimeoutSettings {
+  @Setting(duration, 'Opening a connection.')
+  connect: number = 5;
+
+  @Setting(duration, 'From sending a streamed request to its first token.')
+  first_token: number = 300;
+
+  @Setting(duration, 'Between two events of a stream.')
+  idle: number = 120;
+
+  @Setting(duration, 'The whole request, with all its attempts.')
+  total: number = 3600;
+}
+
+export class QueueSettings {
+  @Setting(whole(0), 'How many requests may wait.')
+  size: number = 100;
+
+  @Setting(duration, 'How long one may wait.')
+  timeout: number = 30;
+}
+
+export class HealthSettings {
+  @Setting(whole(0), 'Failures in a row after which a deployment rests. 0: never.')
+  failures: number = 5;
+
+  @Setting(duration, 'The first rest. Each further one is longer, up to ten times this.')
+  rest: number = 15;
+}
+
+export class PriceSettings {
+  @Setting(amount, 'Per million prompt tokens.')
+  input: number = 0;
+
+  @Setting(amount, 'Per million completion tokens.')
+  output: number = 0;
+}
+
+export const SERVER_CONTROLS = [
+  'chat_template',
+  'kv_transfer_params',
+  'logits_processors',
+  'vllm_xargs',
+  'priority',
+  'media_urls',
+] as const;
+export type ServerControl = (typeof SERVER_CONTROLS)[number];
+
+export class ModelSettings {
+  @Required(modelName, 'What clients ask for. One `*` makes it a wildcard.')
+  name!: string;
+
+  @Setting(list(modelName), 'Other names that clients may ask for.')
+  aliases: string[] = [];
+
+  @Setting(text, 'A built-in family, or one from `families`.', {
+    otherwise: 'guessed from the served name, else `generic`',
+  })
+  family?: string;
+
+  @Setting(
+    flagOrAuto,
+    'Whether the prompt ends inside the reasoning block. `auto` asks `chat_template`, then the server, then the family.',
+  )
+  prompt_opens_reasoning: 'auto' | boolean = 'auto';
+
+  /** Absolute once loaded. */
+  @Setting(
+    text,
+    "The model's Jinja template, as a path from the config file. It is only read to see how the prompt ends.",
+  )
+  chat_template?: string;
+
+  @Setting(oneOf('repair', 'observe'), '`observe` reports the same findings, but changes and repeats nothing.')
+  mode: 'repair' | 'observe' = 'repair';
+
+  @Setting(section(RecoverySettings), 'What to do about a reply with no usable answer.')
+  recovery: RecoverySettings = new RecoverySettings();
+
+  @Setting(whole(0), 'Further tries after a connection failure, a 429 or a 5xx.')
+  retries: number = 2;
+
+  @Setting(whole(1), 'The cap on attempts: the first, recovery, retries and fallbacks together.')
+  max_attempts: number = 3;
+
+  @Setting(list(text), 'Models to try, in order, when this one fails.')
+  fallbacks: string[] = [];
+
+  @Setting(list(text), 'Models to try when the prompt does not fit.', { otherwise: '`fallbacks`' })
+  context_fallbacks?: string[];
+
+  @Setting(
+    oneOf('least_in_flight', 'prefix_affinity'),
+    "How a deployment is chosen. `prefix_affinity` keeps a conversation's turns on one server.",
+  )
+  routing: 'least_in_flight' | 'prefix_affinity' = 'least_in_flight';
+
+  @Setting(section(TimeoutSettings), 'Deadlines for backend calls.')
+  timeouts: TimeoutSettings = new TimeoutSettings();
+
+  @Setting(section(QueueSettings), 'Where requests wait while every deployment is at its `max_in_flight`.')
+  queue: QueueSettings = new QueueSettings();
+
+  @Setting(section(HealthSettings), 'When a failing deployment is rested.')
+  health: HealthSettings = new HealthSettings();
+
+  @Setting(section(PriceSettings), 'What tokens cost, for budgets in money.')
+  price: PriceSettings = new PriceSettings();
+
+  @Setting(list(oneOf(...SERVER_CONTROLS)), 'Server-control fields that callers may send.')
+  allow_fields: ServerControl[] = [];
+
+  @Required(list(section(DeploymentSettings), 1), 'The servers that serve it.')
+  deployments!: DeploymentSettings[];
+}

@@ -1,0 +1,53 @@
+import { headers, origin, tracesUrl } from '../schema/formats.js';
+import { duration, list, oneOf, ratio, size, text, whole } from '../schema/kinds.js';
+import { Required, Setting } from '../schema/setting.js';
+
+export class ServerSettings {
+  @Setting(size, 'The largest request body.')
+  max_body_bytes: number = 32 * 1024 * 1024;
+
+  @Setting(whole(1), "How deeply a request's JSON may nest.")
+  max_json_depth: number = 128;
+
+  @Setting(whole(1), 'Requests in flight on one replica; past it, a 503.')
+  max_in_flight: number = 10_000;
+
+  @Setting(duration, 'How long a client may take to send its headers.')
+  header_timeout: number = 30;
+
+  @Setting(duration, 'How long a client may take to send its whole request.')
+  request_timeout: number = 300;
+
+  @Setting(duration, "How long an idle client connection stays open. Keep it above the load balancer's.")
+  idle_timeout: number = 75;
+
+  @Setting(duration, 'The longest silence in a stream before a keep-alive.')
+  keep_alive_interval: number = 10;
+
+  @Setting(duration, 'How long requests may take to finish after SIGTERM.')
+  drain_timeout: number = 60;
+
+  @Setting(list(origin), 'Origins that browsers may call from.')
+  cors_origins: string[] = [];
+}
+
+export class TracingSettings {
+  @Required(tracesUrl, 'An OTLP/HTTP traces URL, such as `http://collector:4318/v1/traces`. Empty: no tracing.', {
+    empty: 'turns_section_off',
+  })
+  endpoint!: string;
+
+  @Setting(headers, 'Headers for the collector.')
+  headers: Record<string, string> = {};
+
+  @Setting(text, 'The `service.name` of the spans.')
+  service_name: string = 'telltale';
+
+  @Setting(ratio, 'The share of new traces to keep.')
+  sample_ratio: number = 1;
+}
+
+export class LogSettings {
+  @Setting(oneOf('debug', 'info', 'warn', 'error', 'silent'), 'The least level that is written.')
+  level: 'debug' | 'info' | 'warn' | 'error' | 'silent' = 'info';
+}

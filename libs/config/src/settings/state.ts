@@ -1,0 +1,56 @@
+import { hostAndPort, redisUrl, secret } from '../schema/formats.js';
+import { flag, lifetime, list, section, size, text, textThat } from '../schema/kinds.js';
+import { Required, Setting } from '../schema/setting.js';
+
+export class SentinelSettings {
+  @Required(text, 'The name under which the sentinels know the master.')
+  master!: string;
+
+  @Required(list(hostAndPort, 1), 'The sentinels.')
+  hosts!: string[];
+
+  @Setting(secret, "The sentinels' own password.")
+  password?: string;
+}
+
+export class RedisSettings {
+  @Required(
+    redisUrl,
+    '`redis://` or, for TLS, `rediss://`. With `sentinel`, it gives only the scheme, credentials and database. Empty: no Redis.',
+    { empty: 'turns_section_off' },
+  )
+  url!: string;
+
+  @Setting(
+    textThat('text without spaces', (value) => !/\s/.test(value)),
+    'Put before every key, so that gateways can share a server.',
+    { empty: 'kept' },
+  )
+  prefix: string = 'telltale:';
+
+  /** Absolute once loaded. */
+  @Setting(text, 'A PEM file of authorities to trust, as a path from the config file.')
+  ca_file?: string;
+
+  @Setting(section(SentinelSettings), 'Finds the server through Redis Sentinel.')
+  sentinel?: SentinelSettings;
+}
+
+export class ResponsesSettings {
+  @Setting(flag, 'Whether responses are kept, for `previous_response_id`, `item_reference` and reading back.')
+  store: boolean = true;
+
+  @Setting(lifetime, 'How long one is kept.')
+  ttl: number = 86_400;
+
+  @Setting(size, 'The most that one stored turn may take.')
+  max_bytes: number = 8 * 1024 * 1024;
+
+  @Setting(size, 'The most that all of them may take without Redis; the least recently used go first.')
+  max_memory_bytes: number = 128 * 1024 * 1024;
+
+  @Setting(secret, 'Seals `encrypted_content`.', {
+    otherwise: 'the master key, else a secret that ends with the process',
+  })
+  secret?: string;
+}

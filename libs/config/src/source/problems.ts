@@ -1,0 +1,63 @@
+import { distance } from 'fastest-levenshtein';
+import { SetupError } from '#core';
+import { isQuotable, type Place } from './written.js';
+
+const MOST_SHOWN = 50;
+
+/** Gathers what is wrong with a config, so that the operator hears of all of it at once. */
+export class Problems {
+  private readonly mistakes = new Map<string, Place>();
+  private readonly doubts = new Map<string, Place>();
+
+  error(place: Place, message: string): void {
+    this.mistakes.set(sentence(place, message), place);
+  }
+
+  warn(place: Place, message: string): void {
+    this.doubts.set(sentence(place, message), place);
+  }
+
+  get warnings(): string[] {
+    return inFileOrder(this.doubts);
+  }
+
+  throwIfAny(): void {
+    if (this.mistakes.size > 0) throw this.toError();
+  }
+
+  toError(): SetupError {
+    const all = inFileOrder(this.mistakes);
+    const rest = all.length > MOST_SHOWN ? [`… and ${all.length - MOST_SHOWN} more.`] : [];
+    return new SetupError([...all.slice(0, MOST_SHOWN), ...rest].join('\n'));
+  }
+}
+
+function sentence({ file, line, setting }: Place, message: string): string {
+  return [file && line ? `${file}:${line}` : file, setting, message].filter(Boolean).join(': ');
+}
+
+function inFileOrder(sentences: Map<string, Place>): string[] {
+  return [...sentences]
+    .sort(([, a], [, b]) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0))
+    .map(([text]) => text);
+}
+
+/** The known word that was probably meant. */
+export function nearest(word: string, known: Iterable<string>): string | undefined {
+  const bare = (text: string): string => text.toLowerCase().replace(/[-_. ]/g, '');
+  let best: string | undefined;
+  let least = Math.max(1, Math.floor(word.length / 3)) + (word.length > 3 ? 1 : 0) + 1;
+  for (const candidate of known) {
+    const apart = distance(bare(word), bare(candidate));
+    if (apart < least) [best, least] = [candidate, apart];
+  }
+  return best;
+}
+
+/** Says that there is no such thing, and what there is instead. */
+export function noSuch(thing: string, word: string, known: readonly string[]): string {
+  const meant = nearest(word, known);
+  const list = known.slice(0, 20).join(', ') + (known.length > 20 ? ', …' : '');
+  const lack = isQuotable(word) ? `there is no ${thing} "${word}"` : `there is no such ${thing}`;
+  return `${lack}. ${meant ? `Did you mean "${meant}"?` : `Expected one of: ${list}.`}`;
+}

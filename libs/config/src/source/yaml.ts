@@ -1,0 +1,110 @@
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import type { Scalar as YamlScalar, YAMLError, YAMLMap } from 'yaml';
+import { Problems } from './problems.js';
+import { entriesOf, itemsOf, pathTo, type Place, type Scalar, type Written } from './written.js';
+
+/** Aliases of aliases can make a few lines stand for billions of values. */
+const MOST_VALUES = 1_000_000;
+
+export const BOOLEAN_WORDS = new Map([
+  ...['true', 'yes', 'on'].map((word) => [word, true] as const),
+  ...['false', 'no', 'off'].map((word) => [word, false] as const),
+]);
+
+export interface YamlFile {
+  root: Written;
+  /** Keys that their mapping already had. The last one is in the tree. */
+  repeated: Place[];
+}
+
+/** Throws a `SetupError` for text that is not YAML. */
+export function parseYaml(text: string, file: string): YamlFile {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false, schema: 'core' });
+  const problems = new Problems();
+  // What follows the first syntax error is mostly its echo.
+  const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+  if (error) {
+    const { line } = lineCounter.linePos(error.pos[0]);
+    problems.error({ file, line, setting: '' }, explain(error, text.split('\n')[line - 1] ?? ''));
+    throw problems.toError();
+  }
+  const builder = new TreeBuilder(lineCounter, problems);
+  const root = builder.build(document.contents, builder.placeOf(document.contents, { file, line: 1, setting: '' }));
+  problems.throwIfAny();
+  return { root, repeated: builder.repeated };
+}
+
+const NEEDS_QUOTES = 'A value that starts with *, &, !, @ or %, or that holds ": ", needs quotes.';
+
+function explain({ code, message }: YAMLError, line: string): string {
+  if (code === 'MULTIPLE_DOCS') return 'a second YAML document starts here; expected one.';
+  // The parser's message may go on to quote the text, which may be a secret.
+  const fault = `this is not valid YAML: ${message.replace(/(\w): .*| ["\\].*/s, '$1')}.`;
+  if (/[[{,].*[^"']\$\{/.test(line)) return `${fault} Inside { } or [ ], a "\${NAME}" needs quotes.`;
+  if (code === 'TAB_AS_INDENT' || code === 'MISSING_CHAR') return fault;
+  return `${fault} Check the indentation here and on the line before. ${NEEDS_QUOTES}`;
+}
+
+/** Follows aliases and merge keys while keeping each value's line, which the parser's own conversion drops. */
+class TreeBuilder {
+  readonly repeated: Place[] = [];
+  private readonly anchors = new Map<string, { written: Written; size: number }>();
+  private size = 0;
+
+  constructor(
+    private readonly lines: LineCounter,
+    private readonly problems: Problems,
+  ) {}
+
+  placeOf(node: unknown, parent: Place, step?: string | number): Place {
+    const line = isNode(node) && node.range ? this.lines.linePos(node.range[0]).line : parent.line;
+    return { file: parent.file, line, setting: step === undefined ? parent.setting : pathTo(parent.setting, step) };
+  }
+
+  build(node: unknown, place: Place): Written {
+    const before = this.size++;
+    const written = { place, content: this.contentOf(node, place) };
+    if (this.size > MOST_VALUES) {
+      this.problems.error(place, `with its aliases filled in, the file has over ${MOST_VALUES} values.`);
+      throw this.problems.toError();
+    }
+    if (isNode(node) && node.anchor) this.anchors.set(node.anchor, { written, size: this.size - before });
+    return written;
+  }
+
+  private contentOf(node: unknown, place: Place): Written['content'] {
+    if (isMap(node)) return this.mapping(node, place);
+    if (isSeq(node)) return node.items.map((item, at) => this.build(item, this.placeOf(item, place, at)));
+    if (isScalar(node) && node.value !== null) return scalar(node);
+    if (isAlias(node)) {
+      const anchor = this.anchors.get(node.source);
+      this.size += anchor?.size ?? 0;
+      if (anchor) return anchor.written.content;
+      this.problems.error(place, `this alias has no anchor before it. ${NEEDS_QUOTES}`);
+    }
+    return { value: null, text: '' };
+  }
+
+  private mapping(node: YAMLMap, place: Place): Map<string, Written> {
+    const own = new Map<string, Written>();
+    const merged: Written[] = [];
+    for (const { key, value } of node.items) {
+      const name = isScalar(key) ? (key.source ?? '') : '';
+      const written = this.build(value, this.placeOf(key, place, name));
+      if (name === '<<') merged.push(...itemsOf(written));
+      else if (own.size === own.set(name, written).size) this.repeated.push(written.place);
+    }
+    for (const source of merged) {
+      if (!(source.content instanceof Map)) this.problems.error(place, '"<<" expects a mapping, such as *defaults.');
+      for (const [name, written] of entriesOf(source)) if (!own.has(name)) own.set(name, written);
+    }
+    return own;
+  }
+}
+
+function scalar({ value, source = '', type }: YamlScalar): Scalar {
+  // To YAML 1.2 `enable_thinking: no` is text, which a chat template would take as true.
+  const word = type === 'PLAIN' ? BOOLEAN_WORDS.get(source.toLowerCase()) : undefined;
+  return { value: word ?? (typeof value === 'number' ? value : source), text: source };
+}
