@@ -1,0 +1,101 @@
+import type { Policy } from '../keys.js';
+import {
+  type Admission,
+  LEASE_MS,
+  MONEY_PRECISION,
+  type Refusal,
+  type Settlement,
+  type Standing,
+  totalOf,
+  WINDOW_MS,
+} from '../meter.js';
+
+type Window = Pick<Standing, 'windowRequests' | 'windowTokens' | 'windowEndsAt'>;
+type Budget = Pick<Standing, 'budgetSpend' | 'budgetTokens' | 'budgetEndsAt'>;
+
+/** The period of a budget that never renews. */
+const LIFE = '';
+
+/** One account's limits, counted in this process. `redis/meter-scripts.ts` does the same inside Redis. */
+export class Counters {
+  private window: Window | undefined;
+  private readonly budgets = new Map<string, Budget>();
+  /** When each slot's lease runs out. */
+  private readonly leases = new Map<string, number>();
+
+  admit(policy: Policy, lease: string | undefined): Admission {
+    const now = Date.now();
+    const window = this.windowAt(now);
+    const budget = this.budgetAt(now, policy.budgetDuration ?? LIFE);
+    const standing = { ...window, ...budget, inFlight: this.inFlightAt(now) };
+    const refusal = barOn(policy, now) ?? (lease === undefined ? undefined : limitReached(policy, standing));
+    if (refusal || lease === undefined) return { policy, standing, refusal };
+
+    this.window = { ...window, windowRequests: ++standing.windowRequests };
+    if (policy.maxParallel !== undefined) {
+      this.renew([lease]);
+      standing.inFlight++;
+    }
+    return { policy, standing };
+  }
+
+  renew(leases: readonly string[]): void {
+    for (const lease of leases) this.leases.set(lease, Date.now() + LEASE_MS);
+  }
+
+  settle({ leases, usage, period, late }: Settlement): void {
+    const now = Date.now();
+    const { tokens, cost } = totalOf(usage);
+    for (const lease of leases) this.leases.delete(lease);
+    if (usage.length === 0) return;
+
+    if (!late) {
+      this.window = this.windowAt(now);
+      this.window.windowTokens += tokens;
+    }
+    for (const { duration, endsAt } of [{ duration: LIFE, endsAt: 0 }, ...(period ? [period] : [])]) {
+      const { budgetSpend, budgetTokens, budgetEndsAt } = this.budgetAt(now, duration);
+      this.budgets.set(duration, {
+        budgetSpend: budgetSpend + cost,
+        budgetTokens: budgetTokens + tokens,
+        budgetEndsAt: budgetEndsAt || endsAt,
+      });
+    }
+  }
+
+  /** Takes over what was counted elsewhere, to go on from there. Slots are not taken over. */
+  adopt({ policy, standing }: Admission): void {
+    const { windowRequests, windowTokens, windowEndsAt, budgetSpend, budgetTokens, budgetEndsAt } = standing;
+    this.window = { windowRequests, windowTokens, windowEndsAt };
+    this.budgets.set(policy.budgetDuration ?? LIFE, { budgetSpend, budgetTokens, budgetEndsAt });
+  }
+
+  private windowAt(now: number): Window {
+    if (this.window && this.window.windowEndsAt > now) return this.window;
+    return { windowRequests: 0, windowTokens: 0, windowEndsAt: now + WINDOW_MS };
+  }
+
+  private budgetAt(now: number, duration: string): Budget {
+    const budget = this.budgets.get(duration);
+    if (budget && (duration === LIFE || budget.budgetEndsAt > now)) return budget;
+    return { budgetSpend: 0, budgetTokens: 0, budgetEndsAt: 0 };
+  }
+
+  private inFlightAt(now: number): number {
+    for (const [lease, endsAt] of this.leases) if (endsAt <= now) this.leases.delete(lease);
+    return this.leases.size;
+  }
+}
+
+function barOn({ blocked, expiresAt = Infinity }: Policy, now: number): Refusal | undefined {
+  if (blocked) return 'blocked';
+  return now >= expiresAt ? 'expired' : undefined;
+}
+
+function limitReached(policy: Policy, standing: Standing): Refusal | undefined {
+  if (standing.budgetSpend + MONEY_PRECISION >= (policy.maxBudget ?? Infinity)) return 'budget';
+  if (standing.budgetTokens >= (policy.tokenBudget ?? Infinity)) return 'token_budget';
+  if (standing.windowRequests >= (policy.rpm ?? Infinity)) return 'rpm';
+  if (standing.windowTokens >= (policy.tpm ?? Infinity)) return 'tpm';
+  return standing.inFlight >= (policy.maxParallel ?? Infinity) ? 'parallel' : undefined;
+}

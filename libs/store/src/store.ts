@@ -1,0 +1,24 @@
+import type { Documents } from './documents.js';
+import type { Keys } from './keys.js';
+import type { Meter } from './meter.js';
+
+/** All that the gateway remembers between requests. Any call may fail with one of the errors in `errors.ts`. */
+export interface Store {
+  /** Whether other replicas see it, and it outlives this process. */
+  readonly shared: boolean;
+  /** While it is false, every call fails at once. */
+  readonly connected: boolean;
+  readonly keys: Keys;
+  readonly meter: Meter;
+  readonly documents: Documents;
+  /** Tells the listener the state of a shared store, now and at each change. */
+  watch(listener: (state: StoreState) => void): void;
+  close(): Promise<void>;
+}
+
+export interface StoreState {
+  /** `refusing`: connected, but a command was turned down, as when the server is out of memory. */
+  status: 'up' | 'down' | 'refusing';
+  /** A code such as `ECONNREFUSED`, `WRONGPASS` or `OOM`; never free text. */
+  cause?: string;
+}
