@@ -1,0 +1,126 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { builtInModels } from './models.js';
+import { chatMl, showPrompt, type Template } from './rendering.js';
+import { type Route, ROUTES } from './routes/index.js';
+import type { Body, Json, Model, Reply, Turn } from './script.js';
+import { type Dialect, type ServerName, SERVERS } from './servers.js';
+import { promptTokensOf } from './tokens.js';
+import { type Received, Wire } from './wire.js';
+
+export interface ServerOptions {
+  /** Default: `openai`. */
+  server?: ServerName;
+  /** By served name. Default: the built-in models. */
+  models?: Record<string, Model>;
+  /** The bearer token that routes under `/v1` ask for. */
+  apiKey?: string;
+  /** When it is set, a longer prompt gets the server's own error. */
+  contextLength?: number;
+  /** Behind the routes that show a rendered prompt. Default: a Qwen's, chosen by the model's name. */
+  template?: Template;
+  /** How many of the latest requests, and of probes, are kept. Default: 1,000. */
+  keep?: number;
+}
+
+/** One simulated server, less its socket. */
+export class ModelServer {
+  /** The requests for a model's reply, refused ones included. */
+  readonly requests: Received[] = [];
+  /** Every other request: health, model lists, rendered prompts. */
+  readonly probes: Received[] = [];
+  /** Read at each request, so a test may add to it. */
+  readonly models: Record<string, Model>;
+  /** While it is false, every route answers 503. */
+  healthy = true;
+
+  private readonly dialect: Dialect;
+  private readonly attempts = new Map<string, number>();
+
+  constructor(private readonly options: ServerOptions) {
+    this.dialect = SERVERS[options.server ?? 'openai'];
+    this.models = options.models ?? builtInModels();
+  }
+
+  async handle(request: IncomingMessage, response: ServerResponse, path: string): Promise<void> {
+    const received: Received = { path, headers: request.headers, body: {}, hungUp: false, sent: 0 };
+    const wire = new Wire(response, received);
+    try {
+      if (request.method === 'POST') received.body = { ...((await json(request)) as Body) };
+      await this.respond(wire, received);
+    } catch (error) {
+      const status = error instanceof SyntaxError ? 400 : 500;
+      wire.answer(status, this.dialect.errorBody(status, String(error)));
+    }
+  }
+
+  private async respond(wire: Wire, received: Received): Promise<void> {
+    const { dialect, options } = this;
+    const { path, headers, body } = received;
+    const route = body['_debug_render_only'] && dialect.rendersBy === 'debug-flag' ? undefined : ROUTES.get(path);
+    const log = route ? this.requests : this.probes;
+    if (log.push(received) > (options.keep ?? 1000)) log.shift();
+
+    const fail = (status: number, message: string): void => wire.answer(status, dialect.errorBody(status, message));
+    if (!this.healthy) return fail(503, 'The server is not ready.');
+    if (options.apiKey && path.startsWith('/v1/') && headers.authorization !== `Bearer ${options.apiKey}`) {
+      return fail(401, 'Invalid API key.');
+    }
+    if (!route) {
+      const page = this.page(path, body);
+      return page === undefined ? fail(404, 'Not Found') : wire.answer(200, page);
+    }
+
+    const refusal = route.needs in body ? dialect.refusal?.(body, route.name) : `${route.needs}: Field required`;
+    if (refusal) return wire.answer(400, dialect.refusalBody?.(refusal) ?? dialect.errorBody(400, refusal));
+    const served = Object.keys(this.models);
+    const name = served.find((each) => each === body.model) ?? (dialect.acceptsAnyModel ? served[0] : undefined);
+    if (name === undefined) return fail(404, `The model \`${body.model}\` does not exist.`);
+    return this.generate(wire, route, name, body);
+  }
+
+  private page(path: string, body: Body): Json | string | undefined {
+    const { dialect, options } = this;
+    if (path !== '/v1/models')
+      return dialect.pages[path] ?? showPrompt(dialect, path, body, options.template ?? chatMl);
+    const listing = dialect.listing(options.contextLength ?? 131_072);
+    return { object: 'list', data: Object.keys(this.models).map((id) => ({ id, object: 'model', ...listing })) };
+  }
+
+  private async generate(wire: Wire, route: Route, name: string, sent: Body): Promise<void> {
+    const { dialect } = this;
+    const body: Body = Object.fromEntries(Object.entries(sent).filter(([key]) => !dialect.ignores?.includes(key)));
+    const conversation = await route.read(body, dialect);
+    const overflow = this.overflow(conversation.prompt);
+    if (overflow) return wire.answer(400, overflow);
+
+    const attempt = (this.attempts.get(name) ?? 0) + 1;
+    this.attempts.set(name, attempt);
+    const turn: Turn = { ...conversation, route: route.name, attempt, thinking: !dialect.thinkingOff(body) };
+    // A model that is given no prompt has nothing to say.
+    const reply = turn.messages.length > 0 ? await replyOf(this.models[name] ?? {}, sent, turn) : {};
+
+    if (reply.delay) await wire.wait(reply.delay);
+    if (reply.hang) return;
+    if (reply.error) {
+      const { status, message = `Simulated HTTP ${status}.`, headers } = reply.error;
+      return wire.answer(status, reply.error.body ?? dialect.errorBody(status, message), headers);
+    }
+    const exchange = { dialect, body, turn, reply };
+    await wire.play(exchange, route.write(exchange));
+  }
+
+  private overflow(prompt: string): Json | undefined {
+    const tokens = promptTokensOf(prompt);
+    const { contextLength = Infinity } = this.options;
+    const overflow = tokens > contextLength ? this.dialect.overflow?.(tokens, contextLength) : undefined;
+    if (!overflow) return undefined;
+    const body = this.dialect.errorBody(400, overflow.message);
+    return overflow.details ? { error: { ...(body['error'] as Json), ...overflow.details } } : body;
+  }
+}
+
+function replyOf(model: Model, body: Body, turn: Turn): Reply | Promise<Reply> {
+  if (typeof model === 'function') return model(body, turn);
+  return Array.isArray(model) ? (model[turn.attempt - 1] ?? model.at(-1) ?? {}) : model;
+}

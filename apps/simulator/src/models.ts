@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { writeHarmony } from './harmony.js';
+import { type Body, type Json, type Reply, type Schema, type Script, textOf, type Turn } from './script.js';
+
+type Player = (body: Body, turn: Turn) => Reply;
+
+const ANSWER = 'The capital of Norway is Oslo.';
+const THOUGHT = 'The user wants a capital. That is Oslo.';
+const SECOND_THOUGHTS = ' Wait, let me check that again. Bergen was the capital once, but is not now. So it is Oslo.';
+
+/** Calls the first tool on offer, answers once it has a result, and thinks first unless it is told not to. */
+export const healthy: Player = (body, { messages, tools: [tool], thinking }) => {
+  const think = (reasoning: string): Reply => (thinking ? { reasoning } : {});
+  const last = messages.at(-1);
+  if (last?.role === 'tool') return { ...think('That settles it.'), content: `The tool says: ${textOf(last)}` };
+  if (tool)
+    return { ...think('Use the tool.'), calls: [{ name: tool.name, arguments: argumentsFor(tool.parameters) }] };
+  const wantsJson = body.response_format?.type?.startsWith('json');
+  return { ...think(THOUGHT), content: wantsJson ? JSON.stringify({ answer: ANSWER }) : ANSWER };
+};
+
+function argumentsFor({ properties = {}, required = Object.keys(properties) }: Schema = {}): Json {
+  const samples: Json = { number: 3, integer: 3, boolean: true, array: [], object: {} };
+  const sample = (schema: Schema = {}): unknown => schema.enum?.[0] ?? samples[String(schema.type)] ?? 'Oslo';
+  return Object.fromEntries(required.map((key) => [key, sample(properties[key])]));
+}
+
+/** A fault that shows only while the model thinks. */
+function whenThinking(fault: (reply: Reply, body: Body) => Reply): Player {
+  return (body, turn) => (turn.thinking ? fault(healthy(body, turn), body) : healthy(body, turn));
+}
+
+/** Thinks for some 300 tokens, so that a small `max_tokens` is spent before the answer. */
+const longThinker = whenThinking((reply) => ({ ...reply, reasoning: THOUGHT + SECOND_THOUGHTS.repeat(12) }));
+
+/** The server's parser takes the first `</think>` and leaves the second, trimmed in a whole reply but not in a stream. */
+const doubledCloser = whenThinking((reply, { stream }) => {
+  const content = `\n</think>\n\n${reply.content ?? ''}`;
+  return { ...reply, content: stream ? content : content.trim() };
+});
+
+/** The prompt opened the block, so the server's parser, which waits for `<think>`, finds no reasoning. */
+const unsplit = whenThinking(({ reasoning, content = '', calls }) => ({
+  content: `${reasoning}\n</think>\n\n${content}`,
+  calls,
+}));
+
+/** gpt-oss always thinks. `damage` is done to the raw text of a reply that has a call. */
+function gptOss(damage = (raw: string): string => raw): Player {
+  return (body, turn) => {
+    const { reasoning = '', content = '', calls = [] } = healthy(body, { ...turn, thinking: true });
+    const written = calls.map((call) => ({ ...call, arguments: JSON.stringify(call.arguments) }));
+    const raw = writeHarmony({ reasoning, content, calls: written });
+    return { harmony: calls.length > 0 ? damage(raw) : raw };
+  };
+}
+
+/** Fails a prompt the first time and serves it the second, whatever other prompts come in between. */
+function once(faulty: Player, well = healthy): Player {
+  const failed = new LRUCache<string, true>({ max: 10_000 });
+  return (body, turn) => {
+    // Only the last message counts, since a retry may change the system prompt's effort.
+    const key = createHash('sha256')
+      .update(JSON.stringify(turn.messages.at(-1)))
+      .digest('base64');
+    if (failed.delete(key)) return well(body, turn);
+    failed.set(key, true);
+    return faulty(body, turn);
+  };
+}
+
+/**
+ * Models that react to a request as real ones do, named so that their family can be guessed. The failure of LocalAI's
+ * Responses route is the server's own, and any model shows it.
+ */
+export function builtInModels(): Record<BuiltInModelName, Script> {
+  return {
+    'qwen3-healthy': healthy,
+    'qwen3.5-long-thinker': longThinker,
+    'qwen3-doubled-closer': doubledCloser,
+    'qwen3.5-unsplit': unsplit,
+    'qwen3-empty-once': once(() => ({})),
+    'qwen3-empty-always': () => ({}),
+    'qwen3-broken-once': once(() => ({ reasoning: THOUGHT, ending: 'error' })),
+    'qwen3-busy-once': once(() => ({ error: { status: 503, message: 'The server is overloaded.' } })),
+    'gpt-oss-healthy': gptOss(),
+    'gpt-oss-broken-header': gptOss((raw) => raw.replace('json<|message|>', 'json')),
+    'gpt-oss-lost-call-once': once(
+      gptOss((raw) => raw.replace(/json<\|message\|>.*/s, 'json<|message|>{"city": Oslo or<|call|>')),
+      gptOss(),
+    ),
+  };
+}
+
+export type BuiltInModelName =
+  | `qwen3-${'healthy' | 'doubled-closer' | 'empty-once' | 'empty-always' | 'broken-once' | 'busy-once'}`
+  | `qwen3.5-${'long-thinker' | 'unsplit'}`
+  | `gpt-oss-${'healthy' | 'broken-header' | 'lost-call-once'}`;

@@ -1,0 +1,49 @@
+import { createHash } from 'node:crypto';
+import { type Exchange, newId, type Output } from '../generation.js';
+import { type Body, type Conversation, conversationOf, type Json, textOf } from '../script.js';
+import { promptTokensOf } from '../tokens.js';
+
+// On these two routes a model's words play no part. For an empty result, script `extra: { data: [] }` or `results`.
+
+export function readTexts(body: Body): Conversation {
+  const texts = [body['input'] ?? body['documents'] ?? []].flat();
+  const messages = texts.map((text) => ({
+    role: 'user',
+    content: typeof text === 'string' ? text : JSON.stringify(text),
+  }));
+  return conversationOf(messages, {});
+}
+
+function withUsage({ body, turn, reply }: Exchange, fields: Json): Output {
+  const tokens = reply.usage?.prompt_tokens ?? promptTokensOf(turn.prompt);
+  const usage = reply.usage === null ? undefined : { prompt_tokens: tokens, total_tokens: tokens };
+  return { whole: { model: body.model, ...fields, usage, ...reply.extra } };
+}
+
+/** Eight numbers that depend only on the text. */
+export function embeddings(exchange: Exchange): Output {
+  const data = exchange.turn.messages.map((message, index) => {
+    const digest = createHash('sha256').update(textOf(message)).digest();
+    const vector = Float32Array.from(digest.subarray(0, 8), (byte) => byte / 128 - 1);
+    const packed = exchange.body['encoding_format'] === 'base64';
+    return {
+      object: 'embedding',
+      index,
+      embedding: packed ? Buffer.from(vector.buffer).toString('base64') : [...vector],
+    };
+  });
+  return withUsage(exchange, { object: 'list', data });
+}
+
+/** A document scores the share of the query's words that it holds. */
+export function rerank(exchange: Exchange): Output {
+  const { query = '', top_n: count } = exchange.body as { query?: string; top_n?: number };
+  const words = query.toLowerCase().split(/\s+/);
+  const results = exchange.turn.messages.map(textOf).map((text, index) => ({
+    index,
+    document: { text },
+    relevance_score: words.filter((word) => text.toLowerCase().includes(word)).length / words.length,
+  }));
+  results.sort((a, b) => b.relevance_score - a.relevance_score);
+  return withUsage(exchange, { id: newId('rerank-'), results: results.slice(0, count) });
+}
