@@ -5,26 +5,28 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { watchConfig } from '#config';
 import { folderWith } from './support.js';
 
+const PATIENTLY = { timeout: 20_000 };
+
 function watch(file) {
   const seen: string[] = [];
   const stop = watchConfig(file, () => seen.push(readFileSync(file, 'utf8')), 5);
   onTestFinished(stop);
-  return { seen, stop, expectSeen: (...all) => expect.poll(() => seen, { timeout: 20_000 }).toEqual(all) };
+  return { seen, stop };
 }
 
 describe('watchConfig', () => {
   it('follows writes in place, renames, and a file that was gone for a while', async () => {
     const file = join(folderWith({ 'c.yaml': 'a' }), 'c.yaml');
-    const { expectSeen } = watch(file);
+    const { seen } = watch(file);
     writeFileSync(file, 'b');
-    await expectSeen('b');
+    await expect.poll(() => seen, PATIENTLY).toEqual(['b']);
     writeFileSync(`${file}~`, 'c');
     renameSync(`${file}~`, file);
-    await expectSeen('b', 'c');
+    await expect.poll(() => seen, PATIENTLY).toEqual(['b', 'c']);
     rmSync(file);
     await sleep(30);
     writeFileSync(file, 'd');
-    await expectSeen('b', 'c', 'd');
+    await expect.poll(() => seen, PATIENTLY).toEqual(['b', 'c', 'd']);
   });
 
   it("follows a ConfigMap's swaps", async () => {
@@ -37,11 +39,11 @@ describe('watchConfig', () => {
     };
     publish('one');
     symlinkSync('..data/c.yaml', join(folder, 'c.yaml'));
-    const { expectSeen } = watch(join(folder, 'c.yaml'));
+    const { seen } = watch(join(folder, 'c.yaml'));
     publish('two');
-    await expectSeen('two');
+    await expect.poll(() => seen, PATIENTLY).toEqual(['two']);
     publish('three');
-    await expectSeen('two', 'three');
+    await expect.poll(() => seen, PATIENTLY).toEqual(['two', 'three']);
   });
 
   it('is quiet about a save that changes nothing, and once stopped', async () => {
@@ -51,7 +53,7 @@ describe('watchConfig', () => {
     writeFileSync(file, 'a');
     await sleep(30);
     writeFileSync(file, 'b');
-    await running.expectSeen('b');
+    await expect.poll(() => running.seen, PATIENTLY).toEqual(['b']);
     expect(stopped.seen).toEqual([]);
   });
 });
