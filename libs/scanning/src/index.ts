@@ -1,0 +1,4 @@
+export * from './json.js';
+export * from './markers.js';
+export * from './space.js';
+export * from './tape.js';

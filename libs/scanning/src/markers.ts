@@ -1,0 +1,43 @@
+const escape = (literal: string): string => literal.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+
+/** A set of literals to look for in text that arrives in pieces. */
+export class Markers {
+  private static readonly known = new Map<string, Markers>();
+
+  /** Longest first, so that a marker never hides a longer one that begins with it. */
+  readonly all: readonly string[];
+  private readonly pattern: RegExp;
+  private readonly prefixes = new Set<string>();
+  private readonly initials: ReadonlySet<string>;
+
+  /** Sets are compiled once and kept, so make them only from constants and configuration. */
+  static of(...literals: string[]): Markers {
+    const key = literals.join('\0');
+    const markers = Markers.known.get(key) ?? new Markers(literals);
+    Markers.known.set(key, markers);
+    return markers;
+  }
+
+  private constructor(literals: string[]) {
+    this.all = [...new Set(literals)].sort((a, b) => b.length - a.length);
+    this.pattern = new RegExp(this.all.map(escape).join('|') || '(?!)', 'g');
+    this.initials = new Set(this.all.map((marker) => marker.charAt(0)));
+    for (const marker of this.all) {
+      for (let length = 1; length < marker.length; length++) this.prefixes.add(marker.slice(0, length));
+    }
+  }
+
+  find(text: string, from: number): RegExpExecArray | null {
+    this.pattern.lastIndex = from;
+    return this.pattern.exec(text);
+  }
+
+  /** Where the text's tail starts to look like the beginning of a marker; its length if it does not. */
+  unfinishedAt(text: string, from: number): number {
+    const longest = this.all[0]?.length ?? 0;
+    for (let at = Math.max(from, text.length - longest + 1); at < text.length; at++) {
+      if (this.initials.has(text.charAt(at)) && this.prefixes.has(text.slice(at))) return at;
+    }
+    return text.length;
+  }
+}
