@@ -1,0 +1,126 @@
+import type { DialectName } from '#core';
+
+/** Arguments written as one tag each. */
+export interface Tags {
+  keyStart: string;
+  keyEnd: string;
+  /** What may stand between key and value, each with whether it says that the value is a string. */
+  valueStarts?: Record<string, boolean | undefined>;
+  valueEnd: string;
+  /** A newline stands at each end of a value. */
+  padded?: boolean;
+}
+
+/**
+ * One way to write a call: `wrapper lead NAME link ARGUMENTS closers`. White space may stand between any two pieces,
+ * and only `lead` is required.
+ */
+export interface CallForm {
+  wrapper?: string[];
+  lead: string[];
+  link?: (string | RegExp)[];
+  /** `envelope` is JSON that holds the name too; `braces` is JSON with bare keys and marked strings. */
+  arguments: 'json' | 'envelope' | 'braces' | Tags;
+  closers: string[];
+}
+
+const CALL_ID = /\w*/y;
+const PARAMETER = { keyStart: '<parameter=', keyEnd: '>', valueEnd: '</parameter>' };
+const FUNCTION = { lead: ['<function='], link: ['>'] };
+const DEEPSEEK = {
+  wrapper: ['<｜tool▁calls▁begin｜>'],
+  arguments: 'json',
+  closers: ['<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>'],
+} satisfies Partial<CallForm>;
+
+export const DIALECTS: Record<DialectName, CallForm[]> = {
+  hermes: [{ lead: ['<tool_call>'], arguments: 'envelope', closers: ['</tool_call>'] }],
+  'qwen-xml': [
+    {
+      ...FUNCTION,
+      wrapper: ['<tool_call>'],
+      arguments: { ...PARAMETER, padded: true },
+      closers: ['</function>', '</tool_call>'],
+    },
+  ],
+  seed: [
+    { ...FUNCTION, wrapper: ['<seed:tool_call>'], arguments: PARAMETER, closers: ['</function>', '</seed:tool_call>'] },
+  ],
+  glm: [
+    {
+      lead: ['<tool_call>'],
+      arguments: {
+        keyStart: '<arg_key>',
+        keyEnd: '</arg_key>',
+        valueStarts: { '<arg_value>': undefined },
+        valueEnd: '</arg_value>',
+      },
+      closers: ['</tool_call>'],
+    },
+  ],
+  'deepseek-r1': [
+    {
+      ...DEEPSEEK,
+      lead: ['<｜tool▁call▁begin｜>', 'function', '<｜tool▁sep｜>'],
+      link: ['```', 'json'],
+      closers: ['```', ...DEEPSEEK.closers],
+    },
+  ],
+  'deepseek-v3.1': [{ ...DEEPSEEK, lead: ['<｜tool▁call▁begin｜>'], link: ['<｜tool▁sep｜>'] }],
+  'deepseek-dsml': [
+    {
+      wrapper: ['<｜DSML｜function_calls>'],
+      lead: ['<｜DSML｜invoke', 'name="'],
+      link: ['"', '>'],
+      arguments: {
+        keyStart: '<｜DSML｜parameter name="',
+        keyEnd: '"',
+        valueStarts: { 'string="true">': true, 'string="false">': false, '>': undefined },
+        valueEnd: '</｜DSML｜parameter>',
+      },
+      closers: ['</｜DSML｜invoke>', '</｜DSML｜function_calls>'],
+    },
+  ],
+  kimi: [
+    {
+      wrapper: ['<|tool_calls_section_begin|>'],
+      lead: ['<|tool_call_begin|>'],
+      link: ['<|tool_call_argument_begin|>'],
+      arguments: 'json',
+      closers: ['<|tool_call_end|>', '<|tool_calls_section_end|>'],
+    },
+  ],
+  minimax: [
+    {
+      wrapper: ['<minimax:tool_call>'],
+      lead: ['<invoke', 'name="'],
+      link: ['"', '>'],
+      arguments: { keyStart: '<parameter name="', keyEnd: '">', valueEnd: '</parameter>' },
+      closers: ['</invoke>', '</minimax:tool_call>'],
+    },
+  ],
+  mistral: [
+    { lead: ['[TOOL_CALLS]'], arguments: 'envelope', closers: [] },
+    { lead: ['[TOOL_CALLS]'], link: ['[ARGS]'], arguments: 'json', closers: [] },
+    { lead: ['[TOOL_CALLS]'], link: ['[CALL_ID]', CALL_ID, '[ARGS]'], arguments: 'json', closers: [] },
+  ],
+  gemma: [{ lead: ['<|tool_call>', 'call:'], arguments: 'braces', closers: ['<tool_call|>'] }],
+  llama: [
+    { lead: ['<|python_tag|>'], arguments: 'envelope', closers: [] },
+    { ...FUNCTION, arguments: 'json', closers: ['</function>'] },
+  ],
+  harmony: [
+    {
+      wrapper: ['<|start|>', 'assistant', '<|channel|>', 'commentary', 'analysis'],
+      lead: ['to='],
+      link: ['<|channel|>', 'commentary', 'analysis', '<|constrain|>', 'json', 'code', '<|message|>'],
+      arguments: 'json',
+      closers: ['<|call|>', '<|end|>'],
+    },
+  ],
+};
+
+/** A piece that no prose would hold, as against a word such as `json`. */
+export function isMarker(piece: string): boolean {
+  return /^[<[]./.test(piece);
+}

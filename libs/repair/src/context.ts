@@ -1,0 +1,26 @@
+import type { Ending, StageContext } from '#core';
+import type { Expectations } from './expectations.js';
+
+/** What the reasoning splitter saw, for the judge: the events alone do not show it. */
+export interface BlockNotes {
+  /** The model wrote the opener itself. */
+  opened: boolean;
+  /** Content was read as reasoning only because the prompt opens a block, and no closer came to confirm it. */
+  unconfirmed: boolean;
+}
+
+export interface MendContext extends StageContext {
+  expectations: Expectations;
+  block: BlockNotes;
+}
+
+/** Whether the token limit ended the reply. Some servers say `stop` all the same, so the count is asked too. */
+export function wasCut({ reason, usage }: Ending, { tokenLimit }: Expectations): boolean {
+  return reason === 'length' || reason === 'repetition' || (usage?.completionTokens ?? 0) >= (tokenLimit ?? Infinity);
+}
+
+const BROKEN_REASONS = new Set([undefined, 'abort', 'error', 'cancelled']);
+
+export function isBroken({ reason }: Ending): boolean {
+  return BROKEN_REASONS.has(reason);
+}

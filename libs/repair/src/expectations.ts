@@ -1,0 +1,55 @@
+import {
+  asksForJson,
+  type ChatBody,
+  type DeclaredTools,
+  declaredTools,
+  offersTools,
+  type RequestBody,
+  requiresCall,
+  stopStrings,
+  tokenLimit,
+} from '#core';
+
+/** What a request, and what is known of its deployment, say about the reply to come. */
+export interface Expectations {
+  tools: DeclaredTools;
+  offersTools: boolean;
+  requiresCall: boolean;
+  json: boolean;
+  /** Absent for several choices, since usage counts them together. */
+  tokenLimit?: number;
+  stopStrings: readonly string[];
+  /** The server says so when a stop string ended a reply. */
+  namesStopString: boolean;
+  /** Content starts inside the reasoning block. */
+  promptOpens: boolean;
+  /** The caller or the config turned thinking off; a retry that does so is not counted. */
+  thinkingOff: boolean;
+}
+
+type Known = Pick<Expectations, 'namesStopString' | 'promptOpens' | 'thinkingOff'>;
+
+export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): Expectations {
+  return {
+    tools: new Map(),
+    offersTools: false,
+    requiresCall: false,
+    json: asksForJson(body),
+    tokenLimit: (body.n ?? 1) > 1 ? undefined : tokenLimit(body),
+    stopStrings: stopStrings(body),
+    namesStopString: false,
+    promptOpens: false,
+    thinkingOff: false,
+    ...known,
+  };
+}
+
+export function chatExpectationsOf(body: ChatBody, known: Partial<Known> = {}): Expectations {
+  const offered = offersTools(body);
+  return {
+    ...expectationsOf(body, known),
+    tools: declaredTools(body),
+    offersTools: offered,
+    requiresCall: offered && requiresCall(body),
+  };
+}

@@ -1,0 +1,22 @@
+const WINDOW = 2048;
+const MIN_LOOP_CHARS = 128;
+const MIN_TURNS = 6;
+
+/** Keeps the end of a text, to tell whether it is going round in a loop. */
+export class LoopDetector {
+  private tail = '';
+
+  read(text: string): void {
+    this.tail += text;
+    if (this.tail.length > 2 * WINDOW) this.tail = this.tail.slice(-WINDOW);
+  }
+
+  endsInLoop(): boolean {
+    const tail = this.tail.slice(-WINDOW).trimEnd();
+    for (let period = 1; period * MIN_TURNS <= tail.length; period++) {
+      const loop = tail.slice(-Math.max(MIN_LOOP_CHARS, period * MIN_TURNS));
+      if (loop.length >= MIN_LOOP_CHARS && loop.startsWith(loop.slice(period))) return true;
+    }
+    return false;
+  }
+}

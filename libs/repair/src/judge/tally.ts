@@ -1,0 +1,79 @@
+import { type Ending, MAX_HELD_CHARS, type ReplyEvent, type Stage, type ToolCall } from '#core';
+import { dropLeadingBlankLines, isBlank } from '#scanning';
+import { LoopDetector } from './repetition.js';
+
+/**
+ * The last stage. It passes on what a client may see at once, keeps back what depends on the verdict (calls, and
+ * white space that may be all there is), and takes the measurements that the judge needs.
+ */
+export class Tally implements Stage {
+  ending: Ending = {};
+  readonly calls: ToolCall[] = [];
+  answered = false;
+  refused = false;
+  reasoned = false;
+  /** White space that no text has followed. */
+  gap = '';
+  /** Kept while there is no answer, since it may have to serve as one. Absent once it is too long to keep. */
+  reasoning: string | undefined = '';
+  /** Kept only to check that it is JSON. Absent otherwise, and once it is too long to keep. */
+  answer: string | undefined;
+  reasoningBytes = 0;
+  readonly loops = new LoopDetector();
+
+  constructor(
+    private readonly deliver: (event: ReplyEvent) => void,
+    keepAnswer: boolean,
+  ) {
+    this.answer = keepAnswer ? '' : undefined;
+  }
+
+  push(event: ReplyEvent): void {
+    switch (event.type) {
+      case 'call':
+        this.calls.push(event.call);
+        return;
+      case 'text':
+        return this.pushText(event.text);
+      case 'reasoning':
+        return this.pushReasoning(event.text);
+      case 'refusal':
+        this.answered = this.refused = true;
+        break;
+      case 'extra':
+        this.answered ||= event.isAnswer === true;
+    }
+    this.deliver(event);
+  }
+
+  end(ending: Ending): void {
+    this.ending = ending;
+  }
+
+  private pushText(piece: string): void {
+    let text = piece;
+    if (!this.answered) {
+      this.gap += piece;
+      if (isBlank(piece)) return;
+      text = this.reasoned ? dropLeadingBlankLines(this.gap) : this.gap;
+      this.answered = true;
+      this.gap = '';
+      this.reasoning = undefined;
+    }
+    this.answer = keep(this.answer, text);
+    this.loops.read(text);
+    this.deliver({ type: 'text', text });
+  }
+
+  private pushReasoning(text: string): void {
+    this.reasoned ||= !isBlank(text);
+    this.reasoning = keep(this.reasoning, text);
+    this.reasoningBytes += Buffer.byteLength(text);
+    this.loops.read(text);
+    this.deliver({ type: 'reasoning', text });
+  }
+}
+
+function keep(kept: string | undefined, more: string): string | undefined {
+  return kept === undefined || kept.length > MAX_HELD_CHARS ? undefined : kept + more;
+}

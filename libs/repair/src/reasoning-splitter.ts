@@ -1,0 +1,84 @@
+import { type Family, MAX_HELD_CHARS, type ReplyEvent, type Stage } from '#core';
+import { dropLeadingBlankLines, isBlank, Markers, type Reading, type Tape, TrailingSpace } from '#scanning';
+import type { MendContext } from './context.js';
+import { TextStage } from './text-stage.js';
+
+/** Moves reasoning out of content. Once the answer has begun, it touches nothing. */
+export class ReasoningSplitter extends TextStage {
+  /** What the server sent as reasoning: a server that splits by itself is believed. */
+  private serverReasoning = '';
+
+  constructor(
+    next: Stage,
+    context: MendContext,
+    private readonly markers: NonNullable<Family['markers']>,
+  ) {
+    super(next, context);
+  }
+
+  override push(event: ReplyEvent): void {
+    if (event.type === 'reasoning' && this.serverReasoning.length < MAX_HELD_CHARS) this.serverReasoning += event.text;
+    super.push(event);
+  }
+
+  protected *read(tape: Tape): Reading {
+    const { opener, closer } = this.markers;
+    let gap = yield* tape.space();
+    if (yield* this.startsInsideBlock(tape)) {
+      this.context.block.unconfirmed = !(yield* this.passBlock(tape, gap));
+      gap = dropLeadingBlankLines(yield* tape.space());
+    }
+    for (let marker; (marker = yield* tape.accept(opener, closer));) {
+      if (marker === closer) this.repaired('stray_marker');
+      else {
+        const prose = yield* this.readOpenedBlock(tape);
+        if (prose === undefined) this.context.block.opened = true;
+        else {
+          gap += opener + prose;
+          break;
+        }
+      }
+      gap = dropLeadingBlankLines(yield* tape.space());
+    }
+    this.answer(gap);
+    yield* tape.passRest(this.answer);
+  }
+
+  private *startsInsideBlock(tape: Tape): Reading<boolean> {
+    const { promptOpens, json } = this.context.expectations;
+    const first = yield* tape.peek();
+    if (!promptOpens || !first || this.serverReasoning) return false;
+    // A grammar for JSON leaves no room for a closer.
+    if (json && (first === '{' || first === '[')) return false;
+    return !(yield* tape.sees(this.markers.opener));
+  }
+
+  /** Passes a block's text on as reasoning, and tells whether its closer came. */
+  private *passBlock(tape: Tape, leadingSpace: string): Reading<boolean> {
+    const { closer } = this.markers;
+    const reasoning = new TrailingSpace(this.reason);
+    reasoning.write(dropLeadingBlankLines(leadingSpace));
+    yield* tape.passUntil(Markers.of(closer), reasoning.write);
+    const closed = Boolean(yield* tape.accept(closer));
+    if (!closed) reasoning.release();
+    this.repaired('reasoning_in_content');
+    return closed;
+  }
+
+  /** Reads on from an opener. If that turns out to be the answer's first word, returns the text read after it. */
+  private *readOpenedBlock(tape: Tape): Reading<string | undefined> {
+    const space = yield* tape.space();
+    if (!this.serverReasoning && space !== ' ') {
+      yield* this.passBlock(tape, space);
+      return undefined;
+    }
+    // It reads like "<think> is a tag", or the server has split already. Only the block's end can tell.
+    const [text, closer] = yield* tape.readUntil(Markers.of(this.markers.closer));
+    const isEcho = isBlank(text) || text.trim() === this.serverReasoning.trim();
+    if (this.serverReasoning ? !isEcho : !closer && !this.cut) return space + text;
+    if (!isEcho) this.reason(text.trimEnd());
+    yield* tape.accept(this.markers.closer);
+    this.repaired('reasoning_in_content');
+    return undefined;
+  }
+}
