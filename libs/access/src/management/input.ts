@@ -1,0 +1,123 @@
+import { type Fields, GatewayError, invalidRequest, isFields } from '#core';
+import type { KeyChanges } from '#store';
+import { isDuration, timeAfter } from '../durations.js';
+
+/** Checks one value of a request; `param` names it in the error. */
+type Reader<Value> = (value: unknown, param: string) => Value;
+
+const MOST_CHARACTERS = 256;
+const MOST_ITEMS = 1000;
+const MOST_METADATA_BYTES = 16_384;
+
+/** LiteLLM reads these restrictions from a key's metadata too. */
+const RESTRICTION =
+  /^(allowed_|enforced_)|^(guardrails|policies|permissions)$|_limit$|_budget$|^max_parallel_requests$/;
+
+function reader<Value>(expected: string, test: (value: unknown) => boolean): Reader<Value> {
+  return (value, param) => {
+    if (!test(value)) throw invalidRequest(param, `must be ${expected}`);
+    return value as Value;
+  };
+}
+
+export const text = reader<string>(
+  `text of 1 to ${MOST_CHARACTERS} characters`,
+  (value) => typeof value === 'string' && value.trim() !== '' && value.length <= MOST_CHARACTERS,
+);
+export const chosenSecret = reader<string>(
+  `'sk-' and then 13 to ${MOST_CHARACTERS - 3} ASCII characters, with no spaces`,
+  (value) => typeof value === 'string' && /^sk-[!-~]{13,}$/.test(value) && value.length <= MOST_CHARACTERS,
+);
+const whole = reader<number>('a whole number, 0 or more', (value) => Number.isSafeInteger(value) && Number(value) >= 0);
+const amount = reader<number>('a number, 0 or more', (value) => Number.isFinite(value) && Number(value) >= 0);
+const flag = reader<boolean>('true or false', (value) => typeof value === 'boolean');
+const duration = reader<string>(
+  "a number and one of s, m, h, d, w or mo, such as '30d'",
+  (value) => typeof value === 'string' && isDuration(value),
+);
+const list = reader<unknown[]>(
+  `a list of at most ${MOST_ITEMS} texts`,
+  (value) => Array.isArray(value) && value.length <= MOST_ITEMS,
+);
+const smallObject = reader<Fields>(
+  `an object of at most ${MOST_METADATA_BYTES} bytes`,
+  (value) => isFields(value) && Buffer.byteLength(JSON.stringify(value)) <= MOST_METADATA_BYTES,
+);
+
+export const texts: Reader<string[]> = (value, param) =>
+  list(value, param).map((item, index) => text(item, `${param}[${index}]`));
+
+const models: Reader<string[]> = (value, param) =>
+  texts(value, param).map((name) => (name === 'all-proxy-models' ? '*' : name));
+
+const expiry: Reader<number | undefined> = (value, param) =>
+  value === '-1' ? undefined : timeAfter(duration(value, param), Date.now());
+
+const metadata: Reader<Fields> = (value, param) => {
+  const fields = smallObject(value, param);
+  const restriction = Object.keys(fields).find((name) => RESTRICTION.test(name) && !asksNothing(fields[name]));
+  if (restriction) throw unsupported(`${param}.${restriction}`);
+  return fields;
+};
+
+function setting<Field extends keyof KeyChanges>(
+  field: Field,
+  read: Reader<KeyChanges[Field]>,
+  cleared?: KeyChanges[Field],
+): Reader<KeyChanges> {
+  return (value, param) => ({ [field]: value === null ? cleared : read(value, param) });
+}
+
+/** By LiteLLM's names. `null` clears a setting. */
+const SETTINGS = new Map([
+  ['key_alias', setting('alias', text)],
+  ['models', setting('models', models, [])],
+  ['duration', setting('expiresAt', expiry)],
+  ['blocked', setting('blocked', flag, false)],
+  ['rpm_limit', setting('rpm', whole)],
+  ['tpm_limit', setting('tpm', whole)],
+  ['max_parallel_requests', setting('maxParallel', whole)],
+  ['max_budget', setting('maxBudget', amount)],
+  ['token_budget', setting('tokenBudget', whole)],
+  ['budget_duration', setting('budgetDuration', duration)],
+  ['user_id', setting('userId', text)],
+  ['team_id', setting('teamId', text)],
+  ['tags', setting('tags', texts)],
+  ['metadata', setting('metadata', metadata)],
+]);
+
+export function readSettings(fields: Fields): KeyChanges {
+  refuseOthers(fields, [...SETTINGS.keys()]);
+  const changes: KeyChanges = {};
+  for (const [param, read] of SETTINGS) if (param in fields) Object.assign(changes, read(fields[param], param));
+  return changes;
+}
+
+export function readBody(body: unknown): Fields {
+  if (body === undefined || isFields(body)) return body ?? {};
+  throw new GatewayError(400, 'The body must be a JSON object.', { code: 'invalid_value' });
+}
+
+/** A field that was skipped quietly could be a restriction that someone relies on. */
+export function refuseOthers(fields: Fields, known: readonly string[]): void {
+  const other = Object.keys(fields).find((name) => !known.includes(name) && !asksNothing(fields[name]));
+  if (other !== undefined) throw unsupported(other, ` This route takes: ${known.join(', ')}`);
+}
+
+/** Generated clients send every field that LiteLLM has, most of them empty. */
+function asksNothing(value: unknown): boolean {
+  if (typeof value === 'object') return value === null || Object.keys(value).length === 0;
+  return value === undefined || value === false || value === 'default';
+}
+
+function unsupported(param: string, advice = ' Leave it out'): GatewayError {
+  const shown = param.slice(0, MOST_CHARACTERS);
+  return invalidRequest(shown, `is not supported, and would have no effect.${advice}`, 'unsupported_parameter');
+}
+
+/** A number in a query string. */
+export function count(value: unknown, param: string, most: number): number {
+  const number = typeof value === 'string' ? Number(value) : NaN;
+  if (Number.isInteger(number) && number >= 1 && number <= most) return number;
+  throw invalidRequest(param, `must be a whole number from 1 to ${most}`);
+}

@@ -1,0 +1,34 @@
+import type { Caller, Charge } from '#core';
+
+/** A request's proof of admission. */
+export interface Pass extends Caller {
+  /** The `x-ratelimit-*` headers for the reply. */
+  readonly headers: Readonly<Record<string, string>>;
+  /**
+   * Safe to call again. The first call frees the slot, and the first with charges records them, so the HTTP layer can
+   * settle when a connection closes, before or after the pipeline does.
+   */
+  settle(charges: readonly Charge[]): void;
+}
+
+/** Everyone's pass while no key is configured. */
+export const OPEN_PASS: Pass = { id: 'anonymous', headers: {}, mayUse: () => true, settle() {} };
+
+export function allowsModel(patterns: readonly string[], names: readonly string[]): boolean {
+  return patterns.length === 0 || patterns.some((pattern) => names.some((name) => matches(pattern, name)));
+}
+
+/** Not a regular expression, which a long name could keep busy. */
+function matches(pattern: string, name: string): boolean {
+  const [first = '', ...rest] = pattern.split('*');
+  const last = rest.pop();
+  if (last === undefined) return name === pattern;
+  if (!name.startsWith(first)) return false;
+  let at = first.length;
+  for (const part of rest) {
+    at = name.indexOf(part, at);
+    if (at < 0) return false;
+    at += part.length;
+  }
+  return name.slice(at).endsWith(last);
+}

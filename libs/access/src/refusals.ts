@@ -1,0 +1,77 @@
+import { type ErrorDetails, GatewayError } from '#core';
+import { type Admission, type Refusal, StoreFormatError, StoreUnavailableError } from '#store';
+import { limitHeaders, LIMITS, secondsToRenewal } from './limits.js';
+
+export const REFUSAL_REASONS = [
+  'missing_key',
+  'unknown_key',
+  'blocked',
+  'expired',
+  'not_master',
+  'rpm',
+  'tpm',
+  'parallel',
+  'budget',
+  'token_budget',
+  'store_unavailable',
+  'store_format',
+] as const;
+type Reason = (typeof REFUSAL_REASONS)[number];
+
+/** A budget that never renews waits for an operator, so there is no true answer. */
+const RETRY_SPENT_BUDGET_SECONDS = 3600;
+
+export class AccessError extends GatewayError {
+  constructor(
+    readonly reason: Reason,
+    status: number,
+    message: string,
+    details: ErrorDetails,
+  ) {
+    super(status, message, details);
+  }
+}
+
+const UNAUTHORIZED = {
+  missing_key: ['missing_api_key', "No API key was sent. Send one as 'Authorization: Bearer KEY' or 'x-api-key: KEY'."],
+  unknown_key: ['invalid_api_key', 'The API key is not valid.'],
+  blocked: ['key_blocked', 'The API key is blocked.'],
+  expired: ['key_expired', 'The API key has expired.'],
+} as const;
+
+export function unauthorized(reason: keyof typeof UNAUTHORIZED): AccessError {
+  const [code, message] = UNAUTHORIZED[reason];
+  return new AccessError(reason, 401, message, { code, headers: { 'www-authenticate': 'Bearer' } });
+}
+
+export function notMaster(message: string): AccessError {
+  return new AccessError('not_master', 403, message, { code: 'master_key_required' });
+}
+
+export function refusalError(refusal: Refusal, admission: Admission): AccessError {
+  if (refusal === 'blocked' || refusal === 'expired') return unauthorized(refusal);
+  const limit = LIMITS[refusal];
+  const seconds = secondsToRenewal(limit, admission.standing);
+  const reached = `The API key has reached its ${limit.words(admission.policy[limit.size] ?? 0)}.`;
+  const message = seconds ? `${reached} Try again in ${seconds}s.` : reached;
+  const headers = limitHeaders(admission);
+  if (limit.endsAt !== 'budgetEndsAt') {
+    headers['retry-after'] = String(seconds ?? 1);
+    return new AccessError(refusal, 429, message, { code: 'rate_limit_exceeded', headers });
+  }
+  headers['retry-after'] = String(seconds ?? RETRY_SPENT_BUDGET_SECONDS);
+  headers['x-should-retry'] = 'false';
+  return new AccessError(refusal, 429, message, { code: 'budget_exceeded', type: 'insufficient_quota', headers });
+}
+
+/** A failure of the store in words for the client. Any other error is returned as it is. */
+export function explainStoreError(error: unknown, consequence: string): unknown {
+  if (error instanceof StoreFormatError) {
+    return new AccessError('store_format', 500, error.message, { code: 'store_format' });
+  }
+  if (!(error instanceof StoreUnavailableError)) return error;
+  return new AccessError('store_unavailable', 503, `Redis is unavailable, so ${consequence}. Try again shortly.`, {
+    code: 'store_unavailable',
+    headers: { 'retry-after': '1' },
+  });
+}

@@ -1,0 +1,123 @@
+import { createHash } from 'node:crypto';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { RedisServer } from '../../../test/support/redis.js';
+import { auth, charge, MASTER, redisAt, replica } from './harness.js';
+
+let server: RedisServer;
+beforeAll(async () => void (server = await RedisServer.start()));
+afterAll(() => server.stop());
+
+describe.each(['memory', 'Redis'])('keys in %s', (kind) => {
+  const start = () => replica(auth({ name: 'ci' }), kind === 'Redis' ? redisAt(server.url) : undefined);
+
+  it('makes a key, and says so if it will not outlive the process', async () => {
+    const { keys, admit, log } = await start();
+    const settings = { key_alias: 'app', models: ['qwen'], rpm_limit: 5, max_budget: 2, metadata: { team: 'x' } };
+    const made = await keys.generate({ ...settings, duration: '1h', spend: 0, aliases: {}, soft_budget: null });
+    const key = made['key'] as string;
+    expect(key).toMatch(/^sk-[\w-]{32}$/);
+    expect(made).toMatchObject({
+      ...settings,
+      token: createHash('sha256').update(key).digest('hex'),
+      key_name: `sk-...${key.slice(-4)}`,
+    });
+    expect(/ends with this process/.test(made['warning'] as string)).toBe(kind === 'memory');
+    expect((Date.parse(made['expires'] as string) - Date.parse(made['created_at'] as string)) / 3.6e6).toBeCloseTo(1);
+    expect((await admit(key)).mayUse(['llama'])).toBe(false);
+    expect(log.join()).toContain('key created');
+    expect(log.join()).not.toContain(key);
+  });
+
+  it('updates, blocks, unblocks and deletes it', async () => {
+    const { keys, generate, outcome } = await start();
+    const key = await generate({ key_alias: 'app', rpm_limit: 0, tpm_limit: 9, duration: '1d' });
+    expect(await outcome(key)).toBe('rpm');
+    const updated = await keys.update({ key, rpm_limit: null, duration: '-1' });
+    expect(updated).toMatchObject({ key, rpm_limit: null, tpm_limit: 9, expires: null });
+    await keys.setBlocked({ key: updated['token'] }, true);
+    expect(await outcome(key)).toBe('blocked');
+    await keys.setBlocked({ key }, false);
+    expect(await outcome(key)).toBe('admitted');
+
+    await expect(keys.delete({ keys: [key, 'sk-absent'] })).rejects.toMatchObject({ status: 404, param: 'keys[1]' });
+    expect(await keys.delete({ key_aliases: ['app'] })).toEqual({ deleted_keys: ['app'] });
+    expect(await outcome(key)).toBe('unknown_key');
+  });
+
+  it('reads usage back for every kind of key, but shows a key only its own', async () => {
+    const { keys, generate, admit, info } = await start();
+    const key = await generate({ budget_duration: '1mo' });
+    for (const each of [key, 'sk-ci', MASTER]) {
+      (await admit(each)).settle([charge(3, 4, 0.5)]);
+      expect(await info(each)).toMatchObject({ spend: 0.5, tokens_used: 7, usage: [{ model: 'qwen', requests: 1 }] });
+    }
+    const caller = await admit(key, 'key');
+    expect(await keys.info({}, caller)).toMatchObject({ info: { budget_reset_at: expect.stringContaining('-01T00') } });
+    for (const query of [{ key_alias: 'ci' }, { key: 'master' }, { key: 'sk-absent' }]) {
+      await expect(keys.info(query, caller)).rejects.toMatchObject({ status: 403 });
+    }
+    expect(await keys.info({ key_alias: 'ci' }, await admit(MASTER))).toMatchObject({ key: 'file:ci' });
+  });
+
+  it('lists by pages', async () => {
+    const { keys, generate } = await start();
+    for (const key_alias of ['a', 'b', 'c']) await generate({ key_alias });
+    expect(await keys.list({ page: '2', size: '2' })).toEqual({
+      keys: [expect.stringMatching(/^[\da-f]{64}$/)],
+      total_count: 3,
+      current_page: 2,
+      total_pages: 2,
+    });
+    expect(await keys.list({ key_alias: 'b', return_full_object: 'True' })).toMatchObject({
+      keys: [{ key_alias: 'b', spend: 0 }],
+    });
+  });
+
+  it('refuses a secret or alias that is in use, here or in the file', async () => {
+    const { keys, generate } = await start();
+    const key = await generate({ key: 'sk-chosen-by-the-operator', key_alias: 'app' });
+    for (const body of [{ key }, { key: MASTER }, { key_alias: 'app' }, { key_alias: 'ci' }]) {
+      await expect(keys.generate(body)).rejects.toMatchObject({ code: 'already_exists', param: Object.keys(body)[0] });
+    }
+  });
+});
+
+it('keeps no secret in Redis', async () => {
+  const { generate, admit, info } = await replica(auth(), redisAt(server.url));
+  const key = await generate({ rpm_limit: 9 });
+  (await admit(key)).settle([charge(1)]);
+  await info(key);
+  const names = (await server.command('KEYS', '*')) as string[];
+  const hashes = names.filter((name) => /:(key|account):/.test(name));
+  const everything = JSON.stringify([names, await Promise.all(hashes.map((name) => server.command('HGETALL', name)))]);
+  expect(everything).toContain(key.slice(-4));
+  expect(everything).not.toContain(key.slice(3, -4));
+});
+
+it.each([
+  ['generate', { rpm_limit: '5' }, 'rpm_limit'],
+  ['generate', { rpm_limit: 1.5 }, 'rpm_limit'],
+  ['generate', { max_budget: -1 }, 'max_budget'],
+  ['generate', { duration: '30 days' }, 'duration'],
+  ['generate', { budget_duration: '0d' }, 'budget_duration'],
+  ['generate', { models: 'qwen' }, 'models'],
+  ['generate', { models: ['qwen', 3] }, 'models[1]'],
+  ['generate', { key: 'sk-short' }, 'key'],
+  ['generate', { metadata: { note: 'x'.repeat(20_000) } }, 'metadata'],
+  ['generate', { rpm: 5 }, 'rpm'],
+  ['generate', { allowed_routes: ['/models'] }, 'allowed_routes'],
+  ['generate', { key_type: 'read_only' }, 'key_type'],
+  ['generate', { metadata: { model_rpm_limit: { qwen: 1 } } }, 'metadata.model_rpm_limit'],
+  ['generate', [], undefined],
+  ['update', { rpm_limit: 1 }, 'key'],
+  ['update', { key: 'sk-ci', rpm_limit: 1 }, 'key'],
+  ['update', { key: 'sk-any', spend: 0 }, 'spend'],
+  ['delete', {}, 'keys'],
+  ['delete', { keys: [MASTER] }, 'keys[0]'],
+  ['list', { size: '101' }, 'size'],
+  ['list', { team_id: 't' }, 'team_id'],
+] as const)('answers %s of case %# with a 400 that names the field', async (method, input, param) => {
+  const { keys } = await replica(auth({ name: 'ci' }));
+  await expect(keys[method](input as never)).rejects.toMatchObject({ status: 400, param });
+  expect(await keys.list({})).toMatchObject({ total_count: 0 });
+});
