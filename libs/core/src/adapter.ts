@@ -40,7 +40,7 @@ export interface Adapter {
   defaultTransport?(family: Family): TransportName;
   /** Corrects an error whose status or code misleads. */
   readError?(error: BackendError): BackendError;
-  /** The prompt that the server would give the model for this conversation. */
+  /** The prompt that the server would give the model for this conversation; empty if it does not tell. */
   renderPrompt?(body: ChatBody, server: Server): Promise<string>;
   /** Whether this is its kind of server, given an entry of the server's model list. */
   recognises?(listed: Fields, server: Server): boolean | Promise<boolean>;

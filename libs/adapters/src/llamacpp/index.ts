@@ -1,0 +1,27 @@
+import { type Adapter, renameField, textOf, withChoiceAsWord } from 'telltale-gateway/plugin';
+
+const REASONING_FORMAT = 'Start llama-server with --jinja and --reasoning-format deepseek.';
+const TOOL_TEMPLATE = "Start llama-server with --jinja, and the model's own template in --chat-template-file.";
+
+export const llamacpp: Adapter = {
+  name: 'llamacpp',
+  rules: [
+    // The server accepts the object form and then ignores it.
+    { name: 'llamacpp_tool_choice', apply: withChoiceAsWord },
+    renameField('llamacpp_thinking_budget', 'thinking_token_budget', 'thinking_budget_tokens'),
+  ],
+  healthPath: '/health',
+  recognises: (listed) => listed['owned_by'] === 'llamacpp',
+  readError: (error) =>
+    error.type === 'exceed_context_size_error' ? { ...error, code: 'context_length_exceeded' } : error,
+  renderPrompt: async (body, server) => textOf((await server.post('/apply-template', body))['prompt']),
+  cures: {
+    reasoning_exhausted:
+      'Raise max_tokens, send thinking_budget_tokens, or start llama-server with --reasoning-budget.',
+    reasoning_in_content: REASONING_FORMAT,
+    reasoning_unclosed: REASONING_FORMAT,
+    tool_call_in_text: TOOL_TEMPLATE,
+    tool_call_malformed: TOOL_TEMPLATE,
+    tool_call_dropped: TOOL_TEMPLATE,
+  },
+};

@@ -1,0 +1,29 @@
+import type { Adapter } from 'telltale-gateway/plugin';
+import { hiddenTruncation } from './hidden-truncation.js';
+import { CHAT_RULES, RESPONSES_RULES } from './rules.js';
+
+const TEMPLATE = "Set template.use_tokenizer_template: true in the model's YAML, so that its own template is used.";
+
+export const localai: Adapter = {
+  name: 'localai',
+  rules: CHAT_RULES,
+  routeRules: { '/responses': RESPONSES_RULES },
+  stages: [hiddenTruncation],
+  healthPath: '/readyz',
+
+  // It alone lists models without an owner.
+  recognises: (listed, server) =>
+    listed['owned_by'] === undefined &&
+    server.get('/version').then(
+      ({ version }) => typeof version === 'string',
+      () => false,
+    ),
+
+  cures: {
+    empty_prompt: 'Upgrade LocalAI to v4.3.3 or later: before it, /v1/responses drops string input and untyped items.',
+    finish_reason_wrong: 'Upgrade LocalAI to v4.5.6 or later: before it, a reply cut by the limit is labelled stop.',
+    reasoning_exhausted: 'Raise max_tokens, or send metadata: {"enable_thinking": "false"}.',
+    reasoning_in_content: TEMPLATE,
+    tool_call_in_text: TEMPLATE,
+  },
+};
