@@ -1,1 +1,2 @@
 export * from './families.js';
+export { historyRules } from './history/index.js';
