@@ -1,0 +1,100 @@
+import { LRUCache } from 'lru-cache';
+import type { HealthSettings } from '#config';
+import type { LeaseResult } from './types.js';
+
+const LONGEST_REST = 10;
+const MOST_CALLERS = 256;
+/** For how long a good reply to one caller speaks against another caller's failures. */
+const LATELY_MS = 10_000;
+
+/** Orders results across endpoints, which a clock is too coarse for. */
+let turn = 0;
+
+interface Failure {
+  turn: number;
+  /** The caller whose request might have caused it. */
+  suspect?: string;
+}
+
+interface Experience {
+  servedTurn: number;
+  servedAt: number;
+  failedTurn: number;
+}
+
+/** What one endpoint's results say about it. */
+export class Health {
+  /** When the next probe is due. Set only while it rests. */
+  probeAt: number | undefined;
+  /** Rises with each rest and return, so that an attempt that began before one can be told apart. */
+  era = 0;
+  private onTrial = false;
+  private rests = 0;
+  private returnedAt = 0;
+  /** The latest failures in a row. */
+  private streak: Failure[] = [];
+  private readonly callers = new LRUCache<string, Experience>({ max: MOST_CALLERS });
+
+  get resting(): boolean {
+    return this.probeAt !== undefined;
+  }
+
+  record(result: Exclude<LeaseResult, 'neutral'>, caller: string, { failures }: HealthSettings): void {
+    const experience = this.callers.get(caller) ?? { servedTurn: 0, servedAt: -Infinity, failedTurn: 0 };
+    this.callers.set(caller, experience);
+    if (result === 'ok') {
+      experience.servedTurn = ++turn;
+      experience.servedAt = performance.now();
+      this.streak.length = 0;
+      this.onTrial = false;
+      return;
+    }
+    experience.failedTurn = ++turn;
+    this.streak.push({ turn, suspect: result === 'suspect' ? caller : undefined });
+    this.streak.splice(0, this.streak.length - failures);
+  }
+
+  /**
+   * Enough failures in a row condemn an endpoint, unless one caller's requests might have caused them all. Then it
+   * takes a witness: another endpoint that, since the first of them, has served that caller and never failed it.
+   * Requests that fail everywhere have no witness. And none is heard while other callers are being served here.
+   */
+  deservesRest(all: readonly Health[], { failures }: HealthSettings): boolean {
+    const [first] = this.streak;
+    if (!first || failures === 0) return false;
+    if (this.onTrial) return true;
+    if (this.streak.length < failures) return false;
+    const { suspect } = first;
+    if (suspect === undefined || this.streak.some((failure) => failure.suspect !== suspect)) return true;
+    return all.some((other) => other.onlyServed(suspect, first.turn)) && !this.servesOthersThan(suspect);
+  }
+
+  /** Returns the seconds that the rest lasts. Rests grow until the endpoint has stayed up for the longest one. */
+  rest({ rest }: HealthSettings): number {
+    const now = performance.now();
+    if (!this.onTrial && now - this.returnedAt > rest * LONGEST_REST * 1000) this.rests = 0;
+    const seconds = rest * Math.min(++this.rests, LONGEST_REST);
+    this.probeAt = now + seconds * 1000;
+    this.era++;
+    return seconds;
+  }
+
+  /** A health route can answer while replies are still empty, so it is on trial until its first good reply. */
+  wake(): void {
+    this.probeAt = undefined;
+    this.era++;
+    this.onTrial = true;
+    this.streak.length = 0;
+    this.returnedAt = performance.now();
+  }
+
+  private onlyServed(caller: string, since: number): boolean {
+    const experience = this.callers.peek(caller);
+    return experience !== undefined && experience.servedTurn > since && experience.failedTurn < since;
+  }
+
+  private servesOthersThan(caller: string): boolean {
+    const since = performance.now() - LATELY_MS;
+    return this.callers.find(({ servedAt }, other) => other !== caller && servedAt > since) !== undefined;
+  }
+}

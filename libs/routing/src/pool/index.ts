@@ -1,0 +1,2 @@
+export * from './pool.js';
+export * from './types.js';

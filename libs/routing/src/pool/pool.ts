@@ -1,0 +1,123 @@
+import type { ModelSettings } from '#config';
+import { GatewayError } from '#core';
+import { choose, sum } from './choice.js';
+import { Discovery, type Resolver } from './discovery.js';
+import { Queue } from './queue.js';
+import { type Seat, Seats } from './seats.js';
+import type { Lease, Member, PoolStatus, Wish } from './types.js';
+import { Warden, type WardenOptions } from './warden.js';
+
+export interface PoolOptions<M extends Member> extends WardenOptions<M> {
+  members: readonly M[];
+  /** The same model's pool before a reload. Load, health and the queue carry over. */
+  previous?: Pool<M>;
+  resolve?: Resolver;
+}
+
+/** One model's deployments: which one serves a request, which ones rest, and who waits. */
+export class Pool<M extends Member> {
+  private readonly model: ModelSettings;
+  private readonly members: readonly M[];
+  private readonly seats: Seats<M>;
+  private readonly queue: Queue;
+  private readonly warden: Warden<M>;
+  /** By URL. */
+  private readonly discoveries = new Map<string, Discovery>();
+  private closed = false;
+
+  /** It keeps no hold on `previous`, or each reload would keep every config before it alive. */
+  constructor({ previous, members, resolve, ...options }: PoolOptions<M>) {
+    const { model, logger } = options;
+    this.model = model;
+    this.members = members;
+    this.seats = new Seats(previous?.seats);
+    this.queue = previous?.queue ?? new Queue();
+    this.warden = new Warden(options, this.seats, () => this.queue.advance());
+    for (const member of members) {
+      const { url, discover } = member.settings;
+      if (!discover || this.discoveries.has(url)) continue;
+      const known = previous?.discoveries.get(url)?.origins;
+      const onAnswer = (): void => this.arrange();
+      this.discoveries.set(url, new Discovery({ model: model.name, member, logger, resolve, known, onAnswer }));
+    }
+    this.arrange();
+  }
+
+  /** Synchronous unless the request has to wait. Fails with a 429 or a 503. */
+  acquire(wish: Wish<M>): Lease<M> | Promise<Lease<M>> {
+    const lease = this.take(wish);
+    if (lease) return lease;
+    const { size, timeout } = this.model.queue;
+    if (this.seats.all.length > 0 && this.queue.length >= size) {
+      throw this.refusal(429, 'queue_full', 'is at its limit of requests in flight, and its queue is full');
+    }
+    return this.queue.wait({
+      group: this,
+      take: () => this.take(wish),
+      seconds: timeout,
+      timedOut: () => this.refusal(503, 'queue_timeout', `had no deployment free within ${timeout}s`),
+      onCancel: (listener) => wish.onCancel(listener),
+    });
+  }
+
+  status(): PoolStatus {
+    const deployments = this.members.map((member) => {
+      const seats = this.seats.all.filter(({ endpoint }) => endpoint.member === member);
+      const resting = seats.filter(({ state }) => state.health.resting).length;
+      const inFlight = sum(seats, ({ state }) => state.inFlight);
+      return { name: member.name, endpoints: seats.length, resting, inFlight };
+    });
+    return { queued: this.queue.length, deployments };
+  }
+
+  /** Stops probes and lookups. Requests that began on this pool can still wait, acquire and release. */
+  close(): void {
+    this.closed = true;
+    this.warden.close();
+    for (const discovery of this.discoveries.values()) discovery.close();
+  }
+
+  private take(wish: Wish<M>): Lease<M> | undefined {
+    if (this.seats.all.length === 0 && ![...this.discoveries.values()].some(({ pending }) => pending)) {
+      throw this.refusal(503, 'no_deployment', 'has no deployment, since DNS gave no address');
+    }
+    const seat = choose(this.seats.all, this.model.routing, wish);
+    return seat && this.lease(seat);
+  }
+
+  private lease({ endpoint, state }: Seat<M>): Lease<M> {
+    const { health } = state;
+    const { era } = health;
+    let released = false;
+    state.inFlight++;
+    return {
+      endpoint,
+      release: (result, callerId) => {
+        if (released) return;
+        released = true;
+        state.inFlight--;
+        if (result !== 'neutral' && health.era === era) {
+          health.record(result, callerId, this.model.health);
+          if (!this.closed) this.warden.review();
+        }
+        this.queue.advance();
+      },
+    };
+  }
+
+  private arrange(): void {
+    const endpoints = this.members.flatMap((member) => {
+      const { url, discover } = member.settings;
+      const origins = (discover && this.discoveries.get(url)?.origins) ?? [new URL(url).origin];
+      return origins.map((origin) => ({ member, origin }));
+    });
+    this.seats.arrange(endpoints);
+    if (!this.closed) this.seats.forgetGone();
+    this.queue.advance();
+  }
+
+  private refusal(status: number, code: string, problem: string): GatewayError {
+    const message = `The model '${this.model.name}' ${problem}. Try again shortly.`;
+    return new GatewayError(status, message, { code, headers: { 'retry-after': '1' } });
+  }
+}

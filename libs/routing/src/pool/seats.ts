@@ -1,0 +1,52 @@
+import { hash } from 'node:crypto';
+import { Health } from './health.js';
+import type { Endpoint, Member } from './types.js';
+
+/** What is known of an endpoint. Pools share it across reloads, so that caps stay exact. */
+export class State {
+  inFlight = 0;
+  /** Its claim on the next request, among endpoints that are equally busy. */
+  credit = 0;
+  readonly health = new Health();
+}
+
+/** An endpoint's place in one pool. */
+export interface Seat<M extends Member = Member> {
+  /** The same on every replica, and after a reload that leaves the server and the served name as they were. */
+  id: string;
+  seed: number;
+  endpoint: Endpoint<M>;
+  state: State;
+}
+
+export function hash32(text: string): number {
+  return hash('sha256', text, 'buffer').readInt32BE();
+}
+
+/** A pool's endpoints, as addresses come and go. */
+export class Seats<M extends Member> {
+  all: readonly Seat<M>[] = [];
+  private readonly states: Map<string, State>;
+
+  constructor(previous?: Seats<M>) {
+    this.states = previous?.states ?? new Map<string, State>();
+  }
+
+  /** An endpoint that stays keeps its identity, since requests name it in `avoid`. */
+  arrange(endpoints: readonly Endpoint<M>[]): void {
+    const seats = new Map(this.all.map((seat) => [seat.id, seat]));
+    this.all = endpoints.map((endpoint) => {
+      const { name, settings } = endpoint.member;
+      const id = JSON.stringify([name, settings.url, settings.model, endpoint.origin]);
+      const seat = seats.get(id) ?? { id, seed: hash32(id), endpoint, state: this.states.get(id) ?? new State() };
+      this.states.set(id, seat.state);
+      return seat;
+    });
+  }
+
+  /** An endpoint that has gone is remembered while it is busy, in case it comes back. */
+  forgetGone(): void {
+    const present = new Set(this.all.map(({ id }) => id));
+    for (const [id, { inFlight }] of this.states) if (inFlight === 0 && !present.has(id)) this.states.delete(id);
+  }
+}

@@ -1,0 +1,43 @@
+import type { DeploymentSettings } from '#config';
+
+/** One of a model's deployments. */
+export interface Member {
+  name: string;
+  settings: DeploymentSettings;
+}
+
+/** Where a member can be reached. With `discover: dns`, there is one for each address. */
+export interface Endpoint<M> {
+  member: M;
+  /** `scheme://address:port` */
+  origin: string;
+}
+
+export interface Wish<M> {
+  /** Tried already, so used only if nothing else can serve. */
+  avoid: readonly Endpoint<M>[];
+  /** Called only for `prefix_affinity`. */
+  affinityKey: () => string;
+  /** Called only if the request has to wait. When the listener fires, it leaves the queue. */
+  onCancel(listener: () => void): void;
+}
+
+/**
+ * What an attempt says about its endpoint.
+ * - `down`: a failure that no request could cause, such as a refused connection or a 503.
+ * - `suspect`: one that a request might have caused, such as a 500, an empty reply, a broken stream or a timeout.
+ * - `neutral`: nothing, as after a 4xx or when the client left.
+ */
+export type LeaseResult = 'ok' | 'down' | 'suspect' | 'neutral';
+
+/** One slot on an endpoint. */
+export interface Lease<M> {
+  endpoint: Endpoint<M>;
+  /** Only the first call counts. */
+  release(result: LeaseResult, callerId: string): void;
+}
+
+export interface PoolStatus {
+  queued: number;
+  deployments: { name: string; endpoints: number; resting: number; inFlight: number }[];
+}

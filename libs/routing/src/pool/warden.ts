@@ -1,0 +1,67 @@
+import type { ModelSettings } from '#config';
+import { type Logger, type SafeText, vouch } from '#telemetry';
+import type { Seat, Seats } from './seats.js';
+import type { Endpoint, Member } from './types.js';
+
+const LOOK_EVERY_MS = 1000;
+
+export interface WardenOptions<M> {
+  model: ModelSettings;
+  logger: Logger;
+  /** Whether a resting endpoint answers again. It must give up by itself if the endpoint hangs. */
+  probe(endpoint: Endpoint<M>): Promise<boolean>;
+}
+
+/** Rests the endpoints that deserve it, and probes them back. */
+export class Warden<M extends Member> {
+  private readonly timer: NodeJS.Timeout;
+
+  constructor(
+    private readonly options: WardenOptions<M>,
+    private readonly seats: Seats<M>,
+    private readonly onReturn: () => void,
+  ) {
+    // One timer for the pool, since a rest can outlast the pool that began it.
+    const every = Math.min(LOOK_EVERY_MS, options.model.health.rest * 1000);
+    this.timer = setInterval(() => this.probeThoseDue(), every).unref();
+  }
+
+  /** Looks at all of them, since a good reply from one endpoint can be the witness against another. */
+  review(): void {
+    const { model, logger } = this.options;
+    const awake = this.seats.all.filter(({ state }) => !state.health.resting);
+    const healths = awake.map(({ state }) => state.health);
+    const condemned = awake.filter(({ state }) => state.health.deservesRest(healths, model.health));
+    // The last one is never rested.
+    for (const seat of condemned.slice(0, awake.length - 1)) {
+      logger.warn('deployment is resting', { ...this.namesOf(seat), seconds: seat.state.health.rest(model.health) });
+    }
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+  }
+
+  private probeThoseDue(): void {
+    const now = performance.now();
+    for (const seat of this.seats.all) if ((seat.state.health.probeAt ?? Infinity) <= now) void this.probe(seat);
+  }
+
+  private async probe(seat: Seat<M>): Promise<void> {
+    const { model, logger } = this.options;
+    const { health } = seat.state;
+    health.probeAt = Infinity;
+    if (await this.options.probe(seat.endpoint).catch(() => false)) {
+      health.wake();
+      logger.info('deployment is back', this.namesOf(seat));
+      this.onReturn();
+    } else {
+      health.probeAt = performance.now() + model.health.rest * 1000;
+    }
+  }
+
+  private namesOf({ endpoint }: Seat<M>): Record<'model' | 'deployment' | 'origin', SafeText> {
+    const { member, origin } = endpoint;
+    return { model: vouch(this.options.model.name), deployment: vouch(member.name), origin: vouch(origin) };
+  }
+}
