@@ -13,7 +13,7 @@ export const NAME_PATTERNS: readonly (readonly [RegExp, BuiltInFamilyName])[] = 
   [/qwen-?3.*coder/, 'qwen3-coder'],
   [QWEN_3_5_ON, 'qwen3.5'],
   [/qwen-?3.*thinking|\bqwq/, 'qwen3-thinking'],
-  [/qwen-?3/, 'qwen3'],
+  [/qwen-?3(?!\d*b)/, 'qwen3'],
   [/\bglm/, 'glm'],
   [/kimi/, 'kimi'],
   [/minimax/, 'minimax'],
@@ -21,7 +21,7 @@ export const NAME_PATTERNS: readonly (readonly [RegExp, BuiltInFamilyName])[] = 
   [/hermes|nemotron|dolphin/, 'generic'],
   [/mistral|mixtral|ministral|magistral|devstral|codestral|pixtral/, 'mistral'],
   [/gemma-?4(?!b)/, 'gemma4'],
-  [/llama-?3/, 'llama3'],
+  [/llama-?3(?!\d*b)/, 'llama3'],
   [/seed-?oss/, 'seed-oss'],
 ];
 

@@ -75,12 +75,13 @@ export const FAMILY_TABLE = {
     prompt_opens_after: ['tool'],
     dialects: ['gemma'],
     end_tokens: ['<turn|>', '<|turn>', '<|tool_response>'],
+    history: ['developer_as_system', 'orphan_results_as_user'],
   },
   llama3: {
     ...plain,
     dialects: ['llama'],
     end_tokens: ['<|eot_id|>', '<|eom_id|>', '<|start_header_id|>'],
-    history: ['developer_as_system', 'one_call_per_turn'],
+    history: ['developer_as_system', 'user_required', 'one_call_per_turn'],
   },
   'seed-oss': {
     ...plain,
@@ -99,7 +100,7 @@ export const FAMILY_TABLE = {
     efforts: { none: 'low', minimal: 'low', xhigh: 'high', max: 'high' },
     dialects: ['harmony'],
     end_tokens: ['<|return|>', '<|call|>', '<|end|>'],
-    history: ['developer_as_system', 'single_system'],
+    history: ['developer_as_system', 'single_system', 'orphan_results_as_user'],
   },
   // A model that is not known gets whatever is unmistakable in any family, and the two most common switches.
   generic: {

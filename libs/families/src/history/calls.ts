@@ -5,7 +5,7 @@ import { joinedContent, runsOf } from './merge.js';
 export function orphanResultsAsUser(messages: ChatMessage[]): ChatMessage[] {
   let called = false;
   return messages.map((message) => {
-    if (message.role === 'assistant') called = Boolean(message.tool_calls?.length);
+    if (message.role !== 'tool') called = Boolean(message.tool_calls?.length);
     if (message.role !== 'tool' || called) return message;
     return { role: 'user', content: joinedContent([{ role: 'user', content: 'Tool result:' }, message]) };
   });

@@ -17,9 +17,10 @@ export function singleSystem(messages: ChatMessage[]): ChatMessage[] {
   return first ? [merged(first, late), ...messages.filter((message) => !isSystem(message))] : messages;
 }
 
+/** There must be a user, and before any call: Llama's template reads the first turn as the user's, whatever it is. */
 export function userRequired(messages: ChatMessage[]): ChatMessage[] {
-  if (messages.some(({ role }) => role === 'user')) return messages;
   const start = messages.findIndex((message) => !isSystem(message));
+  if (!messages[start]?.tool_calls?.length && messages.some(({ role }) => role === 'user')) return messages;
   return messages.toSpliced(start < 0 ? messages.length : start, 0, SILENT_USER);
 }
 
