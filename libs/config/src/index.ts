@@ -1,4 +1,5 @@
 export * from './config.js';
+export { convertLiteLlm } from './litellm/convert.js';
 export * from './load.js';
 export * from './settings/index.js';
 export * from './watch.js';

@@ -3,6 +3,9 @@ import type { Adapter } from '#core';
 import { crossCheck } from './checks.js';
 import type { Config } from './config.js';
 import { findCaFile, loadTemplates } from './files.js';
+import { warnOfUnreadMasterKey } from './litellm/access.js';
+import { fromLiteLlm } from './litellm/convert.js';
+import { isLiteLlm } from './litellm/source.js';
 import type { Loading } from './loading.js';
 import { loadAdapters } from './plugins.js';
 import { SettingsReader } from './reader.js';
@@ -17,15 +20,20 @@ interface Options {
   adapters: readonly Adapter[];
 }
 
-/** Reads and checks a config file. Rejects with one `SetupError` that lists every mistake. */
+/** Reads and checks a config file, Telltale's or LiteLLM's. Rejects with one `SetupError` that lists every mistake. */
 export async function loadConfig(
   file: string,
   { adapters, env = process.env }: Options & { env?: Environment },
 ): Promise<Config> {
   const problems = new Problems();
-  const { root, repeated } = parseYaml(await readText(file), file);
-  for (const place of repeated) problems.error(place, 'this is set twice; expected it once.');
-  return assemble(root, problems, { adapters, env, directory: dirname(file) });
+  const parsed = parseYaml(await readText(file), file);
+  const directory = dirname(file);
+  if (isLiteLlm(parsed.root)) {
+    const converted = await fromLiteLlm(parsed, problems, { env });
+    return assemble(converted.root, problems, { adapters, env: converted.env, directory });
+  }
+  for (const place of parsed.repeated) problems.error(place, 'this is set twice; expected it once.');
+  return assemble(parsed.root, problems, { adapters, env, directory });
 }
 
 /** The same for settings that were never in a file. Their text is taken as it is, with no `${NAME}` filled in. */
@@ -50,6 +58,7 @@ async function assemble(
   const templates = await loadTemplates(loading);
   await findCaFile(loading);
   crossCheck(loading, adapters);
+  warnOfUnreadMasterKey(loading, options.env);
 
   problems.throwIfAny();
   return { settings, adapters: adapters ?? new Map<string, Adapter>(), templates, warnings: problems.warnings };

@@ -59,5 +59,6 @@ export function noSuch(thing: string, word: string, known: readonly string[]): s
   const meant = nearest(word, known);
   const list = known.slice(0, 20).join(', ') + (known.length > 20 ? ', …' : '');
   const lack = isQuotable(word) ? `there is no ${thing} "${word}"` : `there is no such ${thing}`;
+  if (known.length === 0) return `${lack}.`;
   return `${lack}. ${meant ? `Did you mean "${meant}"?` : `Expected one of: ${list}.`}`;
 }

@@ -1,0 +1,79 @@
+import type { Loading } from '../loading.js';
+import type { Environment } from '../source/environment.js';
+import { nearest } from '../source/problems.js';
+import { itemsOf, type Place, type Written } from '../source/written.js';
+import { asText, type Conversion, mapping, type Section } from './conversion.js';
+
+const MASTER_KEY_VARIABLE = 'LITELLM_MASTER_KEY';
+
+/** Settings that turn requests away which Telltale would let through. */
+export const GUARDS = [
+  'allowed_ips',
+  'allowed_routes',
+  'admin_only_routes',
+  'custom_auth',
+  'key_management_system',
+  'enforce_user_param',
+  'enforced_params',
+  'blocked_user_list',
+  'banned_keywords_list',
+  'guardrails',
+  'policies',
+  'policy_attachments',
+];
+
+/** Further ways in. Without them fewer callers get in, provided that a master key keeps the door shut. */
+export const SIGN_INS = ['enable_jwt_auth', 'enable_oauth2_auth', 'enable_oauth2_proxy_auth'];
+
+const GUARDING_CALLBACK = /guard|moderation|presidio|injection|hide_secrets|banned|blocked|auth/i;
+
+export function refuseGuard(conversion: Conversion, guard: Written | undefined): void {
+  if (!conversion.isOn(guard)) return;
+  conversion.problems.error(
+    guard.place,
+    'this guards access, and Telltale cannot enforce it. Enforce it in front of the gateway, then remove it here.',
+  );
+}
+
+export function convertAccess(conversion: Conversion, settings: Section, file: Place): Written | undefined {
+  const { problems } = conversion;
+  const written = settings.all('master_key');
+  const variable = conversion.variable({ ...file, line: undefined, setting: MASTER_KEY_VARIABLE }, MASTER_KEY_VARIABLE);
+  const masterKey = asText(settings.take('master_key') ?? variable ?? written[0]);
+
+  for (const guard of settings.all(...GUARDS)) refuseGuard(conversion, guard);
+  for (const signIn of settings.all(...SIGN_INS).filter((one) => conversion.isOn(one))) {
+    if (masterKey)
+      conversion.skip(signIn.place, 'this does not carry over: callers who signed in this way now need a key.');
+    else refuseGuard(conversion, signIn);
+  }
+  for (const callback of settings.all('callbacks', 'success_callback', 'failure_callback').flatMap(itemsOf)) {
+    const name = conversion.text(callback);
+    if (GUARDING_CALLBACK.test(name)) refuseGuard(conversion, callback);
+    else conversion.skip(callback.place, callbackNote(name));
+  }
+  if (masterKey) return mapping(masterKey.place, { master_key: masterKey });
+
+  for (const [name, { place }] of settings.rest()) {
+    if (nearest(name.replace(/^litellm_/i, ''), ['master_key'])) problems.error(place, 'did you mean "master_key"?');
+  }
+  problems.warn(file, `there is no master_key here and ${MASTER_KEY_VARIABLE} is not set, so anyone may call.`);
+  return undefined;
+}
+
+function callbackNote(name: string): string {
+  if (name === 'prometheus') return '"prometheus" is not needed: /metrics is always on, with names of its own.';
+  if (name === 'otel') return '"otel" does not carry over; set tracing.endpoint in a converted file.';
+  return `the callback ${/^[\w.]+$/.test(name) ? `"${name}" ` : ''}does not carry over, and nothing that it did is done.`;
+}
+
+/** A file converted where the variable was not set must not quietly open a gateway where it is. */
+export function warnOfUnreadMasterKey({ settings, problems, placeOf }: Loading, env: Environment = {}): void {
+  const { auth } = settings;
+  if (!env[MASTER_KEY_VARIABLE] || auth.master_key !== undefined || auth.keys.length > 0) return;
+  problems.warn(
+    placeOf(settings, 'auth'),
+    `${MASTER_KEY_VARIABLE} is set, but this file does not read it, so anyone may call. ` +
+      `Set auth.master_key to \${${MASTER_KEY_VARIABLE}}.`,
+  );
+}

@@ -1,0 +1,111 @@
+import { type Environment, substitute } from '../source/environment.js';
+import type { Problems } from '../source/problems.js';
+import { entriesOf, fromPlain, itemsOf, type Place, scalarOf, type Written } from '../source/written.js';
+import { BOOLEAN_WORDS } from '../source/yaml.js';
+
+/** What the parts of one conversion share. */
+export class Conversion {
+  private readonly skipped = new Map<string, { place: Place; message: string; count: number }>();
+
+  constructor(
+    readonly problems: Problems,
+    readonly env: Environment,
+    /** The result is to be printed and used elsewhere, so it must not hold or depend on this environment's secrets. */
+    readonly forPrinting: boolean,
+  ) {}
+
+  /** A scalar's text with its variables filled in, for making decisions. Empty if one is not set. */
+  text(written: Written | undefined, onUnset?: (message: string) => void): string {
+    const scalar = scalarOf(written);
+    let whole = true;
+    const fail = (message: string): void => {
+      whole = false;
+      onUnset?.(message);
+    };
+    const text = scalar ? substitute(scalar, this.env, fail).text.trim() : '';
+    return whole ? text : '';
+  }
+
+  /** Like `text`, for a value that the conversion cannot do without. */
+  needed(written: Written): string {
+    return this.text(written, (message) => this.problems.error(written.place, message));
+  }
+
+  number(written: Written | undefined): number {
+    return Number(this.text(written).replaceAll('_', '') || NaN);
+  }
+
+  /** Whether a setting does anything: it is not absent, empty or false. */
+  isOn(written: Written | undefined): written is Written {
+    const scalar = scalarOf(written);
+    if (!scalar) return written?.content instanceof Map ? written.content.size > 0 : itemsOf(written).length > 0;
+    return scalar.text !== '' && BOOLEAN_WORDS.get(this.text(written).toLowerCase()) !== false;
+  }
+
+  /** A reference to the first of these variables that is set. */
+  variable(place: Place, ...names: string[]): Written | undefined {
+    const name = names.find((one) => this.env[one] !== undefined);
+    return name === undefined ? undefined : fromPlain(`\${${name}}`, place);
+  }
+
+  /** The value, unless it reads a variable that is not set, which to LiteLLM is no value. */
+  ifSet(written: Written | undefined): Written | undefined {
+    if (!written || this.forPrinting) return written;
+    const warn = (message: string): void => this.skip(written.place, `this is left out: ${message}`);
+    return this.text(written, warn) ? written : undefined;
+  }
+
+  /** Notes something that does not carry over. The same note for many entries becomes one warning. */
+  skip(place: Place, message: string): void {
+    const key = place.setting.replace(/\[\d+\]/g, '') + message;
+    const note = this.skipped.get(key) ?? { place, message, count: 0 };
+    this.skipped.set(key, { ...note, count: note.count + 1 });
+  }
+
+  finish(): void {
+    for (const { place, message, count } of this.skipped.values()) {
+      this.problems.warn(place, count > 1 ? `${message} (${count} times)` : message);
+    }
+  }
+}
+
+/** Settings that remember which of them were used, so that the rest can be named. Earlier mappings win. */
+export class Section {
+  private readonly mappings: Map<string, Written>[];
+  private readonly taken = new Set<string>();
+
+  constructor(...sections: (Written | undefined)[]) {
+    this.mappings = sections.map(entriesOf);
+  }
+
+  /** Every value under these names, even an empty one. */
+  all(...names: string[]): Written[] {
+    for (const name of names) this.taken.add(name);
+    return names.flatMap((name) => this.mappings.flatMap((mapping) => mapping.get(name) ?? []));
+  }
+
+  /** The first value under these names that is not empty. */
+  take(...names: string[]): Written | undefined {
+    return this.all(...names).find((written) => scalarOf(written)?.text !== '');
+  }
+
+  rest(): [string, Written][] {
+    return this.mappings.flatMap((mapping) => [...mapping]).filter(([name]) => !this.taken.has(name));
+  }
+}
+
+/** A mapping of the parts that are there; nothing if none is. */
+export function mapping(place: Place, parts: Record<string, Written | undefined>): Written | undefined {
+  const content = new Map(Object.entries(parts).filter((part): part is [string, Written] => part[1] !== undefined));
+  return content.size > 0 ? { place, content } : undefined;
+}
+
+export function listing(place: Place, items: Written[]): Written | undefined {
+  return items.length > 0 ? { place, content: items } : undefined;
+}
+
+/** A scalar as text, perhaps changed, so that a name such as `3.10` is printed as it was typed. */
+export function asText(written: Written | undefined, change = (text: string): string => text): Written | undefined {
+  const scalar = scalarOf(written);
+  return written && scalar ? fromPlain(change(scalar.text), written.place) : written;
+}

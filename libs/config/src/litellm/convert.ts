@@ -1,0 +1,75 @@
+import { stringify } from 'yaml';
+import { SetupError } from '#core';
+import type { Environment } from '../source/environment.js';
+import { Problems } from '../source/problems.js';
+import { readText } from '../source/text-file.js';
+import { entriesOf, fromPlain, isQuotable, scalarOf, toPlain, type Written } from '../source/written.js';
+import { parseYaml, type YamlFile } from '../source/yaml.js';
+import { convertAccess } from './access.js';
+import { asText, Conversion, mapping, Section } from './conversion.js';
+import { convertModels } from './groups.js';
+import { skipRest } from './leftovers.js';
+import { convertRedis } from './redis.js';
+import { environmentOf, gather, isLiteLlm } from './source.js';
+
+/** People put a setting in the wrong one of these, so each is looked for in all of them. The first wins. */
+const SECTIONS = ['general_settings', 'router_settings', 'litellm_settings'];
+
+/** A LiteLLM file as a tree of Telltale's settings, with the environment that it is to be read in. */
+export async function fromLiteLlm(
+  file: YamlFile,
+  problems: Problems,
+  { env: outer, forPrinting = false }: { env: Environment; forPrinting?: boolean },
+): Promise<{ root: Written; env: Environment }> {
+  const source = await gather(file, problems);
+  const { place } = source;
+  const sections = SECTIONS.flatMap((name) => entriesOf(source).get(name) ?? []);
+  for (const section of sections.filter((one) => !(one.content instanceof Map) && scalarOf(one)?.text !== '')) {
+    problems.error(section.place, 'expected a mapping of settings.');
+  }
+  const settings = new Section(...sections, source);
+  settings.all(...SECTIONS);
+
+  const variables = settings.take('environment_variables');
+  const conversion = new Conversion(problems, environmentOf(variables, outer), forPrinting);
+  if (variables && forPrinting) {
+    const names = [...entriesOf(variables).keys()].filter(isQuotable).join(', ');
+    conversion.skip(variables.place, `this is not printed; set these in the gateway's environment: ${names}.`);
+  }
+
+  const verbose = settings.take('set_verbose');
+  const converted = {
+    log: conversion.isOn(verbose) ? fromPlain({ level: 'debug' }, verbose.place) : undefined,
+    server: mapping(place, {
+      max_in_flight: settings.take('global_max_parallel_requests'),
+      max_body_bytes: asText(settings.take('max_request_size_mb'), (megabytes) => `${megabytes}MiB`),
+    }),
+    auth: convertAccess(conversion, settings, { ...place, line: undefined }),
+    redis: convertRedis(conversion, settings),
+    models: {
+      place: entriesOf(source).get('model_list')?.place ?? place,
+      content: convertModels(conversion, settings),
+    },
+  };
+  skipRest(conversion, settings);
+  conversion.finish();
+  return { root: mapping(place, converted) ?? source, env: conversion.env };
+}
+
+/** A LiteLLM file as Telltale's YAML. Variables stay variables, so no secret from the environment is in it. */
+export async function convertLiteLlm(
+  file: string,
+  env: Environment = process.env,
+): Promise<{ yaml: string; warnings: string[] }> {
+  const parsed = parseYaml(await readText(file), file);
+  if (!isLiteLlm(parsed.root)) throw new SetupError(`${file} is not a LiteLLM config: it has no model_list.`);
+  const problems = new Problems();
+  const { root } = await fromLiteLlm(parsed, problems, { env, forPrinting: true });
+  problems.throwIfAny();
+  // The older YAML's rules put quotes around text such as "no", which the loader would read as false.
+  const yaml = stringify(
+    toPlain(root, ({ value }) => value),
+    { compat: 'yaml-1.1', lineWidth: 0 },
+  );
+  return { yaml, warnings: problems.warnings };
+}

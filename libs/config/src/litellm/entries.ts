@@ -1,0 +1,103 @@
+import { entriesOf, fromPlain, isQuotable, itemsOf, type Place, scalarOf, type Written } from '../source/written.js';
+import { refuseGuard } from './access.js';
+import { asText, type Conversion, listing, mapping, Section } from './conversion.js';
+import { PROVIDERS } from './providers.js';
+
+/** An entry of `model_list` that can be served. What concerns its whole group is still in `params` and `info`. */
+export interface Entry {
+  place: Place;
+  name: Written;
+  deployment: Record<string, Written | undefined>;
+  params: Section;
+  info: Section;
+}
+
+const SERVED_MODES = ['', 'chat', 'completion', 'responses', 'embedding', 'rerank'];
+
+const REQUEST_FIELDS = [
+  ...['temperature', 'top_p', 'top_k', 'min_p', 'seed', 'stop', 'max_tokens', 'max_completion_tokens', 'logit_bias'],
+  ...['frequency_penalty', 'presence_penalty', 'repetition_penalty', 'response_format', 'parallel_tool_calls'],
+  ...['reasoning_effort', 'chat_template_kwargs', 'encoding_format', 'dimensions'],
+];
+
+/** LiteLLM puts up with a route at the end of `api_base`. */
+const ROUTE = /\/(chat\/completions|embeddings|rerank|api\/chat|api\/generate)\/?$/;
+
+export function convertEntries(conversion: Conversion, settings: Section): Entry[] {
+  const credentials = new Map(
+    itemsOf(settings.take('credential_list')).map((credential) => {
+      const parts = entriesOf(credential);
+      return [conversion.text(parts.get('credential_name')), parts.get('credential_values')];
+    }),
+  );
+  const byTags = conversion.isOn(settings.take('enable_tag_filtering'));
+  const cap = settings.take('default_max_parallel_requests');
+
+  return itemsOf(settings.take('model_list')).flatMap((written) => {
+    const entry = convertEntry(conversion, written, credentials);
+    if (!entry) return [];
+    if (byTags) refuseGuard(conversion, entry.params.take('tags'));
+    entry.deployment['max_in_flight'] ??= cap;
+    return entry;
+  });
+}
+
+function convertEntry(
+  conversion: Conversion,
+  written: Written,
+  credentials: Map<string, Written | undefined>,
+): Entry | undefined {
+  const { place } = written;
+  const parts = entriesOf(written);
+  const own = parts.get('litellm_params');
+  const credential = credentials.get(conversion.text(entriesOf(own).get('litellm_credential_name')));
+  // Keys that are indented one level too little are read as if they were in place.
+  const params = new Section(own, credential, written);
+  const info = new Section(parts.get('model_info'), entriesOf(own).get('model_info'));
+  params.all('litellm_params', 'model_info', 'litellm_credential_name');
+
+  const name = asText(params.take('model_name'));
+  const model = params.take('model');
+  if (!name || !model) {
+    conversion.problems.error(place, 'expected an entry with model_name and litellm_params.model.');
+    return undefined;
+  }
+  const shown = scalarOf(name)?.text ?? '';
+  const leaveOut = (reason: string): undefined => {
+    conversion.problems.warn(place, `${isQuotable(shown) ? `"${shown}"` : 'this entry'} is left out: ${reason}.`);
+  };
+
+  const target = conversion.needed(model);
+  if (!target) return undefined;
+  const stated = conversion.text(params.take('custom_llm_provider'));
+  const prefix = stated || (/^([^/]*)\//.exec(target)?.[1] ?? 'openai');
+  const provider = PROVIDERS.get(prefix);
+  if (!provider) return leaveOut(`the provider ${isQuotable(prefix) ? `"${prefix}" ` : ''}does not carry over`);
+
+  const base =
+    params.take('api_base', 'base_url') ??
+    conversion.variable(place, ...(provider.baseVariables ?? [])) ??
+    (provider.defaultBase === undefined ? undefined : fromPlain(provider.defaultBase, place));
+  if (!base) return leaveOut('it has no api_base, so it names no server of your own');
+  const mode = conversion.text(info.take('mode'));
+  if (!SERVED_MODES.includes(mode)) return leaveOut(`Telltale does not serve the mode ${mode}`);
+  if (target.includes('*') && !conversion.text(name).includes('*')) return leaveOut('no * in its name fills its model');
+
+  refuseGuard(conversion, params.take('guardrails'));
+  const served = target.startsWith(`${prefix}/`) ? target.slice(prefix.length + 1) : target;
+  const key = params.take('api_key') ?? conversion.variable(place, ...(provider.keyVariables ?? []));
+  const defaults = REQUEST_FIELDS.map((field) => [field, params.take(field)] as const);
+  const headers = [...entriesOf(params.take('headers')), ...entriesOf(params.take('extra_headers'))];
+  const deployment = {
+    name: asText(info.take('id')),
+    adapter: fromPlain(provider.adapter, model.place),
+    url: asText(base, (url) => url.replace(ROUTE, '')),
+    model: served === shown ? undefined : fromPlain(served, model.place),
+    api_key: asText(conversion.ifSet(key)),
+    headers: mapping(place, Object.fromEntries(headers.map(([header, value]) => [header, asText(value)]))),
+    extra_body: mapping(place, Object.fromEntries([...defaults, ...entriesOf(params.take('extra_body'))])),
+    drop_fields: listing(place, itemsOf(params.take('additional_drop_params'))),
+    max_in_flight: params.take('max_parallel_requests'),
+  };
+  return { place, name, deployment, params, info };
+}

@@ -1,0 +1,139 @@
+import { ModelSettings } from '../settings/index.js';
+import { fromPlain, itemsOf, scalarOf, type Written } from '../source/written.js';
+import { type Conversion, listing, mapping, type Section } from './conversion.js';
+import { convertEntries, type Entry } from './entries.js';
+import { skipRest } from './leftovers.js';
+import { References } from './references.js';
+
+type Group = [Entry, ...Entry[]];
+type Parts = Record<string, Written | undefined>;
+
+/** LiteLLM's own default for `max_fallbacks`. */
+const MOST_FALLBACKS = 5;
+const DEFAULTS = new ModelSettings();
+
+/** Entries that share a `model_name` become one model with a deployment each. */
+export function convertModels(conversion: Conversion, settings: Section): Written[] {
+  const groups = new Map<string, Group>();
+  for (const entry of convertEntries(conversion, settings)) {
+    const name = conversion.text(entry.name) || (scalarOf(entry.name)?.text ?? '');
+    groups.set(name, [...(groups.get(name) ?? []), entry] as Group);
+  }
+  const references = new References(conversion, settings, [...groups.keys()]);
+  const shared = sharedSettings(conversion, settings);
+
+  return [...groups].flatMap(([name, group]) => {
+    const [{ place }] = group;
+    const largest = (...keys: string[]): Written | undefined => largestOf(conversion, group, keys);
+    const fallbacks = references.fallbacksOf(name, 'general').slice(0, shared.mostFallbacks);
+    const retries = largest('num_retries', 'max_retries') ?? shared.retries;
+    const tries = conversion.number(retries);
+    // LiteLLM has no cap on the sum, so this one must leave room for every retry and fallback.
+    const attempts = 1 + (Number.isInteger(tries) ? tries : DEFAULTS.retries) + fallbacks.length;
+    const total = largest('timeout', 'request_timeout') ?? shared.timeout;
+    const silence = largest('stream_timeout') ?? shared.streamTimeout ?? total;
+    const model = mapping(place, {
+      name: group[0].name,
+      aliases: listing(place, references.aliasesOf(name)),
+      fallbacks: listing(place, fallbacks),
+      context_fallbacks: listing(place, references.fallbacksOf(name, 'context')),
+      retries,
+      max_attempts: attempts > DEFAULTS.max_attempts ? fromPlain(attempts, place) : undefined,
+      routing: shared.routing,
+      timeouts: mapping(place, { first_token: silence, idle: silence, total }),
+      health: mapping(place, shared.health),
+      price: mapping(place, {
+        input: perMillion(conversion, largest('input_cost_per_token')),
+        output: perMillion(conversion, largest('output_cost_per_token')),
+      }),
+      deployments: listing(place, deploymentsOf(conversion, group)),
+    });
+    for (const { params, info } of group) skipRest(conversion, params, info);
+    return model ?? [];
+  });
+}
+
+interface Shared {
+  retries?: Written;
+  timeout?: Written;
+  streamTimeout?: Written;
+  routing?: Written;
+  mostFallbacks: number;
+  health: Parts;
+}
+
+function sharedSettings(conversion: Conversion, settings: Section): Shared {
+  const strategy = settings.take('routing_strategy');
+  if (strategy && !['simple-shuffle', 'least-busy'].includes(conversion.text(strategy))) {
+    conversion.skip(
+      strategy.place,
+      'this does not carry over: the deployment with the fewest requests in flight is chosen.',
+    );
+  }
+  const checks = itemsOf(settings.take('optional_pre_call_checks'));
+  const affinities = checks.filter((check) => /affinity|prompt_caching/.test(conversion.text(check)));
+  for (const check of checks)
+    if (!affinities.includes(check)) conversion.skip(check.place, 'this does not carry over.');
+
+  const allowed = settings.take('allowed_fails');
+  const rest = settings.take('cooldown_time');
+  const disabled = settings.take('disable_cooldowns');
+  const never = conversion.isOn(disabled) ? disabled : conversion.number(rest) === 0 ? rest : undefined;
+  const mostFallbacks = conversion.number(settings.take('max_fallbacks'));
+  return {
+    retries: settings.take('num_retries'),
+    timeout: settings.take('timeout', 'request_timeout'),
+    streamTimeout: settings.take('stream_timeout'),
+    routing: affinities[0] && fromPlain('prefix_affinity', affinities[0].place),
+    mostFallbacks: Number.isNaN(mostFallbacks) ? MOST_FALLBACKS : mostFallbacks,
+    health: never
+      ? { failures: fromPlain(0, never.place) }
+      : { failures: computed(conversion, allowed, (count) => count + 1), rest },
+  };
+}
+
+/** What is not a number stays as it is, for the loader to refuse. */
+function computed(
+  conversion: Conversion,
+  written: Written | undefined,
+  change: (n: number) => number,
+): Written | undefined {
+  const value = conversion.number(written);
+  return written && !Number.isNaN(value) ? fromPlain(change(value), written.place) : written;
+}
+
+function perMillion(conversion: Conversion, price: Written | undefined): Written | undefined {
+  return computed(conversion, price, (perToken) => Number((perToken * 1e6).toPrecision(12)));
+}
+
+/** For what LiteLLM sets per entry and Telltale per model. */
+function largestOf(conversion: Conversion, group: Group, keys: string[]): Written | undefined {
+  const [largest, ...others] = group
+    .flatMap(({ params, info }) => params.take(...keys) ?? info.take(...keys) ?? [])
+    .sort((a, b) => conversion.number(b) - conversion.number(a));
+  for (const other of others.filter((one) => conversion.text(one) !== conversion.text(largest))) {
+    conversion.skip(other.place, "this gives way to the group's largest value: Telltale sets this per model.");
+  }
+  return largest;
+}
+
+function deploymentsOf(conversion: Conversion, group: Group): Written[] {
+  for (const limit of group.flatMap(({ params }) => params.all('rpm', 'tpm'))) {
+    conversion.skip(limit.place, "this is not enforced: it only sets the deployment's share of its group's traffic.");
+  }
+  const share = ['weight', 'rpm', 'tpm'].find((key) =>
+    key === 'weight' ? group.some(({ params }) => params.take(key)) : group.every(({ params }) => params.take(key)),
+  );
+  const orders = group.map(({ params }) => conversion.number(params.take('order'))).filter(Number.isInteger);
+  const last = Math.max(-1, ...orders) + 1;
+
+  return group.flatMap(({ place, deployment, params }) => {
+    const weight = share && group.length > 1 ? params.take(share) : undefined;
+    // An entry with no order comes after those with one, and one with no share after all the others.
+    const traffic: Parts =
+      conversion.number(weight) === 0
+        ? { priority: fromPlain(last + 1, place) }
+        : { weight, priority: params.take('order') ?? (last > 0 ? fromPlain(last, place) : undefined) };
+    return mapping(place, { ...deployment, ...traffic }) ?? [];
+  });
+}

@@ -1,0 +1,35 @@
+import type { Conversion, Section } from './conversion.js';
+
+/** Settings that ask for what Telltale does anyway. */
+const NOT_NEEDED = [
+  'drop_params',
+  'modify_params',
+  'allowed_openai_params',
+  'json_logs',
+  'turn_off_message_logging',
+  'redact_user_api_key_info',
+  'use_chat_completions_api',
+  'use_chat_completions_url_for_anthropic_messages',
+];
+
+const NO_DATABASE = 'keys, teams and models in the database are not read, and those keys get a 401.';
+
+const REASONS = new Map([
+  ['database_url', NO_DATABASE],
+  ['store_model_in_db', NO_DATABASE],
+  ['cache', 'replies are not cached.'],
+  ['max_budget', 'this budget is NOT enforced. Budgets belong to keys.'],
+  ['access_groups', "a key's models are named one by one, or with a *."],
+  ['ssl_verify', 'certificates are always checked. Trust your own with NODE_EXTRA_CA_CERTS.'],
+]);
+
+/** Names every setting that nothing has used, unless it is switched off anyway. */
+export function skipRest(conversion: Conversion, ...sections: Section[]): void {
+  for (const [name, written] of sections.flatMap((section) => section.rest())) {
+    if (NOT_NEEDED.includes(name) || name.startsWith('x-')) continue;
+    // This one alone does something when it is false.
+    if (!conversion.isOn(written) && name !== 'ssl_verify') continue;
+    const reason = REASONS.get(name);
+    conversion.skip(written.place, reason ? `this does not carry over: ${reason}` : 'this does not carry over.');
+  }
+}

@@ -1,0 +1,75 @@
+import { ServedNames } from '../checks.js';
+import { noSuch } from '../source/problems.js';
+import { entriesOf, fromPlain, itemsOf, type Written } from '../source/written.js';
+import type { Conversion, Section } from './conversion.js';
+
+/** Aliases and fallbacks, less those that lead to a group which did not carry over. */
+export class References {
+  private readonly aliases = new Map<string, { group: string; written: Written }>();
+  private readonly served: ServedNames;
+  private readonly general: Map<string, Written[]>;
+  private readonly context: Map<string, Written[]>;
+
+  constructor(
+    private readonly conversion: Conversion,
+    settings: Section,
+    groups: string[],
+  ) {
+    for (const [alias, target] of settings
+      .all('model_group_alias', 'model_alias_map')
+      .flatMap((all) => [...entriesOf(all)])) {
+      const group = this.nameOf(target);
+      if (groups.includes(alias)) conversion.skip(target.place, 'this is left out: a model has this name already.');
+      else if (!groups.includes(group))
+        conversion.skip(target.place, `this is left out: ${noSuch('model', group, groups)}`);
+      else this.aliases.set(alias, { group, written: fromPlain(alias, target.place) });
+    }
+    this.served = new ServedNames([...groups, ...this.aliases.keys()]);
+    this.general = this.table([...settings.all('fallbacks'), ...settings.all('default_fallbacks')]);
+    this.context = this.table(settings.all('context_window_fallbacks'));
+  }
+
+  aliasesOf(group: string): Written[] {
+    return [...this.aliases.values()].filter((alias) => alias.group === group).map(({ written }) => written);
+  }
+
+  fallbacksOf(group: string, list: 'general' | 'context'): Written[] {
+    const targets = this[list].get(group) ?? this[list].get('*') ?? [];
+    return targets.filter((target) => this.groupOf(this.nameOf(target)) !== group);
+  }
+
+  /** Each group's fallbacks. A bare name in the list is a fallback for all, under `*`. */
+  private table(lists: Written[]): Map<string, Written[]> {
+    const table = new Map<string, Written[]>();
+    for (const list of lists) {
+      const rows = itemsOf(list).flatMap((row) => [...entriesOf(row)]);
+      const forAll = itemsOf(list).filter((row) => !(row.content instanceof Map));
+      if (forAll.length > 0) rows.push(['*', { ...list, content: forAll }]);
+      for (const [from, targets] of rows) {
+        const group = this.groupOf(from);
+        if (from !== '*' && !this.served.all.includes(from)) {
+          this.conversion.skip(targets.place, 'this is left out: no model that carries over has this name.');
+        } else if (!table.has(group)) table.set(group, this.servedOf(targets));
+      }
+    }
+    return table;
+  }
+
+  private servedOf(targets: Written): Written[] {
+    return itemsOf(targets).flatMap((target) => {
+      const name = this.nameOf(target);
+      if (this.served.has(name) && !name.includes('*')) return fromPlain(name, target.place);
+      this.conversion.skip(target.place, `this is left out: ${noSuch('model', name, this.served.all)}`);
+      return [];
+    });
+  }
+
+  private groupOf(name: string): string {
+    return this.aliases.get(name)?.group ?? name;
+  }
+
+  /** A group is named by itself, or as `{ model: name }`. */
+  private nameOf(target: Written): string {
+    return this.conversion.text(entriesOf(target).get('model') ?? target);
+  }
+}

@@ -1,0 +1,188 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { convertLiteLlm } from '#config';
+import { GUARDS, SIGN_INS } from '../src/litellm/access.js';
+import { PROVIDERS } from '../src/litellm/providers.js';
+import { folderWith, load, mistakes, ONE_MODEL } from './support.js';
+
+const FILE = readFileSync(new URL('fixtures/litellm.yaml', import.meta.url), 'utf8');
+const ENV = {
+  VLLM_KEY: 'hunter2-a',
+  GPU_B: 'http://gpu-b',
+  PROXY_KEY: 'hunter2-b',
+  REDIS_HOST: 'r',
+  REDIS_PASSWORD: 'hunter2',
+};
+
+const entry = (name, params = '', model = 'openai/x') =>
+  `  - { model_name: ${name}, litellm_params: { model: ${model}, api_base: "http://a/v1", ${params} } }\n`;
+const ONE_ENTRY = `model_list:\n${entry('m')}`;
+const convert = (yaml, env) => convertLiteLlm(join(folderWith({ 'c.yaml': yaml }), 'c.yaml'), env);
+
+describe('a LiteLLM file', () => {
+  it('loads with its groups, fallbacks, timeouts, limits and master key', async () => {
+    const { settings } = await load(FILE, ENV);
+    expect(settings).toMatchObject({
+      auth: { master_key: 'hunter2-b' },
+      redis: { url: 'redis://:hunter2@r:6380' },
+      server: { max_body_bytes: 10 * 1024 * 1024 },
+      models: [
+        {
+          name: 'coder',
+          aliases: ['gpt-4', 'quiet'],
+          fallbacks: ['3.10'],
+          retries: 3,
+          max_attempts: 5,
+          timeouts: { total: 600, first_token: 600 },
+          health: { failures: 3, rest: 30 },
+          price: { input: 0.2, output: 0.7 },
+          deployments: [
+            {
+              adapter: 'vllm',
+              url: 'http://gpu-a:8000/v1',
+              model: 'Qwen/Qwen3.5-35B-A3B',
+              api_key: 'hunter2-a',
+              weight: 60,
+              max_in_flight: 16,
+              extra_body: { temperature: 0.6, chat_template_kwargs: { enable_thinking: false }, stop: ['no'] },
+            },
+            { name: 'spare', url: 'http://gpu-b/v1', weight: 20 },
+          ],
+        },
+        {
+          name: '3.10',
+          context_fallbacks: ['lab/long'],
+          timeouts: { total: 120 },
+          deployments: [{ adapter: 'ollama', url: 'http://localhost:11434/v1', model: 'llama3.1:8b' }],
+        },
+        { name: 'lab/*', deployments: [{ model: '*', api_key: 'not needed', headers: { 'X-Team': '007' } }] },
+      ],
+    });
+  });
+
+  it('has all that does not carry over named, with its line', async () => {
+    expect((await load(FILE, ENV)).warnings).toMatchInlineSnapshot(`
+      [
+        "c.yaml:13: model_list[0].litellm_params.rpm: this is not enforced: it only sets the deployment's share of its group's traffic. (2 times)",
+        "c.yaml:22: model_list[0].model_info.supports_function_calling: this does not carry over. (2 times)",
+        "c.yaml:31: model_list[2].litellm_params.num_ctx: this does not carry over.",
+        "c.yaml:37: model_list[4]: "claude" is left out: the provider "anthropic" does not carry over.",
+        "c.yaml:41: model_list[5]: "gpt-4o" is left out: it has no api_base, so it names no server of your own.",
+        "c.yaml:43: model_list[6]: "whisper" is left out: Telltale does not serve the mode audio_transcription.",
+        "c.yaml:52: router_settings.routing_strategy: this does not carry over: the deployment with the fewest requests in flight is chosen.",
+        "c.yaml:56: router_settings.model_group_alias.sonnet: this is left out: there is no model "claude". Expected one of: coder, 3.10, lab/*.",
+        "c.yaml:65: litellm_settings.fallbacks[0].coder[0]: this is left out: there is no model "claude". Expected one of: coder, 3.10, lab/*, gpt-4, quiet.",
+        "c.yaml:67: litellm_settings.success_callback[0]: the callback "langfuse" does not carry over, and nothing that it did is done.",
+        "c.yaml:71: general_settings.database_url: this does not carry over: keys, teams and models in the database are not read, and those keys get a 401.",
+      ]
+    `);
+  });
+
+  it('is printed with no secret, in a form that loads the same', async () => {
+    const { yaml, warnings } = await convert(FILE, ENV);
+    expect(yaml + warnings.join()).not.toContain('hunter2');
+    expect(yaml).toContain('master_key: ${PROXY_KEY}');
+    expect((await convert(FILE, {})).yaml).toBe(yaml);
+    expect((await load(yaml, ENV)).settings).toEqual((await load(FILE, ENV)).settings);
+  });
+
+  it("has its mistakes pointed out in the original's words and lines", async () => {
+    const yaml = `model_list:\n${entry('m', 'max_parallel_requests: many')}  - model_name: n\nrouter_settings:\n  timeout: -1`;
+    expect(await mistakes(yaml)).toEqual([
+      expect.stringContaining('c.yaml:2: model_list[0].litellm_params.max_parallel_requests: expected a whole number'),
+      'c.yaml:3: model_list[1]: expected an entry with model_name and litellm_params.model.',
+      expect.stringContaining('c.yaml:5: router_settings.timeout: expected a duration'),
+    ]);
+  });
+
+  it('may include others, set variables, and take even its model from one', async () => {
+    const main =
+      'include: [more/m.yaml]\nenvironment_variables: { M: hosted_vllm/a/b, HOSTED_VLLM_API_BASE: "http://v" }';
+    const more = 'model_list: [{ model_name: m, litellm_params: { model: os.environ/M, api_key: os.environ/UNSET } }]';
+    const { settings, warnings } = await load(`${main}\nmodel_list:\n${entry('first')}`, {}, { 'more/m.yaml': more });
+    expect(settings.models).toMatchObject([{ name: 'first' }, { deployments: [{ url: 'http://v/v1', model: 'a/b' }] }]);
+    expect(warnings).toContainEqual(expect.stringMatching(/^more\/m.yaml:1: .*api_key: .* UNSET is not set/));
+    expect(await mistakes(main)).toEqual([expect.stringContaining('c.yaml:1: include[0]: more/m.yaml cannot be read')]);
+  });
+
+  it.each(['model_list: []', 'model_list:', 'general_settings: {}'])('loads with %j, and says so', async (yaml) => {
+    expect((await load(yaml)).warnings).toContainEqual(expect.stringContaining('there is no model to serve'));
+  });
+
+  it('turns order and a weight of 0 into priorities', async () => {
+    const entries = ['order: 2', 'weight: 3', 'weight: 0', 'order: 1'].map((params) => entry('m', params));
+    const { deployments } = (await load(`model_list:\n${entries.join('')}`)).settings.models[0];
+    expect(deployments.map(({ priority, weight }) => [priority, weight])).toEqual([
+      [2, 1],
+      [3, 3],
+      [4, 1],
+      [1, 1],
+    ]);
+  });
+
+  it.each(['default_fallbacks: [b]', 'fallbacks: [{ "*": [b] }]', 'fallbacks: [b]', 'fallbacks: { a: b }'])(
+    'reads %s',
+    async (line) => {
+      const { models } = (await load(`model_list:\n${entry('a')}${entry('b')}router_settings:\n  ${line}`)).settings;
+      expect(models.map(({ fallbacks }) => fallbacks)).toEqual([['b'], []]);
+    },
+  );
+
+  it("encodes a Redis password, also the cache's", async () => {
+    const yaml = `${ONE_ENTRY}litellm_settings: { cache: true, cache_params: { host: r, password: os.environ/P, ssl: true } }`;
+    expect((await load(yaml, { P: 'a/b@c' })).settings.redis.url).toBe('rediss://:a%2Fb%40c@r');
+  });
+
+  it('is all that convert takes', async () => {
+    await expect(convert(ONE_MODEL, {})).rejects.toThrow('is not a LiteLLM config');
+  });
+
+  it('has every provider and guard in the manual', () => {
+    const page = readFileSync('docs/litellm.md', 'utf8');
+    expect([...PROVIDERS.keys(), ...GUARDS, ...SIGN_INS].filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
+  });
+});
+
+describe('access in a LiteLLM file', () => {
+  it.each([
+    ['', { LITELLM_MASTER_KEY: 'k' }],
+    ['general_settings: { master_key: k }', { LITELLM_MASTER_KEY: 'other' }],
+    ['litellm_settings: { master_key: k }', {}],
+    ['environment_variables: { LITELLM_MASTER_KEY: k }', {}],
+  ])('keeps the master key of %j with %j', async (more, env) => {
+    expect((await load(ONE_ENTRY + more, env)).settings.auth.master_key).toBe('k');
+  });
+
+  it.each([
+    'general_settings: { master_key: os.environ/UNSET }',
+    'general_settings: { master_key: }',
+    'general_settings: { masterkey: k }',
+    'general_settings: [{ master_key: k }]',
+    'general_settings: { master_key: k }\ngeneral_settings: { store_model_in_db: true }',
+    'general_settings: { master_key: k, allowed_ips: [10.0.0.1] }',
+    'general_settings: { master_key: k, custom_auth: auth.check }',
+    'general_settings: { enable_jwt_auth: true }',
+    'guardrails: [{ guardrail_name: pii }]',
+    'litellm_settings: { callbacks: [presidio] }',
+    entry('n', 'guardrails: [pii]'),
+    `${entry('n', 'tags: [paid]')}router_settings: { enable_tag_filtering: true }`,
+  ])('stops the start rather than lose %j', async (more) => {
+    expect(await mistakes(ONE_ENTRY + more)).toEqual([expect.stringMatching(/^c\.yaml:[34]: /)]);
+  });
+
+  it('stops the start for an empty LITELLM_MASTER_KEY', async () => {
+    expect(await mistakes(ONE_ENTRY, { LITELLM_MASTER_KEY: '' })).toEqual([expect.stringContaining('expected a key')]);
+  });
+
+  it('only warns where skipping lets fewer in, and is silent about a guard that is off', async () => {
+    const more = 'general_settings: { master_key: k, enable_jwt_auth: true, allowed_ips: [], enforce_user_param: no }';
+    expect((await load(ONE_ENTRY + more)).warnings).toEqual([expect.stringContaining('now need a key')]);
+  });
+
+  it('warns when the result is open, at conversion and where the variable turns up later', async () => {
+    const { yaml, warnings } = await convert(ONE_ENTRY, {});
+    expect(warnings).toEqual([expect.stringContaining('anyone may call')]);
+    expect((await load(yaml, { LITELLM_MASTER_KEY: 'k' })).warnings).toEqual([expect.stringContaining('anyone may')]);
+  });
+});
