@@ -66,7 +66,8 @@ export class Health {
     if (this.streak.length < failures) return false;
     const { suspect } = first;
     if (suspect === undefined || this.streak.some((failure) => failure.suspect !== suspect)) return true;
-    return all.some((other) => other.onlyServed(suspect, first.turn)) && !this.servesOthersThan(suspect);
+    const witnessed = all.some(({ callers }) => onlyServedSince(first.turn, callers.peek(suspect)));
+    return witnessed && !this.servesOthersThan(suspect);
   }
 
   /** Returns the seconds that the rest lasts. Rests grow until the endpoint has stayed up for the longest one. */
@@ -88,13 +89,12 @@ export class Health {
     this.returnedAt = performance.now();
   }
 
-  private onlyServed(caller: string, since: number): boolean {
-    const experience = this.callers.peek(caller);
-    return experience !== undefined && experience.servedTurn > since && experience.failedTurn < since;
-  }
-
   private servesOthersThan(caller: string): boolean {
     const since = performance.now() - LATELY_MS;
     return this.callers.find(({ servedAt }, other) => other !== caller && servedAt > since) !== undefined;
   }
+}
+
+function onlyServedSince(since: number, experience: Experience | undefined): boolean {
+  return experience !== undefined && experience.servedTurn > since && experience.failedTurn < since;
 }
