@@ -14,11 +14,9 @@ export interface Entry {
 
 const SERVED_MODES = ['', 'chat', 'completion', 'responses', 'embedding', 'rerank'];
 
-const REQUEST_FIELDS = [
-  ...['temperature', 'top_p', 'top_k', 'min_p', 'seed', 'stop', 'max_tokens', 'max_completion_tokens', 'logit_bias'],
-  ...['frequency_penalty', 'presence_penalty', 'repetition_penalty', 'response_format', 'parallel_tool_calls'],
-  ...['reasoning_effort', 'chat_template_kwargs', 'encoding_format', 'dimensions'],
-];
+const REQUEST_FIELDS = `temperature top_p top_k min_p seed stop max_tokens max_completion_tokens logit_bias
+  frequency_penalty presence_penalty repetition_penalty response_format parallel_tool_calls reasoning_effort
+  chat_template_kwargs encoding_format dimensions`.split(/\s+/);
 
 /** LiteLLM puts up with a route at the end of `api_base`. */
 const ROUTE = /\/(chat\/completions|embeddings|rerank|api\/chat|api\/generate)\/?$/;

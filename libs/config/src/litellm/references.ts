@@ -7,8 +7,7 @@ import type { Conversion, Section } from './conversion.js';
 export class References {
   private readonly aliases = new Map<string, { group: string; written: Written }>();
   private readonly served: ServedNames;
-  private readonly general: Map<string, Written[]>;
-  private readonly context: Map<string, Written[]>;
+  private readonly fallbacks: Record<'general' | 'context', Map<string, Written[]>>;
 
   constructor(
     private readonly conversion: Conversion,
@@ -25,8 +24,10 @@ export class References {
       else this.aliases.set(alias, { group, written: fromPlain(alias, target.place) });
     }
     this.served = new ServedNames([...groups, ...this.aliases.keys()]);
-    this.general = this.table([...settings.all('fallbacks'), ...settings.all('default_fallbacks')]);
-    this.context = this.table(settings.all('context_window_fallbacks'));
+    this.fallbacks = {
+      general: this.table([...settings.all('fallbacks'), ...settings.all('default_fallbacks')]),
+      context: this.table(settings.all('context_window_fallbacks')),
+    };
   }
 
   aliasesOf(group: string): Written[] {
@@ -34,7 +35,7 @@ export class References {
   }
 
   fallbacksOf(group: string, list: 'general' | 'context'): Written[] {
-    const targets = this[list].get(group) ?? this[list].get('*') ?? [];
+    const targets = this.fallbacks[list].get(group) ?? this.fallbacks[list].get('*') ?? [];
     return targets.filter((target) => this.groupOf(this.nameOf(target)) !== group);
   }
 
