@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { BUILT_IN_ADAPTERS } from '#adapters';
 import { overlay } from '#core';
@@ -224,4 +225,14 @@ describe('ollama', () => {
   it('refuses several choices rather than give one', () => {
     expect(() => rephrase('ollama', ask({ n: 2 }))).toThrow(expect.objectContaining({ status: 400, param: 'n' }));
   });
+});
+
+it('the manual names every adapter and rule', () => {
+  const page = readFileSync('docs/adapters.md', 'utf8');
+  const parts = BUILT_IN_ADAPTERS.flatMap((one) => [
+    one,
+    ...(one.rules ?? []),
+    ...Object.values(one.routeRules ?? {}).flat(),
+  ]);
+  expect(parts.map(({ name }) => name).filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });
