@@ -110,6 +110,11 @@ describe('a LiteLLM file', () => {
     expect((await load(yaml)).warnings).toContainEqual(expect.stringContaining('there is no model to serve'));
   });
 
+  it('reads a sampling number in quotes as a number', async () => {
+    const { models } = (await load(`model_list:\n${entry('m', 'temperature: "0.6", stop: "1"')}`)).settings;
+    expect(models[0].deployments[0].extra_body).toEqual({ temperature: 0.6, stop: '1' });
+  });
+
   it('turns order and a weight of 0 into priorities', async () => {
     const entries = ['order: 2', 'weight: 3', 'weight: 0', 'order: 1'].map((params) => entry('m', params));
     const { deployments } = (await load(`model_list:\n${entries.join('')}`)).settings.models[0];

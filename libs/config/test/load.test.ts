@@ -268,3 +268,17 @@ describe('a mistake', () => {
     expect(await mistakes(Buffer.from(`\uFEFF${ONE_MODEL}`, 'utf16le'))).toEqual([expect.stringContaining('as UTF-8')]);
   });
 });
+
+describe('a file that was pasted or saved elsewhere', () => {
+  it.each(['\r', '\r\n'])('reads the same with %j between lines', async (ending) => {
+    const { settings } = await load(`# Notes\n${ONE_MODEL}log:\n  level: warn\n`.replaceAll('\n', ending));
+    expect(settings.log.level).toBe('warn');
+  });
+
+  it.each(['  level:\u00a0warn', '\u00a0\u00a0level: warn'])(
+    'has the no-break space in %j pointed out',
+    async (line) => {
+      expect(await mistakes(`${ONE_MODEL}log:\n${line}`)).toEqual([expect.stringMatching(/^c.yaml:3: .*no-break/)]);
+    },
+  );
+});

@@ -1,3 +1,4 @@
+import { parseJson } from '#core';
 import { entriesOf, fromPlain, isQuotable, itemsOf, type Place, scalarOf, type Written } from '../source/written.js';
 import { refuseGuard } from './access.js';
 import { asText, type Conversion, listing, mapping, Section } from './conversion.js';
@@ -20,6 +21,12 @@ const REQUEST_FIELDS = `temperature top_p top_k min_p seed stop max_tokens max_c
 
 /** LiteLLM puts up with a route at the end of `api_base`. */
 const ROUTE = /\/(chat\/completions|embeddings|rerank|api\/chat|api\/generate)\/?$/;
+
+/** A number in quotes is a number, but for a stop string. */
+function typed(field: string, written: Written | undefined): Written | undefined {
+  const value = parseJson(scalarOf(written)?.text ?? '');
+  return written && field !== 'stop' && typeof value === 'number' ? fromPlain(value, written.place) : written;
+}
 
 export function convertEntries(conversion: Conversion, settings: Section): Entry[] {
   const credentials = new Map(
@@ -84,7 +91,7 @@ function convertEntry(
   refuseGuard(conversion, params.take('guardrails'));
   const served = target.startsWith(`${prefix}/`) ? target.slice(prefix.length + 1) : target;
   const key = params.take('api_key') ?? conversion.variable(place, ...(provider.keyVariables ?? []));
-  const defaults = REQUEST_FIELDS.map((field) => [field, params.take(field)] as const);
+  const defaults = REQUEST_FIELDS.map((field) => [field, typed(field, params.take(field))] as const);
   const headers = [...entriesOf(params.take('headers')), ...entriesOf(params.take('extra_headers'))];
   const deployment = {
     name: asText(info.take('id')),

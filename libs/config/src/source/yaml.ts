@@ -6,6 +6,9 @@ import { entriesOf, itemsOf, pathTo, type Place, type Scalar, type Written } fro
 /** Aliases of aliases can make a few lines stand for billions of values. */
 const MOST_VALUES = 1_000_000;
 
+/** In the indentation, or after a key or a dash, as when copied from a web page. To YAML it is a letter. */
+const WIDE_SPACE_AS_SYNTAX = /^[ -]*(?:\w+: *)?[\u00a0\u202f\u3000]/;
+
 export const BOOLEAN_WORDS = new Map([
   ...['true', 'yes', 'on'].map((word) => [word, true] as const),
   ...['false', 'no', 'off'].map((word) => [word, false] as const),
@@ -18,10 +21,20 @@ export interface YamlFile {
 }
 
 /** Throws a `SetupError` for text that is not YAML. */
-export function parseYaml(text: string, file: string): YamlFile {
+export function parseYaml(saved: string, file: string): YamlFile {
+  // YAML counts a lone CR as a line break, and the parser does not.
+  const text = saved.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false, schema: 'core' });
   const problems = new Problems();
+  const pasted = text.split('\n').findIndex((line) => WIDE_SPACE_AS_SYNTAX.test(line));
+  if (pasted >= 0) {
+    problems.error(
+      { file, line: pasted + 1, setting: '' },
+      'this line has a no-break or wide space; retype it as a plain one.',
+    );
+    throw problems.toError();
+  }
   // What follows the first syntax error is mostly its echo.
   const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (error) {
