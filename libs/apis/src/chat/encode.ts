@@ -1,0 +1,51 @@
+import type { Fields, ReplyEvent, ToolCall } from '#core';
+import { ChoiceStream, members } from '../choices/stream.js';
+import type { FoldedChoice } from '../choices/whole.js';
+
+export class ChatStream extends ChoiceStream {
+  /** For each choice that has begun, how many calls it has sent. */
+  private readonly calls: (number | undefined)[] = [];
+
+  protected payload(event: ReplyEvent | undefined, choice: number, message: Fields | undefined): string {
+    const role = this.calls[choice] === undefined ? ',"role":"assistant"' : '';
+    const index = this.calls[choice] ?? 0;
+    this.calls[choice] = event?.type === 'call' ? index + 1 : index;
+    return `"delta":{${(role + deltaOf(event, index) + members(message)).slice(1)}}`;
+  }
+}
+
+function deltaOf(event: ReplyEvent | undefined, callIndex: number): string {
+  switch (event?.type) {
+    case 'text':
+      return `,"content":${JSON.stringify(event.text)}`;
+    case 'reasoning': {
+      // Clients differ in which name they read.
+      const text = JSON.stringify(event.text);
+      return `,"reasoning_content":${text},"reasoning":${text}`;
+    }
+    case 'refusal':
+      return members({ refusal: event.text });
+    case 'call':
+      return members({ tool_calls: [{ index: callIndex, ...wireCall(event.call) }] });
+    default:
+      return '';
+  }
+}
+
+export function chatMessage({ texts: { text, reasoning, refusal }, events, extras }: FoldedChoice): Fields {
+  const calls = events.flatMap((event) => (event.type === 'call' ? [wireCall(event.call)] : []));
+  return {
+    message: {
+      role: 'assistant',
+      content: text || (calls.length > 0 || refusal ? null : ''),
+      refusal: refusal || null,
+      ...(reasoning && { reasoning_content: reasoning, reasoning }),
+      ...(calls.length > 0 && { tool_calls: calls }),
+      ...extras.message,
+    },
+  };
+}
+
+function wireCall({ id, name, arguments: json, extra }: ToolCall): Fields {
+  return { ...extra, id, type: 'function', function: { name, arguments: json } };
+}

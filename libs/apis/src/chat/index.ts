@@ -1,0 +1,23 @@
+import type { ClientApi } from '../api.js';
+import { wholeChoices } from '../choices/whole.js';
+import { replyHead } from '../choices/wire.js';
+import { openAiErrorBody } from '../openai-error.js';
+import { decodeChat } from './decode.js';
+import { chatMessage, ChatStream } from './encode.js';
+
+export const chatApi: ClientApi = {
+  name: 'chat',
+  errorBody: openAiErrorBody,
+  decode(fields, { requestId }) {
+    const { body, findings } = decodeChat(fields);
+    const id = `chatcmpl-${requestId}`;
+    return {
+      body,
+      findings,
+      encodeStream: () =>
+        new ChatStream(replyHead(id, 'chat.completion.chunk', body.model), body.stream_options?.include_usage === true),
+      encodeWhole: (choices, closing) =>
+        wholeChoices(replyHead(id, 'chat.completion', body.model), choices, closing, chatMessage),
+    };
+  },
+};

@@ -1,0 +1,5 @@
+import type { Fields, GatewayError, Report } from '#core';
+
+export function openAiErrorBody({ message, type, param, code }: GatewayError, report?: Report): Fields {
+  return { error: { message, type, param: param ?? null, code }, telltale: report };
+}

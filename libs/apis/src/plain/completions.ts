@@ -1,0 +1,36 @@
+import { IsDefined } from 'class-validator';
+import type { ReplyEvent, RequestBody } from '#core';
+import type { ClientApi } from '../api.js';
+import { GenerationShape } from '../choices/shape.js';
+import { ChoiceStream } from '../choices/stream.js';
+import { wholeChoices } from '../choices/whole.js';
+import { replyHead } from '../choices/wire.js';
+import { openAiErrorBody } from '../openai-error.js';
+import { checkShape } from '../shape.js';
+
+class CompletionsShape extends GenerationShape {
+  @IsDefined()
+  prompt!: unknown;
+}
+
+class CompletionsStream extends ChoiceStream {
+  protected payload(event: ReplyEvent | undefined): string {
+    return `"text":${JSON.stringify(event?.type === 'text' ? event.text : '')}`;
+  }
+}
+
+export const completionsApi: ClientApi = {
+  name: 'completions',
+  errorBody: openAiErrorBody,
+  decode(fields, { requestId }) {
+    checkShape(CompletionsShape, fields);
+    const body = fields as RequestBody;
+    const head = replyHead(`cmpl-${requestId}`, 'text_completion', body.model);
+    return {
+      route: '/completions',
+      body,
+      encodeStream: () => new CompletionsStream(head, body.stream_options?.include_usage === true),
+      encodeWhole: (choices, closing) => wholeChoices(head, choices, closing, ({ texts }) => ({ text: texts.text })),
+    };
+  },
+};
