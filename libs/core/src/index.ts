@@ -1,5 +1,6 @@
 export * from './adapter.js';
 export * from './caller.js';
+export * from './cures.js';
 export * from './errors.js';
 export * from './events.js';
 export * from './family.js';

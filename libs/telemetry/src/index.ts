@@ -1,1 +1,4 @@
 export * from './logger.js';
+export * from './metrics.js';
+export * from './record.js';
+export * from './request-log.js';

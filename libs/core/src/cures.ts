@@ -1,0 +1,33 @@
+import type { Adapter } from './adapter.js';
+import type { FindingKind } from './findings.js';
+
+const CURES: Record<FindingKind, string> = {
+  empty_reply: "Check the server's chat template and stop tokens, and look in its log at the time of the request.",
+  empty_prompt: 'The server dropped the input. Use `transport: chat`, or upgrade the server.',
+  reasoning_exhausted: 'Raise the token limit, give the server a thinking budget, or turn thinking off.',
+  reasoning_only:
+    "Check that the server's reasoning parser suits the model, and that no stop string ends its thinking.",
+  reasoning_unclosed:
+    "Turn on the server's reasoning parser, or set `prompt_opens_reasoning: false` if the prompt opens no block.",
+  answer_in_reasoning: "The server's reasoning parser ignores the thinking switch. Upgrade the server.",
+  reasoning_in_content: "Turn on the server's reasoning parser for this model.",
+  stray_marker: "Check the server's reasoning parser and the model's end-of-turn tokens.",
+  tool_call_in_text: "Turn on the server's tool parser for this model's dialect.",
+  tool_call_malformed: "Check that the server's tool parser suits the model, and upgrade the server.",
+  tool_call_dropped: 'Use a tool parser that suits the model, constrained decoding, or a less heavily quantised model.',
+  tool_call_truncated: 'Raise the token limit.',
+  tool_call_undeclared:
+    'The prompt or the history mentions a tool that the request does not declare. Declare it, or remove the mention.',
+  tool_choice_ignored: 'The server does not enforce `tool_choice`. Turn on its constrained decoding.',
+  tool_unsupported: 'Turn the hosted tool off in the client.',
+  finish_reason_wrong: 'Upgrade the server.',
+  stream_broken:
+    "Look in the server's log for a crash or lack of memory, and check the timeouts of proxies on the way.",
+  invalid_json: "Turn on the server's constrained decoding.",
+  repetition: "Use the sampling settings that the model's makers recommend, and check its quantisation.",
+};
+
+/** What an operator can do so that a finding stops: the adapter's advice, else the general one. */
+export function cureFor(kind: FindingKind, adapter?: Adapter): string {
+  return adapter?.cures?.[kind] ?? CURES[kind];
+}

@@ -1,0 +1,57 @@
+import type { ApiName, FindingAction, FindingKind } from '#core';
+import type { SafeText } from './logger.js';
+
+export const OUTCOMES = ['clean', 'repaired', 'recovered', 'flagged', 'failed', 'rejected', 'cancelled'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export const ATTEMPT_REASONS = ['first', 'recovery', 'retry', 'fallback'] as const;
+export type AttemptReason = (typeof ATTEMPT_REASONS)[number];
+
+/** `unusable` is a 200 with no usable reply; `rejected` is a backend's 4xx, and `error` its 429 or 5xx. */
+export const ATTEMPT_RESULTS = ['ok', 'unusable', 'rejected', 'error', 'unreachable', 'timeout', 'cancelled'] as const;
+export type AttemptResult = (typeof ATTEMPT_RESULTS)[number];
+
+/** What came of an empty reply: the client got an answer after all, got the empty reply, or got an error. */
+export const EMPTY_OUTCOMES = ['recovered', 'delivered', 'failed'] as const;
+export type EmptyOutcome = (typeof EMPTY_OUTCOMES)[number];
+
+/** All that telemetry learns of a request. By its types it holds nothing private. */
+export interface RequestRecord {
+  id: SafeText;
+  api: ApiName;
+  /** The configured name, else `unknown`. */
+  model: SafeText;
+  outcome: Outcome;
+  /** That of the error, if the request ended in one. */
+  status?: number;
+  seconds: number;
+  fixes: readonly SafeText[];
+  attempts: readonly AttemptRecord[];
+}
+
+export interface AttemptRecord {
+  model: SafeText;
+  deployment: SafeText;
+  adapter: SafeText;
+  reason: AttemptReason;
+  result: AttemptResult;
+  /** The backend's HTTP status. */
+  status?: number;
+  /** A code such as `ECONNREFUSED`, or the name of the deadline that passed. */
+  cause?: SafeText;
+  /** Its reply is the one that the client got. */
+  delivered: boolean;
+  seconds: number;
+  firstTokenSeconds?: number;
+  promptTokens: number;
+  completionTokens: number;
+  cutByLimit: boolean;
+  findings: readonly FindingRecord[];
+  empty?: { cause: FindingKind; outcome: EmptyOutcome };
+}
+
+export interface FindingRecord {
+  kind: FindingKind;
+  action: FindingAction;
+  function?: SafeText;
+}

@@ -1,0 +1,48 @@
+import type { FindingKind } from '#core';
+import type { Logger } from './logger.js';
+import type { AttemptRecord, FindingRecord, RequestRecord } from './record.js';
+
+/** Mends that lose nothing, and that a server set up in a certain way needs on every reply. */
+const ROUTINE: ReadonlySet<FindingKind> = new Set([
+  'reasoning_in_content',
+  'stray_marker',
+  'tool_call_in_text',
+  'finish_reason_wrong',
+  'tool_unsupported',
+]);
+
+/** What a caller's own token limit brings about. */
+const OF_THE_LIMIT: ReadonlySet<FindingKind> = new Set([
+  'reasoning_exhausted',
+  'tool_call_truncated',
+  'repetition',
+  'empty_reply',
+]);
+
+/** A line for each finding and each failed backend call, and one for the request. */
+export function logRequest(logger: Logger, record: RequestRecord): void {
+  const { id: request_id, api, outcome, status } = record;
+  for (const attempt of record.attempts) {
+    const { model, deployment, result, cause, completionTokens: completion_tokens } = attempt;
+    if (result === 'error' || result === 'unreachable' || result === 'timeout') {
+      logger.warn('backend call failed', { request_id, model, deployment, result, status: attempt.status, cause });
+    }
+    for (const finding of attempt.findings) {
+      logger[levelOf(finding, attempt)]('finding', { request_id, model, deployment, ...finding, completion_tokens });
+    }
+  }
+  logger[outcome === 'clean' || outcome === 'repaired' ? 'debug' : 'info']('request', {
+    request_id,
+    api,
+    model: record.model,
+    outcome,
+    status,
+    attempts: record.attempts.length,
+    ms: Math.round(record.seconds * 1000),
+  });
+}
+
+function levelOf({ kind, action }: FindingRecord, { cutByLimit }: AttemptRecord): 'debug' | 'warn' {
+  if (ROUTINE.has(kind)) return 'debug';
+  return cutByLimit && OF_THE_LIMIT.has(kind) && action === 'flagged' ? 'debug' : 'warn';
+}
