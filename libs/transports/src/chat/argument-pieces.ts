@@ -1,0 +1,58 @@
+import { isFields, parseJson } from '#core';
+import { JsonExtent } from '#scanning';
+
+/** The pieces of one call's arguments. If they join into JSON, that is what they mean; only then are slips considered. */
+export class ArgumentPieces {
+  private readonly extent = new JsonExtent();
+  private joined = '';
+  /** What came before the first object closed, and what came after. */
+  private first = '';
+  private later = '';
+  private last = '';
+  /** Each piece so far has held all of the one before. */
+  private cumulative = true;
+
+  get isEmpty(): boolean {
+    return this.joined === '';
+  }
+
+  get isOpen(): boolean {
+    return !this.isEmpty && !this.extent.closed;
+  }
+
+  /** Whether this piece could only be the start of other arguments. */
+  isFollowedBy(piece: string): boolean {
+    return this.extent.closed && piece.trimStart().startsWith('{');
+  }
+
+  isRepeatedBy(piece: string): boolean {
+    return piece.trim() === this.first.trim();
+  }
+
+  add(piece: string): void {
+    if (!piece) return;
+    this.joined += piece;
+    this.cumulative &&= piece.startsWith(this.last);
+    this.last = piece;
+    if (this.extent.closed) this.later += piece;
+    else {
+      this.first += piece;
+      if (this.first.length > piece.length || piece.trim()) this.extent.read(piece);
+    }
+  }
+
+  join(): { json: string; mended: boolean } {
+    const json = this.joined === this.last || parseJson(this.joined) !== undefined ? undefined : this.withoutSlips();
+    return { json: json ?? this.joined, mended: json !== undefined };
+  }
+
+  private withoutSlips(): string | undefined {
+    const { first, later, last, joined } = this;
+    const [before, after] = [parseJson(first), parseJson(later)];
+    // Sent again at the end, or sent after a placeholder.
+    if (isFields(after) && (first.trim() === '{}' || JSON.stringify(before) === JSON.stringify(after))) return later;
+    if (isFields(before) && later.trim() === '{}') return first;
+    const restates = this.cumulative || last.startsWith(joined.slice(0, -last.length));
+    return restates && isFields(parseJson(last)) ? last : undefined;
+  }
+}

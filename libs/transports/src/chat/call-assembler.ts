@@ -1,0 +1,98 @@
+import { type DeclaredTools, type Fields, fieldsOf, isFields, newCallId, textOf, type ToolCall } from '#core';
+import { unread } from '../choices.js';
+import { ArgumentPieces } from './argument-pieces.js';
+
+const READ_OF_CALL = new Set(['index', 'id', 'type', 'function']);
+
+interface Delta {
+  index: number | undefined;
+  id: string;
+  name: string;
+  piece: string;
+}
+
+interface Draft extends Omit<Delta, 'piece'> {
+  pieces: ArgumentPieces;
+  malformed: boolean;
+  extra?: Fields;
+}
+
+/** Joins call deltas into whole calls. It trusts no index, id or name alone, since servers get each of them wrong. */
+export class CallAssembler {
+  private readonly drafts: Draft[] = [];
+  private readonly byIndex = new Map<number | undefined, Draft>();
+  private readonly byId = new Map<string, Draft>();
+
+  constructor(private readonly tools: DeclaredTools) {}
+
+  /** Takes a delta, or a call of a whole reply. Returns how much text it held. */
+  add(wire: Fields, isWhole: boolean): number {
+    const { name, arguments: given } = fieldsOf(wire['function']);
+    const isObject = isFields(given) || Array.isArray(given);
+    const delta: Delta = {
+      index: typeof wire['index'] === 'number' ? wire['index'] : undefined,
+      id: textOf(wire['id']),
+      name: textOf(name),
+      piece: isObject ? JSON.stringify(given) : textOf(given),
+    };
+    const extra = unread(wire, READ_OF_CALL);
+    if (!isWhole && !delta.id && !delta.name && !delta.piece && !extra) return 0;
+
+    const continued = isWhole ? undefined : this.continuedBy(delta);
+    const draft = continued ?? this.begin(delta, isWhole);
+    if (continued) this.adopt(continued, delta);
+    draft.malformed ||= isObject;
+    if (extra) draft.extra = { ...draft.extra, ...extra };
+    draft.pieces.add(delta.piece);
+    return delta.id.length + delta.name.length + delta.piece.length;
+  }
+
+  calls(): ToolCall[] {
+    const taken = new Set<string>();
+    return this.drafts.map(({ id: given, name, pieces, malformed, extra }) => {
+      const id = given && !taken.has(given) ? given : newCallId();
+      taken.add(id);
+      const { json, mended } = pieces.join();
+      return { id, name, arguments: json, malformed: malformed || mended || id !== given, extra };
+    });
+  }
+
+  /** The call that this delta goes on with; none if it begins one. */
+  private continuedBy({ index, id, name, piece }: Delta): Draft | undefined {
+    const named = this.byId.get(id);
+    const placed = index === undefined ? undefined : this.byIndex.get(index);
+    if (!name) {
+      const draft = (named?.index === index ? named : (placed ?? named)) ?? this.drafts.at(-1);
+      const elsewhere = id ? id !== draft?.id && draft?.id !== '' : index !== draft?.index;
+      return elsewhere && draft?.pieces.isFollowedBy(piece) ? undefined : draft;
+    }
+
+    const draft = index === undefined ? (named ?? this.drafts.at(-1)) : placed;
+    if (!draft?.name) return draft;
+    const isNewId = id !== '' && draft.id !== '' && id !== draft.id;
+    if (name !== draft.name) return !isNewId && this.isNamePiece(draft, name) ? draft : undefined;
+    if (isNewId) return draft.pieces.isOpen && !piece.startsWith('{') ? draft : undefined;
+    return draft.pieces.isFollowedBy(piece) && !draft.pieces.isRepeatedBy(piece) ? undefined : draft;
+  }
+
+  private isNamePiece({ name, pieces }: Draft, more: string): boolean {
+    return pieces.isEmpty && (!this.tools.has(name) || this.tools.has(name + more));
+  }
+
+  private begin({ index, id, name }: Delta, isWhole: boolean): Draft {
+    const malformed = !isWhole && index !== this.drafts.length;
+    const draft: Draft = { index, id, name, pieces: new ArgumentPieces(), malformed };
+    this.drafts.push(draft);
+    this.byIndex.set(index, draft);
+    if (id) this.byId.set(id, draft);
+    return draft;
+  }
+
+  private adopt(draft: Draft, { index, id, name }: Delta): void {
+    draft.malformed ||=
+      index !== draft.index || Boolean(name && draft.name) || Boolean(id && draft.id && id !== draft.id);
+    if (id && !draft.id) this.byId.set((draft.id = id), draft);
+    // A name comes in pieces, or again, or again with more of it.
+    if (name) draft.name = name.startsWith(draft.name) ? name : draft.name + name;
+  }
+}

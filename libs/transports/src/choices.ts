@@ -1,0 +1,75 @@
+import { type Ending, type ExtraEvent, type Fields, isFields, listOf, type Stage, textOf, type Usage } from '#core';
+import type { ReadOptions, ReplyReader, StageOf } from './transport.js';
+import { readUsage } from './usage.js';
+
+/** Reads what one choice says. */
+export interface ChoiceReader {
+  /** Returns how much the model wrote. */
+  read(choice: Fields): number;
+  end(ending: Ending): void;
+}
+
+const READ_OF_REPLY = new Set(['id', 'object', 'created', 'model', 'choices', 'usage', 'telltale']);
+const READ_OF_CHOICE = new Set(['index', 'delta', 'message', 'text', 'finish_reason']);
+
+/** Reads what chat and completions replies share: a list of choices, each with a finish reason, and usage. */
+export class ChoicesReader implements ReplyReader {
+  chars = 0;
+  usage: Usage | undefined;
+  private readonly choices: { stage: Stage; reader: ChoiceReader; ending: Ending }[] = [];
+
+  constructor(
+    private readonly stageOf: StageOf,
+    private readonly options: ReadOptions,
+    private readonly readerOf: (stage: Stage) => ChoiceReader,
+  ) {}
+
+  get finished(): boolean {
+    return this.choices.length > 0 && this.choices.every(({ ending }) => ending.reason !== undefined);
+  }
+
+  read(frame: Fields): void {
+    this.usage = readUsage(frame['usage']) ?? this.usage;
+    passUnread(frame, READ_OF_REPLY, 'reply', this.choice(0).stage);
+    for (const choice of listOf(frame['choices'])) if (isFields(choice)) this.readChoice(choice);
+  }
+
+  end(broken: boolean): void {
+    this.choice(0);
+    for (const { reader, ending } of this.choices) reader.end({ ...(!broken && ending), usage: this.usage });
+  }
+
+  private readChoice(choice: Fields): void {
+    const { stage, reader, ending } = this.choice(choice['index']);
+    passUnread(choice, READ_OF_CHOICE, 'choice', stage);
+    this.chars += reader.read(choice);
+    ending.reason = textOf(choice['finish_reason']) || ending.reason;
+    const stopString = this.options.stopField && choice[this.options.stopField];
+    if (typeof stopString === 'string') ending.stopString = stopString;
+  }
+
+  /** An index that was not asked for can only mean the first choice. */
+  private choice(index: unknown): ChoicesReader['choices'][number] {
+    const at = typeof index === 'number' && index > 0 && index < this.options.choices ? Math.floor(index) : 0;
+    for (;;) {
+      const known = this.choices[at];
+      if (known) return known;
+      const stage = this.stageOf(this.choices.length);
+      this.choices.push({ stage, reader: this.readerOf(stage), ending: {} });
+    }
+  }
+}
+
+/** The fields that are not among those read, leaving out nulls; `undefined` if there are none. */
+export function unread(fields: Fields, read: ReadonlySet<string>): Fields | undefined {
+  let rest: Fields | undefined;
+  for (const key in fields) {
+    if (fields[key] !== null && !read.has(key) && key !== '__proto__') (rest ??= {})[key] = fields[key];
+  }
+  return rest;
+}
+
+function passUnread(from: Fields, read: ReadonlySet<string>, scope: ExtraEvent['scope'], stage: Stage): void {
+  const fields = unread(from, read);
+  if (fields) stage.push({ type: 'extra', scope, fields });
+}

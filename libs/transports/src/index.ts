@@ -1,0 +1,7 @@
+export { readErrorReply } from './backend-error.js';
+export { overChat } from './chat/index.js';
+export * from './frames.js';
+export * from './plain.js';
+export * from './raw.js';
+export { overResponses } from './responses/index.js';
+export * from './transport.js';

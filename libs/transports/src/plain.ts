@@ -1,0 +1,49 @@
+import { type Fields, fieldsOf, listOf, omit, type RequestBody, type Stage, textOf, type Usage } from '#core';
+import { ChoicesReader } from './choices.js';
+import type { Carriage, ReplyReader } from './transport.js';
+import { readUsage } from './usage.js';
+
+/** Carries a request that is no conversation to the route of the same name. */
+export function overOwnRoute(route: '/completions' | '/embeddings' | '/rerank', body: RequestBody): Carriage {
+  if (route !== '/completions') return { route, body, read: (stageOf) => new ListReader(stageOf(0)) };
+  return {
+    route,
+    body,
+    read: (stageOf, options) =>
+      new ChoicesReader(stageOf, options, (stage) => ({
+        read(choice) {
+          const text = textOf(choice['text']);
+          if (text) stage.push({ type: 'text', text });
+          return text.length;
+        },
+        end: (ending) => stage.end(ending),
+      })),
+  };
+}
+
+/** Reads embeddings or a ranking. The reply passes whole, and is an answer if its list has no empty entry. */
+class ListReader implements ReplyReader {
+  readonly chars = 0;
+  usage: Usage | undefined;
+  finished = false;
+
+  constructor(private readonly stage: Stage) {}
+
+  read(frame: Fields): void {
+    const entries = listOf(frame['data'] ?? frame['results']);
+    const isAnswer = entries.length > 0 && !entries.some(lacksVector);
+    this.usage = readUsage(frame['usage']);
+    this.finished = true;
+    this.stage.push({ type: 'extra', scope: 'reply', fields: omit(frame, 'telltale'), isAnswer });
+  }
+
+  end(broken: boolean): void {
+    this.stage.end({ reason: this.finished && !broken ? 'stop' : undefined, usage: this.usage });
+  }
+}
+
+/** A vector that overflowed is sent as nulls, since JSON has no NaN. */
+function lacksVector(entry: unknown): boolean {
+  const { embedding } = fieldsOf(entry);
+  return Array.isArray(embedding) ? embedding[0] == null : embedding === null || embedding === '';
+}
