@@ -56,6 +56,13 @@ export interface Ending {
   usage?: Usage;
 }
 
+const BROKEN_REASONS = new Set([undefined, 'abort', 'error', 'cancelled']);
+
+/** Whether a failure cut the reply off. */
+export function isBroken({ reason }: Ending): boolean {
+  return BROKEN_REASONS.has(reason);
+}
+
 /** One step on a reply's way. `push` and `end` are synchronous; a stage releases what it holds before it ends. */
 export interface Stage {
   push(event: ReplyEvent): void;

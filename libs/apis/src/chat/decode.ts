@@ -1,9 +1,9 @@
-import { ArrayNotEmpty, IsArray, IsInt, IsObject, IsOptional, IsString } from 'class-validator';
+import { ArrayNotEmpty, IsArray, IsOptional } from 'class-validator';
 import { type ChatBody, type ChatTool, type Fields, fieldsOf, type Finding, invalidRequest, isFields } from '#core';
-import { GenerationShape } from '../choices/shape.js';
 import { checkShape } from '../shape.js';
+import { ChatSettingsShape } from './shape.js';
 
-class ChatShape extends GenerationShape {
+class ChatShape extends ChatSettingsShape {
   @ArrayNotEmpty()
   @IsArray()
   messages!: unknown[];
@@ -11,22 +11,6 @@ class ChatShape extends GenerationShape {
   @IsOptional()
   @IsArray()
   tools?: unknown[] | null;
-
-  @IsOptional()
-  @IsInt()
-  max_completion_tokens?: number | null;
-
-  @IsOptional()
-  @IsString()
-  reasoning_effort?: string | null;
-
-  @IsOptional()
-  @IsObject()
-  response_format?: object | null;
-
-  @IsOptional()
-  @IsObject()
-  chat_template_kwargs?: object | null;
 }
 
 /** A chat request is the one form already. This checks what the gateway will read of it, and leaves out hosted tools. */

@@ -1,0 +1,73 @@
+import type { ChatMessage, ContentPart } from '#core';
+
+/** Builds chat messages from an API that sends a turn in pieces. */
+export class Transcript {
+  private readonly messages: ChatMessage[] = [];
+  /** Servers take only text in a tool message, so media wait for a user message after the last of the results. */
+  private resultMedia: ContentPart[] = [];
+
+  say(role: string, parts: ContentPart[]): void {
+    if (role !== 'assistant') return this.add({ role, content: contentOf(parts) });
+    const turn = this.assistantTurn();
+    const earlier = typeof turn.content === 'string' ? [textPart(turn.content)] : (turn.content ?? []);
+    turn.content = contentOf([...earlier, ...parts]);
+  }
+
+  think(reasoning: string): void {
+    if (!reasoning) return;
+    const turn = this.assistantTurn();
+    turn.reasoning_content = turn.reasoning_content ? `${turn.reasoning_content}\n${reasoning}` : reasoning;
+  }
+
+  call(id: string, name: string, json: string): void {
+    (this.assistantTurn().tool_calls ??= []).push({ id, type: 'function', function: { name, arguments: json } });
+  }
+
+  result(id: string, parts: ContentPart[]): void {
+    const media = parts.filter((part) => !isText(part));
+    const note = media.length > 0 ? [textPart('(The attachments of this result follow.)')] : [];
+    this.messages.push({ role: 'tool', tool_call_id: id, content: contentOf([...parts.filter(isText), ...note]) });
+    for (const part of media) this.resultMedia.push(part);
+  }
+
+  finish(): ChatMessage[] {
+    this.releaseMedia();
+    return this.messages;
+  }
+
+  /** Adjacent reasoning, text and calls are one turn: templates refuse, or misread, several in a row. */
+  private assistantTurn(): ChatMessage {
+    const last = this.messages.at(-1);
+    if (last?.role === 'assistant') return last;
+    const turn = { role: 'assistant', content: '' };
+    this.add(turn);
+    return turn;
+  }
+
+  private add(message: ChatMessage): void {
+    this.releaseMedia();
+    this.messages.push(message);
+  }
+
+  private releaseMedia(): void {
+    if (this.resultMedia.length === 0) return;
+    this.messages.push({ role: 'user', content: this.resultMedia });
+    this.resultMedia = [];
+  }
+}
+
+export function textPart(text: string): ContentPart {
+  return { type: 'text', text };
+}
+
+function isText(part: ContentPart): boolean {
+  return part.type === 'text';
+}
+
+/** Text alone becomes a string, which every server reads. */
+function contentOf(all: ContentPart[]): string | ContentPart[] {
+  const parts = all.filter((part) => part.text !== '');
+  if (!parts.every(isText)) return parts;
+  // Unlike `join`, this does not copy the text that a long turn has gathered each time it grows.
+  return parts.reduce((text, part) => (text ? `${text}\n${part.text}` : (part.text ?? '')), '');
+}

@@ -1,0 +1,19 @@
+import type { Fields, GatewayError, Report } from '#core';
+
+const ERROR_TYPES: Partial<Record<number, string>> = {
+  401: 'authentication_error',
+  403: 'permission_error',
+  404: 'not_found_error',
+  413: 'request_too_large',
+  429: 'rate_limit_error',
+  503: 'overloaded_error',
+  504: 'timeout_error',
+};
+
+/** Anthropic's error shape, with the `code` and `param` that the other APIs give. */
+export function anthropicErrorBody({ status, message, code, param }: GatewayError, report?: Report): Fields {
+  const type = ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error');
+  // This API has no codes, so its clients know an overflow by these words.
+  const lead = code === 'context_length_exceeded' ? 'prompt is too long: ' : '';
+  return { type: 'error', error: { type, message: lead + message, code, param }, telltale: report };
+}

@@ -1,0 +1,89 @@
+import { type Fields, GatewayError } from '#core';
+import { type Documents, StoreFormatError, StoreUnavailableError } from '#store';
+import type { ResponseObject } from './resource.js';
+
+export interface ArchiveSettings {
+  store: boolean;
+  /** In seconds. */
+  ttl: number;
+  /** The most that one turn may take. */
+  maxBytes: number;
+}
+
+/** One request and its response. It holds none of the earlier turns' text, so a chain grows linearly. */
+export interface StoredTurn {
+  /** The ids of the turns before it, oldest first: at most `LOOKBACK`. */
+  earlier: string[];
+  input: Fields[];
+  response: ResponseObject;
+}
+
+/** How many turns one round trip reads. */
+const LOOKBACK = 64;
+
+/** One caller's stored responses. The caller is part of every key, so nobody else's can be named. */
+export class Archive {
+  constructor(
+    private readonly documents: Documents,
+    private readonly settings: ArchiveSettings,
+    private readonly callerId: string,
+  ) {}
+
+  /** In the order asked, with `undefined` for one that is not there. */
+  async read(ids: readonly string[]): Promise<(StoredTurn | undefined)[]> {
+    if (!this.settings.store || ids.length === 0) return [];
+    const texts = await this.documents.get(ids.map(this.key)).catch(explainOutage);
+    return texts.map((text) => (text === undefined ? undefined : (JSON.parse(text) as StoredTurn)));
+  }
+
+  /** The turns up to and including this one, oldest first; `undefined` if any is gone. */
+  async readChain(id: string): Promise<StoredTurn[] | undefined> {
+    let chain: StoredTurn[] = [];
+    for (let ids = [id]; ids.length > 0; ids = chain[0]?.earlier ?? []) {
+      const turns = (await this.read(ids)).filter((turn) => turn !== undefined);
+      if (turns.length < ids.length) return undefined;
+      chain = [...turns, ...chain];
+    }
+    return chain;
+  }
+
+  /** Says whether it was stored. The turns that it builds on, `earlier` and `cited`, then live as long as it does. */
+  async write({ earlier, input, response }: StoredTurn, cited: readonly string[]): Promise<boolean> {
+    const { ttl, maxBytes } = this.settings;
+    const text = JSON.stringify({ earlier: earlier.slice(-LOOKBACK), input, response } satisfies StoredTurn);
+    if (Buffer.byteLength(text) > maxBytes) return false;
+    const needed = [...earlier, ...cited].map(this.key);
+    try {
+      await Promise.all([
+        needed.length > 0 && this.documents.extend(needed, ttl),
+        this.documents.put(this.key(response.id), text, ttl),
+      ]);
+      return true;
+    } catch (error) {
+      if (error instanceof StoreUnavailableError) return false;
+      throw error;
+    }
+  }
+
+  /** It works with storage turned off too, for what was stored before. */
+  delete(id: string): Promise<boolean> {
+    return this.documents.delete(this.key(id)).catch(explainOutage);
+  }
+
+  /** Why a response might not be there, as the end of a sentence. */
+  get whyMissing(): string {
+    return this.settings.store
+      ? 'it has expired, was deleted, was never stored, or belongs to another key'
+      : 'this gateway stores no responses';
+  }
+
+  private readonly key = (id: string): string => `response:${encodeURIComponent(this.callerId)}:${id}`;
+}
+
+function explainOutage(error: unknown): never {
+  if (!(error instanceof StoreUnavailableError || error instanceof StoreFormatError)) throw error;
+  throw new GatewayError(503, `Stored responses cannot be reached. ${error.message}`, {
+    code: 'store_unavailable',
+    headers: { 'retry-after': '1' },
+  });
+}

@@ -1,0 +1,52 @@
+import type { Fields, TextEvent } from '#core';
+
+export type ItemStatus = 'in_progress' | 'completed' | 'incomplete';
+
+/** How each kind of text is named. Reasoning goes as a summary, the one form that every client shows. */
+export const TEXT_KINDS = {
+  reasoning: {
+    prefix: 'rs',
+    index: 'summary_index',
+    partEvent: 'response.reasoning_summary_part',
+    textEvent: 'response.reasoning_summary_text',
+    member: 'text',
+  },
+  text: {
+    prefix: 'msg',
+    index: 'content_index',
+    partEvent: 'response.content_part',
+    textEvent: 'response.output_text',
+    member: 'text',
+  },
+  refusal: {
+    prefix: 'msg',
+    index: 'content_index',
+    partEvent: 'response.content_part',
+    textEvent: 'response.refusal',
+    member: 'refusal',
+  },
+};
+
+export const CALL_KINDS = {
+  function: { prefix: 'fc', type: 'function_call', event: 'response.function_call_arguments', member: 'arguments' },
+  custom: { prefix: 'ctc', type: 'custom_tool_call', event: 'response.custom_tool_call_input', member: 'input' },
+};
+
+/** The item that is being written. It has one part. */
+export interface Draft {
+  type: TextEvent['type'];
+  text: string;
+  logprobs: unknown[];
+  /** The members by which its events point at it. */
+  address: { item_id: string; output_index: number };
+}
+
+export function partOf({ type, text, logprobs }: Draft): Fields {
+  if (type === 'text') return { type: 'output_text', text, annotations: [], logprobs };
+  return type === 'reasoning' ? { type: 'summary_text', text } : { type: 'refusal', refusal: text };
+}
+
+export function itemOf({ type, address: { item_id: id } }: Draft, status: ItemStatus, parts: Fields[]): Fields {
+  if (type === 'reasoning') return { id, type, status, summary: parts };
+  return { id, type: 'message', status, role: 'assistant', content: parts };
+}

@@ -1,0 +1,98 @@
+import { type Fields, GatewayError } from '#core';
+import type { Documents } from '#store';
+import type { ClientApi, Conversation, DecodeContext } from '../api.js';
+import { Place } from '../bridge/place.js';
+import { openAiErrorBody } from '../openai-error.js';
+import { checkShape } from '../shape.js';
+import { Archive, type ArchiveSettings, type StoredTurn } from './archive.js';
+import { chatBody, refuseUnsupported } from './chat-body.js';
+import { encodeWhole, ResponsesStream, type Turn } from './encoder.js';
+import { responseId } from './ids.js';
+import { inputItems } from './input.js';
+import { itemList } from './item-list.js';
+import { itemsOf, recallChain, resolveReferences, withIds } from './recall.js';
+import { newResponse } from './resource.js';
+import { Seal } from './seal.js';
+import { ResponsesShape } from './shape.js';
+import { Toolbox } from './toolbox.js';
+
+export interface ResponsesOptions {
+  documents: Documents;
+  /** Read for each request, since the config may be reloaded. `secret` seals `encrypted_content`. */
+  settings(): ArchiveSettings & { secret: string };
+}
+
+/** OpenAI's Responses API, for backends that need only know chat. */
+export class ResponsesApi implements ClientApi {
+  readonly name = 'responses';
+  readonly errorBody = openAiErrorBody;
+
+  constructor(private readonly options: ResponsesOptions) {}
+
+  async decode(fields: Fields, { requestId: stem, callerId }: DecodeContext): Promise<Conversation> {
+    checkShape(ResponsesShape, fields);
+    const request = new Place(fields);
+    refuseUnsupported(request);
+    const settings = this.options.settings();
+    const archive = this.archiveOf(callerId);
+    const fixes = new Set<string>();
+    const given = inputItems(request, fixes);
+    const [chain, { items, cited }] = await Promise.all([
+      recallChain(archive, request.optionalText('previous_response_id')),
+      resolveReferences(archive, given),
+    ]);
+
+    const aids = { toolbox: new Toolbox(fixes), seal: new Seal(settings.secret), fixes };
+    const recalled = chain.flatMap(itemsOf).map((item) => new Place(item, 'previous_response_id'));
+    const body = chatBody(request, [...recalled, ...items], aids);
+
+    const store = settings.store && fields['store'] !== false;
+    const earlier = chain.map(({ response }) => response.id);
+    const turn: Turn = {
+      ...aids,
+      stem,
+      response: newResponse(responseId(stem), fields, store),
+      keep: async (response) => store && archive.write({ earlier, input: withIds(items, stem), response }, cited),
+    };
+    return {
+      body,
+      fixes,
+      findings: aids.toolbox.findings,
+      encodeStream: () => new ResponsesStream(turn),
+      encodeWhole: ([events = []], closing) => encodeWhole(turn, events, closing),
+    };
+  }
+
+  /** `GET /v1/responses/{id}` */
+  async retrieve(id: string, callerId: string, query: Fields = {}): Promise<Fields> {
+    if (query['stream'] === 'true') throw new Place(query).unsupported('stream', 'a stored response is read whole');
+    return (await this.find(id, callerId)).response;
+  }
+
+  /** `GET /v1/responses/{id}/input_items` */
+  async inputItems(id: string, callerId: string, query: Fields = {}): Promise<Fields> {
+    return itemList((await this.find(id, callerId)).input, query);
+  }
+
+  /** `DELETE /v1/responses/{id}` */
+  async delete(id: string, callerId: string): Promise<Fields> {
+    const archive = this.archiveOf(callerId);
+    if (!(await archive.delete(id))) throw notFound(archive);
+    return { id, object: 'response', deleted: true };
+  }
+
+  private async find(id: string, callerId: string): Promise<StoredTurn> {
+    const archive = this.archiveOf(callerId);
+    const [turn] = await archive.read([id]);
+    if (!turn) throw notFound(archive);
+    return turn;
+  }
+
+  private archiveOf(callerId: string): Archive {
+    return new Archive(this.options.documents, this.options.settings(), callerId);
+  }
+}
+
+function notFound({ whyMissing }: Archive): GatewayError {
+  return new GatewayError(404, `The response was not found: ${whyMissing}.`, { code: 'response_not_found' });
+}

@@ -1,0 +1,99 @@
+import { type ChatTool, fieldsOf, type Finding, type FunctionDefinition, parseJson } from '#core';
+import { leaveOut } from '../bridge/hosted-tools.js';
+import { type Place, present } from '../bridge/place.js';
+
+/** A tool as the client knows it. */
+export interface ClientTool {
+  name: string;
+  namespace?: string;
+  /** It takes free text, not JSON. */
+  custom?: boolean;
+}
+
+const CUSTOM_PARAMETERS = {
+  type: 'object',
+  properties: { input: { type: 'string', description: "The tool's whole input, as plain text." } },
+  required: ['input'],
+};
+
+/** A request's tools. A model sees plain functions, and its calls go back under the names that the client declared. */
+export class Toolbox {
+  /** One for each kind of tool that was left out. */
+  readonly findings: Finding[] = [];
+  private readonly tools = new Map<string, { client: ClientTool; definition: FunctionDefinition }>();
+
+  constructor(private readonly fixes: Set<string>) {}
+
+  addAll(owner: Place, namespace?: Place): void {
+    for (const tool of owner.children('tools')) {
+      const type = tool.text('type');
+      if (type === 'function' || type === 'custom') this.add(tool, type === 'custom', namespace);
+      else if (type === 'namespace' && !namespace) this.addAll(tool, tool);
+      else this.leaveOut(tool, namespace ? "'function' or 'custom'" : "'function', 'custom' or 'namespace'");
+    }
+  }
+
+  chatTools(): ChatTool[] {
+    return Array.from(this.tools.values(), ({ definition }) => ({ type: 'function', function: definition }));
+  }
+
+  /** The model's name for the tool that a `tool_choice` points at. */
+  chosen(choice: Place): string {
+    choice.oneOf('type', ['function', 'custom']);
+    const name = flatName(choice);
+    if (!this.tools.has(name)) throw choice.invalid('name', "must name one of the request's tools");
+    return name;
+  }
+
+  restore(name: string): ClientTool {
+    return this.tools.get(name)?.client ?? { name };
+  }
+
+  private add(tool: Place, custom: boolean, group?: Place): void {
+    const client = { name: tool.name('name'), namespace: group?.name('name'), custom };
+    const name = joinName(client);
+    const earlier = this.tools.get(name)?.client;
+    if (earlier && earlier.namespace !== client.namespace) {
+      throw tool.invalid('name', `clashes with another tool: a model would know both as '${name}'`);
+    }
+    if (group) this.fixes.add('namespace_tools');
+    if (custom) this.fixes.add('custom_tools');
+
+    const about = [group?.optionalText('description'), tool.optionalText('description'), custom && grammarOf(tool)];
+    const description = about.filter(Boolean).join('\n\n') || undefined;
+    const parameters = custom ? CUSTOM_PARAMETERS : tool.optionalChild('parameters')?.fields;
+    const definition = { name, ...present({ description, parameters }), ...tool.pick('strict') };
+    this.tools.set(name, { client, definition });
+  }
+
+  private leaveOut(tool: Place, supported: string): void {
+    const finding = leaveOut(tool, supported);
+    if (!this.findings.some((known) => known.function === finding.function)) this.findings.push(finding);
+  }
+}
+
+/** The model's name for the tool that a call or a choice names. */
+export function flatName(named: Place): string {
+  return joinName({ name: named.name('name'), namespace: named.optionalText('namespace') });
+}
+
+function joinName({ name, namespace }: ClientTool): string {
+  return namespace ? `${namespace}__${name}` : name;
+}
+
+/** No backend enforces a custom tool's grammar, but a model that has read it can follow it. */
+function grammarOf(tool: Place): string | undefined {
+  const format = tool.optionalChild('format');
+  if (format?.fields['type'] !== 'grammar') return undefined;
+  return `The input must match this ${format.text('syntax')} grammar:\n${format.text('definition')}`;
+}
+
+export function customArguments(input: string): string {
+  return JSON.stringify({ input });
+}
+
+/** The text of a call to a custom tool. Arguments of another form go as they are, for the tool to refuse. */
+export function customInput(json: string): string {
+  const [only, ...others] = Object.values(fieldsOf(parseJson(json)));
+  return typeof only === 'string' && others.length === 0 ? only : json;
+}

@@ -1,0 +1,22 @@
+import { randomBytes } from 'node:crypto';
+import { ResponsesApi } from '#apis';
+import type { ReplyEvent } from '#core';
+import { type Documents, openStore } from '#store';
+import { say, STOPPED } from '../events.js';
+
+export async function responses(changes = {}, given?: Documents) {
+  const documents = given ?? (await openStore({ maxDocumentBytes: 2 ** 26 })).documents;
+  const settings = { store: true, ttl: 60, maxBytes: 2 ** 20, secret: 'one secret', ...changes };
+  const api = new ResponsesApi({ documents, settings: () => settings });
+  const decode = (body: object, callerId = 'ada') =>
+    api.decode({ model: 'm', input: 'Hi.', ...body }, { requestId: randomBytes(16).toString('hex'), callerId });
+  return {
+    api,
+    documents,
+    decode,
+    chat: async (body: object) => (await decode(body)).body,
+    /** The whole response, as a client would read it. */
+    answer: async (body: object, events: ReplyEvent[] = [say('Hello.')], closing = STOPPED) =>
+      JSON.parse(JSON.stringify(await (await decode(body)).encodeWhole([events], closing))),
+  };
+}
