@@ -3,8 +3,8 @@ export type Channel = 'analysis' | 'commentary' | 'final';
 /** What could be made out of a message's header, however it was written. */
 export interface Header {
   channel?: Channel;
-  /** Whom the message is for, as written: `functions.clock`. */
-  recipient?: string;
+  /** The tool that the message is for. Empty if it names two, since to pick one would be a guess. */
+  tool?: string;
   /** The model went on to write a tool's or a user's part. */
   impersonates: boolean;
   wellFormed: boolean;
@@ -12,10 +12,11 @@ export interface Header {
   overflow: string;
 }
 
-const RECIPIENT = /(?:to=\s*)+([^\s<{"]+)/;
+const RECIPIENTS = /(?:to=\s*)+([^\s<{"]+)/g;
 /** After a channel that is no channel, such as `??`. */
-const LATE_RECIPIENT = /to=(functions\.[^\s<{"]+)/;
-const CHANNEL = /(?:<\|channel\|>|<\|start\|>)\s*(analysis|commentary|final)/;
+const LATE_RECIPIENTS = /to=(functions\.[^\s<{"]+)/g;
+const NO_TOOLS = new Set(['assistant', 'user', 'all']);
+const CHANNELS = /(?:<\|channel\|>|<\|start\|>)\s*(analysis|commentary|final)/g;
 const HEADER_WORDS =
   /^(?:\s*(?:<\|\w+\|>\s*(?:assistant|analysis|commentary|final|json|code)?|(?:to=\s*)+[^\s<{"]+|assistant(?=<| to=)|(?:json|code)(?=\s*(?:[<{]|$))))*\s*/;
 const OTHER_AUTHOR = /^<\|start\|>(?:user|system|developer|functions\.|browser\.|python)/;
@@ -28,13 +29,23 @@ const WELL_FORMED = new RegExp(
 const MAX_HEADER_CHARS = 400;
 
 export function readHeader(text: string): Header {
-  const head = HEADER_WORDS.exec(text.slice(0, MAX_HEADER_CHARS))?.[0] ?? '';
-  const [beforeArguments = ''] = text.slice(0, MAX_HEADER_CHARS).split('{', 1);
+  const start = text.slice(0, MAX_HEADER_CHARS);
+  const head = HEADER_WORDS.exec(start)?.[0] ?? '';
+  const [beforeArguments = ''] = start.split('{', 1);
   return {
-    channel: CHANNEL.exec(head)?.[1] as Channel | undefined,
-    recipient: (RECIPIENT.exec(head) ?? LATE_RECIPIENT.exec(beforeArguments))?.[1],
-    impersonates: OTHER_AUTHOR.test(beforeArguments),
-    wellFormed: WELL_FORMED.test(text),
+    channel: captures(CHANNELS, head).at(-1) as Channel | undefined,
+    tool: toolOf(captures(RECIPIENTS, head)) ?? toolOf(captures(LATE_RECIPIENTS, beforeArguments)),
+    impersonates: OTHER_AUTHOR.test(start),
+    wellFormed: text === start && WELL_FORMED.test(text),
     overflow: text.slice(head.length),
   };
+}
+
+function toolOf(recipients: string[]): string | undefined {
+  const names = recipients.filter((one) => !NO_TOOLS.has(one)).map((one) => one.replace(/^functions\./, ''));
+  return new Set(names).size > 1 ? '' : names[0];
+}
+
+function captures(pattern: RegExp, text: string): string[] {
+  return Array.from(text.matchAll(pattern), ([, captured = '']) => captured);
 }

@@ -1,5 +1,5 @@
 import { isFields, newCallId, parseJson, type ToolCall } from '#core';
-import { Markers, type Reading, type Tape, type TextSink } from '#scanning';
+import { CodeTracker, Markers, type Reading, type Tape, type TextSink } from '#scanning';
 import { type Header, readHeader } from './header.js';
 
 /** Where the parts of a harmony transcript go. */
@@ -25,6 +25,9 @@ const NEXT_HEADERS = [
   '<|channel|>commentary to=',
 ];
 
+/** What is left of a header's last word when the token limit falls inside it. */
+const CUT_WORD = /^(?:<\|?\w*|to?|to=)?$/;
+
 /** Reads what a model wrote after `<|start|>assistant`. It accepts every known slip, and loses no text. */
 export class HarmonyParser {
   private readonly written = new Set<string>();
@@ -48,62 +51,91 @@ export class HarmonyParser {
       if (!first) this.sink.strayMarker();
       const write = this.writer('text');
       if (first && gap) write(gap);
-      yield* this.body(write, true);
+      yield* this.answer(write, NEXT_HEADERS);
     }
   }
 
   private *message(): Reading {
-    const [written, headerEnd] = yield* this.tape.readUntil(HEADER_ENDS);
+    const { tape } = this;
+    const [written, headerEnd] = yield* tape.readUntil(HEADER_ENDS);
     const header = readHeader(written);
-    if (headerEnd === MESSAGE) {
-      yield* this.tape.accept(MESSAGE);
-      if (yield* this.streams(header)) return;
-    }
-    // A header that the token limit cut has nothing in it to lose, unless it names a function.
-    if (!headerEnd && !header.recipient && (!header.channel || /^(?:<\|?\w*|t|to|to=)?$/.test(header.overflow))) return;
-    let body = headerEnd === MESSAGE ? '' : header.overflow;
-    const [closer, rest] = yield* this.tape.record(this.body((text) => (body += text), false));
-    const wellFormed = header.wellFormed && headerEnd === MESSAGE;
-    this.deliver({ ...header, wellFormed }, body, closer, written + (headerEnd === MESSAGE ? MESSAGE : '') + rest);
+    if (!headerEnd && wasCutEarly(header)) return;
+    const opened = (yield* tape.accept(MESSAGE)) ?? '';
+    if (opened && (yield* this.streams(header))) return;
+
+    let body = opened ? '' : header.overflow;
+    const [closer, rest] = yield* tape.record(this.heldBody((text) => (body += text)));
+    this.deliver({ ...header, wellFormed: header.wellFormed && opened !== '' }, body, closer, written + opened + rest);
   }
 
   /** Passes the body on as it comes, unless what it is can be told only at its end. */
-  private *streams({ channel, recipient, impersonates, wellFormed }: Header): Reading<boolean> {
-    if (recipient || impersonates || !channel) return false;
-    if (channel === 'commentary' && this.sink.offersTools && (yield* this.tape.peek()) === '{') return false;
-    if (!wellFormed) this.sink.strayMarker();
-    yield* this.body(this.writer(channel === 'analysis' ? 'reasoning' : 'text'), channel === 'final');
+  private *streams({ channel, tool, impersonates, wellFormed }: Header): Reading<boolean> {
+    const { tape, sink } = this;
+    if (tool !== undefined || impersonates || !channel) return false;
+    if (channel === 'commentary' && sink.offersTools && (yield* tape.lookAhead(this.startsObject()))) return false;
+    if (!wellFormed) sink.strayMarker();
+    if (channel === 'final') yield* this.answer(this.writer('text'), []);
+    else if (channel === 'commentary') yield* this.body(this.writer('text'));
+    else if ((yield* this.body(this.writer('reasoning'))) === '<|call|>' && sink.offersTools) {
+      // The model now waits for the result of a call that it addressed to no one.
+      sink.call({ id: newCallId(), name: '', arguments: '' }, '');
+    }
     return true;
   }
 
   private deliver(header: Header, body: string, closer: string | undefined, markup: string): void {
-    const { channel, recipient, impersonates, wellFormed } = header;
+    const { channel, tool, impersonates, wellFormed } = header;
     if (impersonates) return this.sink.strayMarker();
-    const looksLikeArguments = channel === 'commentary' && this.sink.offersTools && isFields(parseJson(body));
-    if (recipient || closer === '<|call|>' || looksLikeArguments) {
-      const name = recipient?.replace(/^functions\./, '') ?? '';
-      return this.sink.call({ id: newCallId(), name, arguments: body, malformed: !wellFormed }, markup);
+    const isObject = closer ? isFields(parseJson(body)) : body.trimStart().startsWith('{');
+    const lacksRecipient = closer === '<|call|>' || (channel === 'commentary' && this.sink.offersTools && isObject);
+    if (tool !== undefined || lacksRecipient) {
+      return this.sink.call({ id: newCallId(), name: tool ?? '', arguments: body, malformed: !wellFormed }, markup);
     }
     if (!wellFormed) this.sink.strayMarker();
     const isReasoning = channel ? channel === 'analysis' : closer === '<|end|>';
     if (body) this.writer(isReasoning ? 'reasoning' : 'text')(body);
   }
 
-  /** Reads a body and returns its closer. In an answer, a closer with more prose after it is part of the prose. */
-  private *body(write: TextSink, isAnswer: boolean): Reading<string | undefined> {
+  private *startsObject(): Reading<boolean> {
+    yield* this.tape.space();
+    return (yield* this.tape.peek()) === '{';
+  }
+
+  /** A body that may be arguments, in whose strings a marker is only text. */
+  private *heldBody(write: TextSink): Reading<string | undefined> {
+    if (yield* this.tape.lookAhead(this.startsObject())) write(yield* this.tape.json());
+    return yield* this.body(write);
+  }
+
+  /** Reads a body and returns its closer, if it has one. */
+  private *body(write: TextSink): Reading<string | undefined> {
     const { tape } = this;
     for (let marker; (marker = yield* tape.passUntil(BODY_ENDS, write));) {
       if (yield* tape.sees(...NEXT_HEADERS)) break;
       yield* tape.accept(marker);
-      if (!CLOSERS.includes(marker)) write(marker);
-      else if (!isAnswer) return marker;
-      else {
-        const gap = yield* tape.space();
-        if (!(yield* tape.peek()) || (yield* tape.sees(...OPENERS, ...CLOSERS))) return marker;
-        write(marker + gap);
-      }
+      if (CLOSERS.includes(marker)) return marker;
+      write(marker);
     }
     return undefined;
+  }
+
+  /** Reads a body that may speak of markers: one in code, or a closer with more prose after it, is part of the prose. */
+  private *answer(sink: TextSink, nextHeaders: string[]): Reading {
+    const { tape } = this;
+    const code = new CodeTracker();
+    const write: TextSink = (text) => {
+      code.read(text);
+      sink(text);
+    };
+    for (let marker; (marker = yield* tape.passUntil(BODY_ENDS, write));) {
+      const quoted = code.quotes();
+      if (!quoted && (yield* tape.sees(...nextHeaders))) return;
+      yield* tape.accept(marker);
+      const gap = yield* tape.space();
+      const ends = !(yield* tape.peek()) || (!quoted && (yield* tape.sees(...OPENERS, ...CLOSERS)));
+      if (ends && CLOSERS.includes(marker)) return;
+      write(marker + gap);
+    }
   }
 
   /** Two messages of one kind become two paragraphs. */
@@ -115,4 +147,9 @@ export class HarmonyParser {
       separator = '';
     };
   }
+}
+
+/** A header that the token limit cut has nothing in it to lose, unless it names a tool or runs on into a body. */
+function wasCutEarly({ tool, channel, overflow }: Header): boolean {
+  return tool === undefined && (CUT_WORD.test(overflow) || (!channel && /^[a-z]{1,10}$/.test(overflow)));
 }

@@ -18,9 +18,3 @@ export interface MendContext extends StageContext {
 export function wasCut({ reason, usage }: Ending, { tokenLimit }: Expectations): boolean {
   return reason === 'length' || reason === 'repetition' || (usage?.completionTokens ?? 0) >= (tokenLimit ?? Infinity);
 }
-
-const BROKEN_REASONS = new Set([undefined, 'abort', 'error', 'cancelled']);
-
-export function isBroken({ reason }: Ending): boolean {
-  return BROKEN_REASONS.has(reason);
-}

@@ -1,67 +1,91 @@
 import type { ToolCall } from '#core';
-import { HarmonyParser, type HarmonySink } from '#harmony';
+import { HarmonyParser } from '#harmony';
 import { Markers, type Reading, Tape } from '#scanning';
+import { declaredName, readName, startsDeclaredName } from './calls/names.js';
 import { TextStage } from './text-stage.js';
 
-const HEADERS = ['analysis', 'commentary', 'final']
-  .flatMap((channel) => [`<|channel|>${channel}`, `<|start|>assistant<|channel|>${channel}`])
+/** How a transcript starts. A channel with prose after it is an answer that speaks of harmony. */
+const HEADERS = ['<|channel|>', '<|start|>assistant<|channel|>']
+  .flatMap((start) => ['analysis', 'commentary', 'final'].map((channel) => start + channel))
+  .flatMap((header) => ['<|', ' <|', ' to=', ' json<|'].map((next) => header + next))
   .concat('<|start|>assistant to=', 'to=functions.');
 
-/** What is left of the next header once a server has stripped the special tokens. */
-const STRIPPED_HEADERS = Markers.of(
-  'assistantfinal',
-  'assistantcommentary',
-  'assistantanalysis',
-  'assistant to=functions.',
-);
+/** What is left of a header once a server has stripped the special tokens, and what it was. */
+const STRIPPED: Record<string, string> = {
+  assistantfinal: '<|channel|>final<|message|>',
+  assistantanalysis: '<|channel|>analysis<|message|>',
+  assistantcommentary: '<|channel|>commentary<|message|>',
+  'assistantanalysis to=': '<|channel|>analysis to=',
+  'assistantcommentary to=': '<|channel|>commentary to=',
+  'assistant to=functions.': ' to=functions.',
+};
+const STRIPPED_HEADERS = Markers.of(...Object.keys(STRIPPED));
+const STRIPPED_CALL = 'commentary to=functions.';
 
 /** Parses content that is a whole harmony transcript, with its markers or with them stripped. */
 export class HarmonyTranscript extends TextStage {
+  /** White space before the transcript, which belongs to the answer if the transcript is only quoted markup. */
+  private gap = '';
+
   protected *read(tape: Tape): Reading {
-    const gap = yield* tape.space();
-    if (yield* tape.sees(...HEADERS)) return yield* new HarmonyParser(tape, this.sink()).read();
-    if (yield* tape.accept('analysis')) yield* this.readStripped(tape, gap);
-    else this.answer(gap);
+    this.gap = yield* tape.space();
+    const start = yield* tape.peek();
+    if (/[<t]/.test(start) && (yield* tape.sees(...HEADERS))) return yield* this.parser(tape).read();
+    if (yield* tape.accept('analysis')) yield* this.readStrippedThought(tape);
+    else if (yield* tape.lookAhead(this.startsStrippedCall(tape))) yield* this.restore(tape, '<|channel|>');
+    else this.answer(this.gap);
     yield* tape.passRest(this.answer);
   }
 
   /** `analysisHm.assistantfinalHi`. Until the second header comes it may be an answer that starts with the word. */
-  private *readStripped(tape: Tape, gap: string): Reading {
-    const first = yield* tape.peek();
-    if (!/[\p{L}\p{N}"“']/u.test(first)) return this.answer(`${gap}analysis`);
+  private *readStrippedThought(tape: Tape): Reading {
+    if (!/[\p{L}\p{N}"“']/u.test(yield* tape.peek())) return this.answer(`${this.gap}analysis`);
     const [thought, header] = yield* tape.readUntil(STRIPPED_HEADERS);
-    const cutWhileThinking = this.cut && /^\p{Lu}\p{Ll}*[\s',]/u.test(thought);
-    if (!header && !cutWhileThinking) return this.answer(`${gap}analysis${thought}`);
+    const cutWhileThinking = this.cut && this.context.family.harmony && /^\p{Lu}\p{Ll}*[\s',]/u.test(thought);
+    if (header || cutWhileThinking) yield* this.restore(tape, `<|channel|>analysis<|message|>${thought}`);
+    else this.answer(`${this.gap}analysis${thought}`);
+  }
 
-    const restored = new Tape((inner) => new HarmonyParser(inner, this.sink()).read());
+  private *startsStrippedCall(tape: Tape): Reading<boolean> {
+    const { tools, offersTools } = this.context.expectations;
+    if (!offersTools || !(yield* tape.accept(STRIPPED_CALL))) return false;
+    return declaredName(yield* readName(tape), tools) !== undefined;
+  }
+
+  /** Puts the markers back into the rest of the text, and parses that. */
+  private *restore(tape: Tape, start: string): Reading {
+    const restored = new Tape((inner) => this.parser(inner).read());
     const feed = (text: string): void => restored.feed(text);
-    feed(`<|channel|>analysis<|message|>${thought}`);
-    for (let next = header; next; next = yield* tape.passUntil(STRIPPED_HEADERS, feed)) {
-      yield* tape.accept(next);
-      const rest = next.slice('assistant'.length);
-      const isCall = rest.startsWith(' to=') || (rest !== 'final' && (yield* tape.sees(' to=')));
-      feed(
-        `<|end|><|start|>assistant${rest.startsWith(' ') ? '' : '<|channel|>'}${rest}${isCall ? '' : '<|message|>'}`,
-      );
-      if (rest === 'final') yield* tape.passRest(feed);
+    feed(start);
+    for (let header; (header = yield* tape.passUntil(STRIPPED_HEADERS, feed));) {
+      yield* tape.accept(header);
+      feed(`<|end|><|start|>assistant${STRIPPED[header]}`);
+      if (header === 'assistantfinal') yield* tape.passRest(feed);
     }
     restored.close();
   }
 
-  private sink(): HarmonySink {
-    const { tools, offersTools } = this.context.expectations;
-    const isCall = ({ name }: ToolCall): boolean => offersTools && (name === '' || tools.has(name));
-    return {
-      offersTools,
+  private parser(tape: Tape): HarmonyParser {
+    return new HarmonyParser(tape, {
+      offersTools: this.context.expectations.offersTools,
       text: (type, text) => {
+        this.gap = '';
         this.repaired('reasoning_in_content');
         this.next.push({ type, text });
       },
       call: (call, markup) => {
-        if (isCall(call)) this.next.push({ type: 'call', call: { ...call, inText: true } });
-        else this.answer(markup);
+        if (this.isCall(call)) this.next.push({ type: 'call', call: { ...call, inText: true } });
+        else this.answer(this.gap + markup);
+        this.gap = '';
       },
       strayMarker: () => this.repaired('stray_marker'),
-    };
+    });
+  }
+
+  private isCall({ name }: ToolCall): boolean {
+    const { tools, offersTools } = this.context.expectations;
+    return (
+      offersTools && (!name || Boolean(declaredName(name, tools)) || (this.cut && startsDeclaredName(name, tools)))
+    );
   }
 }

@@ -67,7 +67,9 @@ export class ReasoningSplitter extends TextStage {
 
   /** Reads on from an opener. If that turns out to be the answer's first word, returns the text read after it. */
   private *readOpenedBlock(tape: Tape): Reading<string | undefined> {
-    const space = yield* tape.space();
+    let space = yield* tape.space();
+    // A server may echo the prompt's opener before the model writes its own.
+    while (!this.serverReasoning && (yield* tape.accept(this.markers.opener))) space = yield* tape.space();
     if (!this.serverReasoning && space !== ' ') {
       yield* this.passBlock(tape, space);
       return undefined;

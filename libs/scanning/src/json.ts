@@ -1,7 +1,7 @@
 const OUTSIDE_STRINGS = /["{}[\]<]/g;
 const INSIDE_STRINGS = /["\\]/g;
 
-/** Finds where a JSON object or array ends, a piece at a time. It counts brackets and does not validate. */
+/** Finds where a JSON object, array or string ends, a piece at a time. It counts brackets and does not validate. */
 export class JsonExtent {
   /** The brackets balanced. */
   closed = false;

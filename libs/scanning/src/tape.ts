@@ -114,7 +114,7 @@ export class Tape {
     while (yield* this.peek()) sink(this.take(this.buffer.length));
   }
 
-  /** Reads the JSON object or array that comes next, as far as it goes. */
+  /** Reads the JSON object, array or string that comes next, as far as it goes. */
   *json(): Reading<string> {
     const extent = new JsonExtent();
     let json = '';
@@ -137,10 +137,19 @@ export class Tape {
   }
 
   /** Runs a reading, and puts back what it read if its result is falsy. Keep such readings short. */
-  *attempt<Result>(reading: Reading<Result>): Reading<Result> {
+  attempt<Result>(reading: Reading<Result>): Reading<Result> {
+    return this.putBackUnless(Boolean, reading);
+  }
+
+  /** Runs a reading, and puts back what it read whatever its result. */
+  lookAhead<Result>(reading: Reading<Result>): Reading<Result> {
+    return this.putBackUnless(() => false, reading);
+  }
+
+  private *putBackUnless<Result>(keep: (result: Result) => boolean, reading: Reading<Result>): Reading<Result> {
     const outer = this.recording;
     const [result, text] = yield* this.record(reading);
-    if (result) return result;
+    if (keep(result)) return result;
     this.recording = outer;
     if (text.length > this.at) this.buffer = text + this.buffer.slice(this.at);
     this.at = Math.max(0, this.at - text.length);

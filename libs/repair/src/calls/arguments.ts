@@ -1,7 +1,7 @@
 import { fieldsOf } from '#core';
 import { Markers, type Reading, type Tape } from '#scanning';
 import type { Tags } from './dialects.js';
-import { propertySchema, typedJson } from './typed-value.js';
+import { literalJson, typedJson, typesOf } from './typed-value.js';
 
 // Each reader returns the arguments as JSON text, or `undefined` if they cannot be read.
 
@@ -26,18 +26,31 @@ export function* readTaggedArguments(
     const written = yield* readValue(tape, tags, closers);
     if (written === undefined) return undefined;
     const key = writtenKey.trim();
-    const value = tags.padded ? written.replace(/^\r?\n/, '').replace(/\n$/, '') : written;
-    const schema = isString === undefined ? propertySchema(parameters, key) : isString && { type: 'string' };
-    const json = typedJson(value, schema);
+    const value = tags.padded ? unpadded(written) : written;
+    const json = typedJson(
+      value,
+      isString === undefined ? typesOf(parameters, key) : new Set(isString ? ['string'] : []),
+    );
     if ((members.get(key) ?? json) !== json) return undefined;
     members.set(key, json);
     values.push(value);
   }
   // A value whose end tag was forgotten has swallowed the next parameter.
   const missing = Object.keys(fieldsOf(fieldsOf(parameters)['properties'])).filter((key) => !members.has(key));
-  if (missing.some((key) => values.some((value) => value.includes(tags.keyStart + key + tags.keyEnd))))
-    return undefined;
-  return `{${[...members].map(([key, json]) => `${JSON.stringify(key)}:${json}`).join(',')}}`;
+  const swallowed = missing.some((key) => values.some((value) => value.includes(tags.keyStart + key + tags.keyEnd)));
+  return swallowed ? undefined : objectJson([...members]);
+}
+
+function objectJson(members: [key: string, json: string][]): string {
+  return `{${members.map(([key, json]) => `${JSON.stringify(key)}:${json}`).join(',')}}`;
+}
+
+function unpadded(value: string): string {
+  const newline = value.startsWith('\r\n') ? '\r\n' : '\n';
+  return value.slice(
+    value.startsWith(newline) ? newline.length : 0,
+    value.endsWith(newline) ? -newline.length : undefined,
+  );
 }
 
 /** Values are not escaped, so an end tag ends one only if the call's markup goes on after it. */
@@ -69,12 +82,28 @@ export function* readBracedArguments(tape: Tape): Reading<string | undefined> {
     } else if (token) {
       depth += Number('{['.includes(token)) - Number('}]'.includes(token));
       json += token;
+    } else if (yield* tape.sees('"')) {
+      json += yield* tape.json();
     } else {
       const word = yield* tape.run(BARE_WORD);
       if (!word) return undefined;
       yield* tape.space();
-      json += (yield* tape.sees(':')) && !word.startsWith('"') ? JSON.stringify(word) : ` ${word}`;
+      json += (yield* tape.sees(':')) ? JSON.stringify(word) : ` ${literalJson(word)}`;
     }
   } while (depth > 0);
   return json;
+}
+
+/** `(city="Oslo", days=3)` */
+export function* readKeywordArguments(tape: Tape): Reading<string | undefined> {
+  const members: [string, string][] = [];
+  yield* tape.accept('(');
+  while (!(yield* tape.acceptAfter(/[\s,]*/y, ')'))) {
+    yield* tape.run(/[\s,]*/y);
+    const key = yield* tape.run(/\w*/y);
+    if (!key || !(yield* tape.accept('='))) return undefined;
+    const value = (yield* tape.sees('"', '[', '{')) ? yield* tape.json() : yield* tape.run(/[\w.+-]*/y);
+    members.push([key, literalJson(value)]);
+  }
+  return objectJson(members);
 }

@@ -2,16 +2,17 @@ import {
   type Ending,
   type FindingAction,
   type FindingKind,
+  isBroken,
   listOf,
   type ReplyEvent,
   type Stage,
   type ToolCall,
 } from '#core';
-import { isBroken, type MendContext, wasCut } from '../context.js';
+import { type MendContext, wasCut } from '../context.js';
 import { fingerprint, mendArguments } from './mend-arguments.js';
 import { declaredName, reportedName } from './names.js';
 
-const NO_ARGUMENTS = /^\s*(?:null|"")?\s*$/;
+const NO_ARGUMENTS = new Set(['', 'null', '""']);
 
 /** Holds calls to the end of the reply, and lets through only those that a client can run. */
 export class CallMender implements Stage {
@@ -31,7 +32,9 @@ export class CallMender implements Stage {
     const cut = wasCut(ending, this.context.expectations);
     // A broken stream is a finding of its own, and none of its calls can be trusted to be all there were.
     const calls = isBroken(ending) ? [] : this.calls;
-    const mended = calls.flatMap((call, at) => this.mend(call, cut && at === calls.length - 1) ?? []);
+    // The limit can have cut only the last call, but the server's calls and those in the text come in no common order.
+    const last = [calls.findLast((call) => call.inText), calls.findLast((call) => !call.inText)];
+    const mended = calls.flatMap((call) => this.mend(call, cut && last.includes(call)) ?? []);
     for (const call of withoutEchoes(mended)) this.next.push({ type: 'call', call });
     this.next.end(ending);
   }
@@ -55,7 +58,7 @@ export class CallMender implements Stage {
   }
 
   private argumentsOf(call: ToolCall, name: string, atLimit: boolean): string | undefined {
-    if (!NO_ARGUMENTS.test(call.arguments.trim())) return mendArguments(call.arguments);
+    if (!NO_ARGUMENTS.has(call.arguments.trim())) return mendArguments(call.arguments);
     const required = listOf(this.context.expectations.tools.get(name)?.parameters?.['required']);
     return atLimit || required.length > 0 ? undefined : '{}';
   }
@@ -65,7 +68,9 @@ export class CallMender implements Stage {
 function withoutEchoes(calls: ToolCall[]): ToolCall[] {
   const made = calls.filter((call) => !call.inText);
   if (made.length === 0 || made.length === calls.length) return calls;
-  const identity = (call: ToolCall): string => `${call.name} ${fingerprint(call.arguments)}`;
+  // The server's parser may have typed or trimmed a value otherwise than we do.
+  const loosely = (leaf: unknown): string => JSON.stringify(String(leaf).trim());
+  const identity = (call: ToolCall): string => `${call.name} ${fingerprint(call.arguments, loosely)}`;
   const known = new Set(made.map(identity));
   return calls.filter((call) => !call.inText || !known.has(identity(call)));
 }

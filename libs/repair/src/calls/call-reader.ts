@@ -1,14 +1,11 @@
 import type { DeclaredTools, ToolCall } from '#core';
 import { Markers, type Reading, type Tape } from '#scanning';
-import { readBracedArguments, readTaggedArguments } from './arguments.js';
-import { type CallForm, isMarker } from './dialects.js';
-import { callInText, callsInEnvelope, ENVELOPE_KEYS } from './envelope.js';
-import { declaredName } from './names.js';
+import { readBracedArguments, readKeywordArguments, readTaggedArguments } from './arguments.js';
+import { type CallForm, isMarker, startsOf } from './dialects.js';
+import { callInText, readEnvelopes, startsEnvelope } from './envelope.js';
+import { declaredName, MAX_NAME_CHARS, readName, startsDeclaredName } from './names.js';
 
-const NAME = /[^\s<>"`{[(]*/y;
-const MAX_NAME_CHARS = 256;
 const SPACE_OR_SPARE_BRACE = /[\s}]*/y;
-const WHOLE_NAME = /"name"\s{0,8}:\s{0,8}"[^"]{0,256}"/;
 
 /** A call's opening, up to its arguments. */
 interface Head {
@@ -21,6 +18,11 @@ interface Head {
 
 /** Reads calls from a tape, in any of the given forms. Only a head is ever read twice, so the work is linear. */
 export class CallReader {
+  /** Tried first, since the next call may share its wrapper. */
+  private lastForm: CallForm | undefined;
+  /** How many markers the head being read has had. */
+  private markers = 0;
+
   constructor(
     private readonly tape: Tape,
     private readonly forms: readonly CallForm[],
@@ -28,50 +30,61 @@ export class CallReader {
     private readonly wasCut: () => boolean,
   ) {}
 
-  /** The calls whose markup starts here. If there are none, what it has read is only text. */
-  *readMarked(): Reading<ToolCall[]> {
-    for (const form of this.forms) {
-      const head = yield* this.tape.attempt(this.readHead(form));
-      if (head) return yield* this.readAfter(head);
+  /** The calls whose markup begins with the marker that comes next. If there are none, what it has read is only text. */
+  *readMarked(start: string): Reading<ToolCall[]> {
+    for (const form of new Set([this.lastForm, ...this.forms])) {
+      const head = form && startsOf(form).includes(start) && (yield* this.tape.attempt(this.readHead(form)));
+      if (!head) continue;
+      this.lastForm = form;
+      return yield* this.readAfter(head);
     }
     return [];
   }
 
   /** The calls in a text that is their JSON and nothing else. */
   *readBare(): Reading<ToolCall[]> {
-    const calls = (yield* this.seesEnvelope()) ? yield* this.readEnvelopes(true) : [];
-    if (calls.length === 0) return calls;
+    const { tape, tools } = this;
+    if (!(yield* tape.lookAhead(startsEnvelope(tape, tools)))) return [];
+    const calls = yield* readEnvelopes(tape, tools, { bare: true, wasCut: this.wasCut });
     for (const form of this.forms) if (form.arguments === 'envelope') yield* this.readClosers(form);
-    yield* this.tape.space();
-    return (yield* this.tape.peek()) ? [] : calls;
+    yield* tape.space();
+    return (yield* tape.peek()) ? [] : calls;
   }
 
   private *readHead(form: CallForm): Reading<Head | undefined> {
     const { tape, tools } = this;
-    let markers = 0;
-    const accept = function* (piece: string | RegExp): Reading<boolean> {
-      const found = typeof piece === 'string' ? yield* tape.accept(piece) : yield* tape.run(piece, MAX_NAME_CHARS);
-      if (found && isMarker(found)) markers++;
-      yield* tape.space();
-      return Boolean(found);
-    };
-    const cut = (name = ''): Head | undefined =>
-      markers > 0 && this.ranIntoLimit() ? { form, name, next: 'cut' } : undefined;
-
+    this.markers = 0;
     tape.ranOut = false;
-    for (const piece of form.wrapper ?? []) yield* accept(piece);
-    for (const piece of form.lead) if (!(yield* accept(piece))) return cut();
-    if (form.arguments === 'envelope')
-      return (yield* tape.sees('{', '[')) ? { form, name: '', next: 'arguments' } : cut();
+    for (const piece of form.wrapper ?? []) yield* this.readPiece(piece);
+    for (const piece of form.lead) if (!(yield* this.readPiece(piece))) return this.cutHead(form);
+    if (form.arguments === 'envelope') {
+      return (yield* tape.sees('{', '[')) ? { form, name: '', next: 'arguments' } : this.cutHead(form);
+    }
 
-    const written = yield* tape.run(NAME, MAX_NAME_CHARS);
-    const name = declaredName(written, tools);
-    if (!name) return [...tools.keys()].some((one) => `functions.${one}`.includes(written)) ? cut() : undefined;
+    const written = yield* readName(tape);
+    const name = declaredName(form.arguments === 'keywords' ? written.replace(/\.call$/, '') : written, tools);
+    if (!name) return tape.ranOut && startsDeclaredName(written, tools) ? this.cutHead(form) : undefined;
     yield* tape.space();
-    for (const piece of form.link ?? []) yield* accept(piece);
-    const keyStart = typeof form.arguments === 'object' ? [form.arguments.keyStart] : [];
-    if (yield* tape.sees('{', ...keyStart, ...form.closers.filter(isMarker))) return { form, name, next: 'arguments' };
-    return cut(name) ?? (markers > 1 ? { form, name, next: 'other' } : undefined);
+    for (const piece of form.link ?? []) yield* this.readPiece(piece);
+    if (yield* tape.sees(...argumentStarts(form))) return { form, name, next: 'arguments' };
+    // One marker and a name may be prose about calls.
+    return this.cutHead(form, name) ?? (this.markers > 1 ? { form, name, next: 'other' } : undefined);
+  }
+
+  private *readPiece(piece: string | RegExp): Reading<boolean> {
+    const { tape } = this;
+    const found = typeof piece === 'string' ? yield* tape.accept(piece) : yield* tape.run(piece, MAX_NAME_CHARS);
+    yield* tape.space();
+    if (found && isMarker(found)) {
+      this.markers++;
+      // Models stutter, and a server may add the marker that the model wrote too.
+      if (yield* tape.accept(found)) yield* tape.space();
+    }
+    return Boolean(found);
+  }
+
+  private cutHead(form: CallForm, name = ''): Head | undefined {
+    return this.markers > 0 && this.tape.ranOut && this.wasCut() ? { form, name, next: 'cut' } : undefined;
   }
 
   private *readAfter({ form, name, next }: Head): Reading<ToolCall[]> {
@@ -82,70 +95,37 @@ export class CallReader {
     }
     const calls =
       form.arguments === 'envelope'
-        ? yield* this.readEnvelopes(false)
+        ? yield* readEnvelopes(tape, this.tools, { bare: false, wasCut: this.wasCut })
         : [callInText(name, next === 'arguments' ? yield* this.readArguments(form, name) : undefined)];
     if (calls.length === 0) return calls;
     if (calls.some((call) => call.unreadable)) yield* tape.readUntil(Markers.of(...form.closers.filter(isMarker)));
-    const closed = yield* this.readClosers(form);
+    if (yield* this.readClosers(form)) return calls;
     // Markers and a name with prose after them are a broken call only if the markup is closed as well.
-    if (!closed && next === 'other' && form.closers.length > 0) return [];
+    if (next === 'other' && form.closers.length > 0) return [];
     // Tags have no last bracket, so without a closer more of them may have been on their way.
-    if (!closed && typeof form.arguments === 'object' && this.wasCut()) return [callInText(name, undefined)];
-    return calls;
+    return typeof form.arguments === 'object' && tape.ranOut && this.wasCut() ? [callInText(name, undefined)] : calls;
   }
 
   private *readArguments({ arguments: style, closers }: CallForm, name: string): Reading<string | undefined> {
     const { tape } = this;
+    if (style === 'keywords') return yield* readKeywordArguments(tape);
     if (yield* tape.sees('{')) return yield* style === 'braces' ? readBracedArguments(tape) : tape.json();
     if (typeof style !== 'object') return '';
     return yield* readTaggedArguments(tape, style, closers, this.tools.get(name)?.parameters);
-  }
-
-  private *readEnvelopes(bare: boolean): Reading<ToolCall[]> {
-    const calls: ToolCall[] = [];
-    do {
-      const json = yield* this.tape.json();
-      const more = callsInEnvelope(json, this.tools, bare);
-      const cutBeforeName = !bare && this.ranIntoLimit() && !WHOLE_NAME.test(json);
-      if (more.length === 0 && (bare || (calls.length === 0 && !cutBeforeName))) return [];
-      for (const call of more.length > 0 ? more : [callInText('', undefined)]) calls.push(call);
-    } while (yield* this.tape.attempt(this.skipToNextEnvelope()));
-    return calls;
-  }
-
-  private *skipToNextEnvelope(): Reading<boolean> {
-    yield* this.tape.space();
-    if (yield* this.tape.accept(';', ',')) yield* this.tape.space();
-    return yield* this.seesEnvelope();
-  }
-
-  /** Looks at the first member only, so that JSON that is no call streams on at once. */
-  private *seesEnvelope(): Reading<boolean> {
-    const { tape, tools } = this;
-    let plausible = false;
-    const look = function* (): Reading<false> {
-      if (yield* tape.accept('[')) yield* tape.space();
-      if (!(yield* tape.accept('{'))) return false;
-      yield* tape.space();
-      const key = yield* tape.accept(...ENVELOPE_KEYS.map((one) => `"${one}"`));
-      yield* tape.run(/[\s:"]*/y, MAX_NAME_CHARS);
-      plausible = key === '"name"' ? Boolean(declaredName(yield* tape.run(NAME, MAX_NAME_CHARS), tools)) : Boolean(key);
-      return false;
-    };
-    yield* tape.attempt(look());
-    return plausible;
   }
 
   /** Reads those of the closers that are there, and tells whether any was. */
   private *readClosers({ closers }: CallForm): Reading<boolean> {
     let closed = false;
     for (const closer of closers) {
-      if (yield* this.tape.acceptAfter(SPACE_OR_SPARE_BRACE, closer)) closed = true;
+      while (yield* this.tape.acceptAfter(SPACE_OR_SPARE_BRACE, closer)) closed = true;
     }
     return closed;
   }
+}
 
-  private ranIntoLimit(): boolean {
-    return this.tape.ranOut && this.wasCut();
-  }
+/** A closer is among them, since a call may have no arguments. */
+function argumentStarts({ arguments: style, closers }: CallForm): string[] {
+  if (style === 'keywords') return ['('];
+  return ['{', ...(typeof style === 'object' ? [style.keyStart] : []), ...closers.filter(isMarker)];
 }

@@ -1,8 +1,8 @@
 import type { DeclaredTools, Family, ToolCall } from '#core';
-import { Markers, type Reading, SPACE, Tape, type TextSink, TrailingSpace } from '#scanning';
+import { CodeTracker, Markers, type Reading, SPACE, Tape, type TextSink, TrailingSpace } from '#scanning';
 import { CallReader } from './call-reader.js';
-import { CodeTracker } from './code-tracker.js';
-import { DIALECTS, isMarker } from './dialects.js';
+import { DIALECTS, startsOf } from './dialects.js';
+import { mendArguments } from './mend-arguments.js';
 
 /** Calls with no text between them. */
 export interface CallRun {
@@ -26,6 +26,7 @@ export class CallScanner {
   private readonly code = new CodeTracker();
   private readonly prose = new TrailingSpace((text) => this.passProse(text));
   private run: CallRun | undefined;
+  private hadProse = false;
   private cut = false;
 
   constructor(private readonly options: ScanOptions) {}
@@ -45,15 +46,13 @@ export class CallScanner {
 
   private *read(tape: Tape): Reading {
     const forms = this.options.family.dialects.flatMap((dialect) => DIALECTS[dialect]);
-    const starts = Markers.of(
-      ...forms.flatMap(({ wrapper = [], lead }) => [...wrapper, ...lead.slice(0, 1)]).filter(isMarker),
-    );
+    const starts = Markers.of(...forms.flatMap(startsOf));
     const reader = new CallReader(tape, forms, this.options.tools, () => this.cut);
 
     this.write(yield* tape.space());
     yield* this.collect(tape, reader.readBare());
     for (let start; (start = yield* tape.passUntil(starts, this.write));) {
-      const advanced = !this.code.quotes() && (yield* this.collect(tape, reader.readMarked()));
+      const advanced = !this.code.quotes() && (yield* this.collect(tape, reader.readMarked(start)));
       if (!advanced) this.write((yield* tape.accept(start)) ?? '');
     }
   }
@@ -86,8 +85,16 @@ export class CallScanner {
   };
 
   private passProse(text: string): void {
-    if (this.run) this.options.interjected(this.run);
+    const { run } = this;
+    // Markup in the middle of prose that holds no readable call is a description of one.
+    if (run && this.hadProse && run.calls.every(isUnreadable)) this.options.text(run.markup);
+    else if (run) this.options.interjected(run);
     this.run = undefined;
+    this.hadProse = true;
     this.options.text(text);
   }
+}
+
+function isUnreadable(call: ToolCall): boolean {
+  return mendArguments(call.arguments) === undefined;
 }

@@ -19,8 +19,11 @@ export interface CallForm {
   wrapper?: string[];
   lead: string[];
   link?: (string | RegExp)[];
-  /** `envelope` is JSON that holds the name too; `braces` is JSON with bare keys and marked strings. */
-  arguments: 'json' | 'envelope' | 'braces' | Tags;
+  /**
+   * `envelope` is JSON that holds the name too; `braces` is JSON with bare keys and marked strings; `keywords` is
+   * Python's `.call(key="value")`.
+   */
+  arguments: 'json' | 'envelope' | 'braces' | 'keywords' | Tags;
   closers: string[];
 }
 
@@ -101,12 +104,12 @@ export const DIALECTS: Record<DialectName, CallForm[]> = {
   ],
   mistral: [
     { lead: ['[TOOL_CALLS]'], arguments: 'envelope', closers: [] },
-    { lead: ['[TOOL_CALLS]'], link: ['[ARGS]'], arguments: 'json', closers: [] },
     { lead: ['[TOOL_CALLS]'], link: ['[CALL_ID]', CALL_ID, '[ARGS]'], arguments: 'json', closers: [] },
   ],
   gemma: [{ lead: ['<|tool_call>', 'call:'], arguments: 'braces', closers: ['<tool_call|>'] }],
   llama: [
     { lead: ['<|python_tag|>'], arguments: 'envelope', closers: [] },
+    { lead: ['<|python_tag|>'], arguments: 'keywords', closers: [] },
     { ...FUNCTION, arguments: 'json', closers: ['</function>'] },
   ],
   harmony: [
@@ -123,4 +126,9 @@ export const DIALECTS: Record<DialectName, CallForm[]> = {
 /** A piece that no prose would hold, as against a word such as `json`. */
 export function isMarker(piece: string): boolean {
   return /^[<[]./.test(piece);
+}
+
+/** The markers with which a call in this form can begin. */
+export function startsOf({ wrapper = [], lead }: CallForm): string[] {
+  return [...wrapper, ...lead.slice(0, 1)].filter(isMarker);
 }

@@ -1,18 +1,63 @@
 import { type DeclaredTools, fieldsOf, isFields, newCallId, parseJson, textOf, type ToolCall } from '#core';
-import { escapeControls, jsonMembers, jsonParts } from '#scanning';
-import { declaredName } from './names.js';
+import { escapeControls, jsonMembers, jsonParts, type Reading, SPACE, type Tape } from '#scanning';
+import { declaredName, MAX_NAME_CHARS, readName } from './names.js';
 
-export const ENVELOPE_KEYS = ['name', 'type', 'id', 'function', 'arguments', 'parameters'];
+const ENVELOPE_KEYS = ['name', 'type', 'id', 'function', 'arguments', 'parameters'];
+const QUOTED_KEYS = ENVELOPE_KEYS.map((key) => `"${key}"`);
+const PUNCTUATION = /[\s:,"]*/y;
+const WHOLE_NAME = /"name"\s{0,8}:\s{0,8}"[^"]{0,256}"/;
 
 export function callInText(name: string, json: string | undefined): ToolCall {
   return { id: newCallId(), name, arguments: json ?? '', inText: true, unreadable: json === undefined };
 }
 
+/** Reads only the first members, so that JSON that is no call streams on at once. */
+export function* startsEnvelope(tape: Tape, tools: DeclaredTools): Reading<boolean> {
+  if (yield* tape.accept('[')) yield* tape.space();
+  if (!(yield* tape.accept('{'))) return false;
+  for (let members = 0; members < ENVELOPE_KEYS.length; members++) {
+    yield* tape.space();
+    const key = yield* tape.accept(...QUOTED_KEYS);
+    if (key !== '"name"' && key !== '"type"' && key !== '"id"') return key !== undefined;
+    yield* tape.run(PUNCTUATION, MAX_NAME_CHARS);
+    const value = yield* readName(tape);
+    if (key === '"name"') return declaredName(value, tools) !== undefined;
+    yield* tape.accept('"');
+    yield* tape.acceptAfter(SPACE, ',');
+  }
+  return false;
+}
+
 /**
- * The calls in `{"name": …, "arguments": …}`, or in a list of those. None if it names no declared tool. JSON that
- * stands `bare`, with no marker, must be a call and nothing but a call.
+ * Reads `{"name": …, "arguments": …}`, a list of those, or several in a row. There are no calls in it if it names no
+ * declared tool. JSON that stands `bare`, with no marker, must be calls and nothing else.
  */
-export function callsInEnvelope(written: string, tools: DeclaredTools, bare: boolean): ToolCall[] {
+export function* readEnvelopes(
+  tape: Tape,
+  tools: DeclaredTools,
+  { bare, wasCut }: { bare: boolean; wasCut: () => boolean },
+): Reading<ToolCall[]> {
+  const calls: ToolCall[] = [];
+  do {
+    const json = yield* tape.json();
+    const more = callsInEnvelope(json, tools, bare);
+    if (more.length === 0) {
+      const cutBeforeName = tape.ranOut && wasCut() && !WHOLE_NAME.test(json);
+      if (bare || (calls.length === 0 && !cutBeforeName)) return [];
+      more.push(callInText('', undefined));
+    }
+    for (const call of more) calls.push(call);
+  } while (yield* tape.attempt(skipToNext(tape, tools)));
+  return calls;
+}
+
+function* skipToNext(tape: Tape, tools: DeclaredTools): Reading<boolean> {
+  yield* tape.space();
+  if (yield* tape.accept(';', ',')) yield* tape.space();
+  return yield* tape.lookAhead(startsEnvelope(tape, tools));
+}
+
+function callsInEnvelope(written: string, tools: DeclaredTools, bare: boolean): ToolCall[] {
   const json = parseJson(written) === undefined ? escapeControls(written) : written;
   const value = parseJson(json);
   if (value === undefined) return brokenCall(written, tools, bare);

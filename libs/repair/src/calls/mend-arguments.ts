@@ -1,7 +1,9 @@
-import { fieldsOf, isFields, parseJson } from '#core';
-import { escapeControls, JsonExtent, jsonMembers } from '#scanning';
+import { isFields, parseJson } from '#core';
+import { escapeControls, JsonExtent } from '#scanning';
 
 const FENCED = /^```(?:json)?([^]*)```$/;
+/** What a server's parser may leave after the arguments: a spare brace, or the markers that close the call. */
+const LEFTOVERS = /^(?:[\s}]|<[^\s<>]{1,40}>){0,16}$/;
 
 /** Arguments as the text of one JSON object, if there is exactly one way to read them so. Nothing is ever added. */
 export function mendArguments(written: string): string | undefined {
@@ -9,14 +11,14 @@ export function mendArguments(written: string): string | undefined {
   if (isFields(value)) return written;
   // Encoded twice.
   if (typeof value === 'string') return mendArguments(value);
-  const unwrapped = escapeControls((FENCED.exec(written.trim())?.[1] ?? written).trim());
-  return isFields(parseJson(unwrapped)) ? unwrapped : sentAgain(unwrapped);
+  const trimmed = written.trim();
+  return soleObject(escapeControls(FENCED.exec(trimmed)?.[1] ?? trimmed).trim());
 }
 
 /** Several objects in a row are one if all say the same; a `{}` sent as a placeholder says nothing. */
-function sentAgain(json: string): string | undefined {
+function soleObject(json: string): string | undefined {
   const readings = new Map<string, string>();
-  for (let at = 0; at < json.length;) {
+  for (let at = 0; !LEFTOVERS.test(json.slice(at));) {
     const end = new JsonExtent().read(json, at);
     const object = json.slice(at, end).trim();
     if (end < 0 || !isFields(parseJson(object))) return undefined;
@@ -27,12 +29,19 @@ function sentAgain(json: string): string | undefined {
   return readings.size === 1 ? [...readings.values()][0] : undefined;
 }
 
-/** The same for two argument objects that differ only in spacing, order of keys, or `3` against `"3"`. */
-export function fingerprint(object: string): string {
-  const values = fieldsOf(parseJson(object));
-  const members = [...jsonMembers(object)].map(([key, json]) => {
-    const value = values[key];
-    return JSON.stringify([key, typeof value === 'string' ? value.trim() : json.replace(/\s/g, '')]);
-  });
-  return members.sort().join();
+/** The same for JSON texts that differ only in spacing, escapes and order of keys. It does not recurse: JSON can be deep. */
+export function fingerprint(json: string, spell: (leaf: unknown) => string = JSON.stringify): string {
+  const parts: string[] = [];
+  const pending = [parseJson(json)];
+  for (const value of pending) {
+    if (Array.isArray(value)) {
+      parts.push(`[${value.length}`);
+      for (const element of value) pending.push(element);
+    } else if (isFields(value)) {
+      const keys = Object.keys(value).sort();
+      parts.push(`{${JSON.stringify(keys)}`);
+      for (const key of keys) pending.push(value[key]);
+    } else parts.push(spell(value));
+  }
+  return parts.join();
 }

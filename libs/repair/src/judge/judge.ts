@@ -1,9 +1,8 @@
-import { type Ending, type Finding, parseJson, type ReplyEvent } from '#core';
+import { type Ending, type Finding, type FindingKind, parseJson, type ReplyEvent } from '#core';
 import { dropLeadingBlankLines } from '#scanning';
-import { type BlockNotes, isBroken, wasCut } from '../context.js';
-import type { Expectations } from '../expectations.js';
+import { wasCut } from '../context.js';
+import { diagnose, type Diagnosis, type Evidence, found } from './diagnosis.js';
 import { type Fault, FAULTS } from './faults.js';
-import type { Tally } from './tally.js';
 
 /** What one choice of one attempt came to. */
 export interface Verdict {
@@ -19,113 +18,74 @@ export interface Verdict {
   ending: Ending;
 }
 
-export interface Evidence {
-  tally: Tally;
-  expectations: Expectations;
-  block: BlockNotes;
-  /** What the stages reported. */
-  findings: Finding[];
-}
-
-/** So few tokens may be markers alone: no answer or call is hidden in them. */
-const FEW_TOKENS = 16;
-
 export function judge(evidence: Evidence): Verdict {
-  const { tally, expectations } = evidence;
-  const findings = [...evidence.findings];
-  const truncated = findings.some(({ kind }) => kind === 'tool_call_truncated');
-  const hasOutput = tally.answered || tally.calls.length > 0;
-  const diagnosis = diagnose(evidence, truncated);
+  const { tally } = evidence;
+  const diagnosis = diagnose(evidence);
   const fault = diagnosis === 'misfiled' ? undefined : diagnosis;
+  const cause = causeOf(evidence, diagnosis);
+  const reason = fault === FAULTS.broken ? tally.ending.reason : finishReason(evidence, cause);
 
-  const withheld: ReplyEvent[] = tally.calls.map((call) => ({ type: 'call', call }));
-  if (diagnosis === 'misfiled' || fault?.lastResort === 'answer') {
-    withheld.push({ type: 'text', text: dropLeadingBlankLines(tally.reasoning ?? '') });
-  } else if (tally.gap && !fault && !hasOutput && !truncated) {
-    withheld.push({ type: 'text', text: tally.gap });
-  }
+  const findings = evidence.findings.filter(({ kind }) => kind !== fault?.kind);
   if (diagnosis === 'misfiled') findings.push({ kind: 'answer_in_reasoning', action: 'repaired' });
-
-  const cutShort = truncated || (!hasOutput && diagnosis !== undefined && wasCut(tally.ending, expectations));
-  const reason = fault === FAULTS.broken ? tally.ending.reason : finishReason(tally, cutShort);
-  // A call recovered from the text changes the label as a matter of course.
-  const recovered = reason === 'tool_calls' && tally.calls.some((call) => call.inText);
-  if (reason !== tally.ending.reason && !recovered && fault?.lastResort !== 'error') {
+  if (fault?.lastResort !== 'error' && wasMislabelled(evidence, reason)) {
     findings.push({ kind: 'finish_reason_wrong', action: 'repaired' });
   }
-  if (fault !== FAULTS.broken) findings.push(...flags(tally, expectations, reason));
+  if (fault !== FAULTS.broken) findings.push(...flags(evidence, diagnosis, reason));
 
-  const isLost = ({ kind }: Finding): boolean => kind === fault?.kind;
-  const lost = findings.filter(isLost).map((finding) => finding.function ?? 'unknown');
-  const cause =
-    diagnosis === 'misfiled' ? 'answer_in_reasoning' : (fault?.kind ?? (truncated ? 'tool_call_truncated' : undefined));
   return {
-    findings: findings.filter((finding) => !isLost(finding)),
+    findings,
     fault,
-    lostFunctions: fault === FAULTS.droppedCall && lost.length === 0 ? ['unknown'] : lost,
-    emptyBecause: hasOutput ? undefined : cause,
-    withheld,
+    lostFunctions: fault === FAULTS.droppedCall ? lostFunctions(evidence) : [],
+    emptyBecause: tally.hasOutput ? undefined : cause,
+    withheld: withheld(evidence, diagnosis, cause),
     ending: { ...tally.ending, reason },
   };
 }
 
-/** The fault, if the reply has one; `misfiled` if its reasoning is really its answer. */
-function diagnose(
-  { tally, expectations, block, findings }: Evidence,
-  truncated: boolean,
-): Fault | 'misfiled' | undefined {
-  const { ending } = tally;
-  if (isBroken(ending)) return FAULTS.broken;
-  if (tally.calls.length > 0 || truncated) return undefined;
-  if (findings.some(({ kind }) => kind === 'tool_call_dropped')) return FAULTS.droppedCall;
-  if (tally.answered || ending.reason === 'content_filter') return undefined;
-
-  if (wasCut(ending, expectations)) {
-    if (tally.reasoned || block.opened) return FAULTS.exhausted;
-    return (expectations.tokenLimit ?? Infinity) <= FEW_TOKENS ? FAULTS.noRoom : FAULTS.emptyAtLimit;
-  }
-  const canServeAsAnswer = tally.reasoned && tally.reasoning !== undefined;
-  if (block.unconfirmed && canServeAsAnswer && ending.reason !== 'tool_calls') return FAULTS.unclosed;
-  if (!tally.reasoned && stoppedByCaller(ending, expectations)) return undefined;
-  if (expectations.offersTools && serverHidCall(tally)) return FAULTS.droppedCall;
-  if (!tally.reasoned) return ending.usage?.promptTokens === 0 ? FAULTS.emptyPrompt : FAULTS.empty;
-  const isAnswer = expectations.thinkingOff || (expectations.json && isJson(tally.reasoning ?? ''));
-  return isAnswer && canServeAsAnswer ? 'misfiled' : FAULTS.reasoningOnly;
+/** Why the reply lacks what the model meant to give. */
+function causeOf(evidence: Evidence, diagnosis: Diagnosis): FindingKind | undefined {
+  if (diagnosis === 'misfiled') return 'answer_in_reasoning';
+  return diagnosis?.kind ?? (found(evidence, 'tool_call_truncated') ? 'tool_call_truncated' : undefined);
 }
 
-/** A server that never names the stop string gets the benefit of the doubt, if it read the prompt and wrote little. */
-function stoppedByCaller({ stopString, usage }: Ending, { stopStrings, namesStopString }: Expectations): boolean {
-  if (stopString !== undefined) return stopStrings.includes(stopString);
-  return (
-    stopStrings.length > 0 &&
-    !namesStopString &&
-    usage?.promptTokens !== 0 &&
-    (usage?.completionTokens ?? 0) <= FEW_TOKENS
-  );
+function finishReason({ tally, expectations }: Evidence, cause: FindingKind | undefined): string | undefined {
+  const { ending, calls, hasOutput } = tally;
+  if (cause === 'tool_call_truncated' || (cause && !hasOutput && wasCut(ending, expectations))) return 'length';
+  if (calls.length === 0) return ending.reason === 'tool_calls' ? 'stop' : ending.reason;
+  return ending.reason === 'length' || ending.reason === 'content_filter' ? ending.reason : 'tool_calls';
 }
 
-/** The server says that there was a call, or billed far more tokens than it shows. */
-function serverHidCall({ ending, reasoningBytes }: Tally): boolean {
-  return ending.reason === 'tool_calls' || (ending.usage?.completionTokens ?? 0) > FEW_TOKENS + reasoningBytes / 2;
-}
-
-function finishReason({ ending: { reason }, calls }: Tally, cutShort: boolean): string | undefined {
-  if (cutShort) return 'length';
-  if (calls.length > 0) return reason === 'length' || reason === 'content_filter' ? reason : 'tool_calls';
-  return reason === 'tool_calls' ? 'stop' : reason;
+function wasMislabelled({ tally }: Evidence, reason: string | undefined): boolean {
+  // A call recovered from the text changes the label as a matter of course.
+  const recovered = reason === 'tool_calls' && tally.calls.some((call) => call.inText);
+  return reason !== tally.ending.reason && !recovered;
 }
 
 /** What is wrong with a reply, but is not ours to change. */
-function flags(tally: Tally, { requiresCall, json }: Expectations, reason: string | undefined): Finding[] {
-  const finished = reason === 'stop' && tally.answered && !tally.refused;
+function flags({ tally, expectations }: Evidence, diagnosis: Diagnosis, reason: string | undefined): Finding[] {
+  const misfiled = diagnosis === 'misfiled';
+  const finished = reason === 'stop' && (tally.answered || misfiled) && !tally.refused;
+  const answer = misfiled ? tally.reasoning : tally.answer;
   const kinds = [
-    finished && requiresCall && 'tool_choice_ignored',
-    finished && json && tally.answer !== undefined && parseJson(tally.answer) === undefined && 'invalid_json',
-    (reason === 'repetition' || (reason === 'length' && tally.loops.endsInLoop())) && 'repetition',
+    finished && expectations.requiresCall && 'tool_choice_ignored',
+    finished && expectations.json && answer !== undefined && parseJson(answer) === undefined && 'invalid_json',
+    wasCut(tally.ending, expectations) &&
+      (tally.ending.reason === 'repetition' || tally.loops.endsInLoop()) &&
+      'repetition',
   ] as const;
   return kinds.flatMap((kind) => (kind ? { kind, action: 'flagged' } : []));
 }
 
-function isJson(text: string): boolean {
-  return /^\s*[{[]/.test(text) && parseJson(text) !== undefined;
+function lostFunctions({ findings }: Evidence): string[] {
+  const names = findings.filter(({ kind }) => kind === 'tool_call_dropped').map((one) => one.function ?? 'unknown');
+  return names.length > 0 ? names : ['unknown'];
+}
+
+function withheld({ tally }: Evidence, diagnosis: Diagnosis, cause: FindingKind | undefined): ReplyEvent[] {
+  if (diagnosis === 'misfiled' || diagnosis?.lastResort === 'answer') {
+    return [{ type: 'text', text: dropLeadingBlankLines(tally.reasoning ?? '') }];
+  }
+  // A reply that is rightly empty keeps its white space.
+  if (tally.gap && !cause && !tally.hasOutput) return [{ type: 'text', text: tally.gap }];
+  return tally.calls.map((call) => ({ type: 'call', call }));
 }

@@ -12,11 +12,16 @@ export class LoopDetector {
   }
 
   endsInLoop(): boolean {
-    const tail = this.tail.slice(-WINDOW).trimEnd();
-    for (let period = 1; period * MIN_TURNS <= tail.length; period++) {
-      const loop = tail.slice(-Math.max(MIN_LOOP_CHARS, period * MIN_TURNS));
-      if (loop.length >= MIN_LOOP_CHARS && loop.startsWith(loop.slice(period))) return true;
-    }
-    return false;
+    const tail = this.tail.slice(-WINDOW);
+    // The loop may be white space itself, or have some after it.
+    return endsInLoop(tail) || endsInLoop(tail.trimEnd());
   }
+}
+
+function endsInLoop(text: string): boolean {
+  for (let period = 1; period * MIN_TURNS <= text.length; period++) {
+    const loop = text.slice(-Math.max(MIN_LOOP_CHARS, period * MIN_TURNS));
+    if (loop.length >= MIN_LOOP_CHARS && loop.startsWith(loop.slice(period))) return true;
+  }
+  return false;
 }

@@ -28,6 +28,10 @@ export class Tally implements Stage {
     this.answer = keepAnswer ? '' : undefined;
   }
 
+  get hasOutput(): boolean {
+    return this.answered || this.calls.length > 0;
+  }
+
   push(event: ReplyEvent): void {
     switch (event.type) {
       case 'call':
@@ -38,7 +42,8 @@ export class Tally implements Stage {
       case 'reasoning':
         return this.pushReasoning(event.text);
       case 'refusal':
-        this.answered = this.refused = true;
+        this.refused ||= event.text !== '';
+        this.answered ||= this.refused;
         break;
       case 'extra':
         this.answered ||= event.isAnswer === true;

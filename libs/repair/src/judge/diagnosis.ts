@@ -1,0 +1,65 @@
+import { type Ending, type Finding, type FindingKind, isBroken, parseJson } from '#core';
+import { type BlockNotes, wasCut } from '../context.js';
+import type { Expectations } from '../expectations.js';
+import { type Fault, FAULTS } from './faults.js';
+import type { Tally } from './tally.js';
+
+export interface Evidence {
+  tally: Tally;
+  expectations: Expectations;
+  block: BlockNotes;
+  /** What the stages reported. */
+  findings: Finding[];
+}
+
+/** So few tokens may be markers alone: no answer or call is hidden in them. */
+const FEW_TOKENS = 16;
+
+/** The reply's fault, if it has one; `misfiled` if its reasoning is really its answer. */
+export type Diagnosis = Fault | 'misfiled' | undefined;
+
+export function diagnose(evidence: Evidence): Diagnosis {
+  const { tally, expectations, block } = evidence;
+  const { ending } = tally;
+  if (isBroken(ending)) return FAULTS.broken;
+  if (tally.calls.length > 0 || found(evidence, 'tool_call_truncated')) return undefined;
+  if (found(evidence, 'tool_call_dropped')) return FAULTS.droppedCall;
+  if (tally.answered || ending.reason === 'content_filter') return undefined;
+
+  if (wasCut(ending, expectations)) {
+    if (tally.reasoned || block.opened) return FAULTS.exhausted;
+    return (expectations.tokenLimit ?? Infinity) <= FEW_TOKENS ? FAULTS.noRoom : FAULTS.emptyAtLimit;
+  }
+  const canServeAsAnswer = tally.reasoned && tally.reasoning !== undefined;
+  if (block.unconfirmed && canServeAsAnswer && ending.reason !== 'tool_calls') return FAULTS.unclosed;
+  if (!tally.reasoned && stoppedByCaller(ending, expectations)) return undefined;
+  if (expectations.offersTools && serverHidCall(tally)) return FAULTS.droppedCall;
+  if (!tally.reasoned) return ending.usage?.promptTokens === 0 ? FAULTS.emptyPrompt : FAULTS.empty;
+  const isAnswer = expectations.thinkingOff || (expectations.json && isJson(tally.reasoning ?? ''));
+  return isAnswer && canServeAsAnswer ? 'misfiled' : FAULTS.reasoningOnly;
+}
+
+/** A server that never names the stop string gets the benefit of the doubt, if it read the prompt and wrote little. */
+function stoppedByCaller({ stopString, usage }: Ending, { stopStrings, namesStopString }: Expectations): boolean {
+  if (stopString !== undefined) return stopStrings.includes(stopString);
+  return (
+    stopStrings.length > 0 &&
+    !namesStopString &&
+    usage?.promptTokens !== 0 &&
+    (usage?.completionTokens ?? 0) <= FEW_TOKENS
+  );
+}
+
+/** The server says that there was a call, or billed far more tokens than it shows. */
+function serverHidCall({ ending, reasoningBytes, gap }: Tally): boolean {
+  const shownBytes = reasoningBytes + Buffer.byteLength(gap);
+  return ending.reason === 'tool_calls' || (ending.usage?.completionTokens ?? 0) > FEW_TOKENS + shownBytes / 2;
+}
+
+export function found({ findings }: Evidence, kind: FindingKind): boolean {
+  return findings.some((finding) => finding.kind === kind);
+}
+
+function isJson(text: string): boolean {
+  return /^\s*[{[]/.test(text) && parseJson(text) !== undefined;
+}

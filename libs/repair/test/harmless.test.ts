@@ -1,0 +1,116 @@
+import { describe, expect, test } from 'vitest';
+import { CLOCK, inspect, OSLO, outcome, withTools } from './support.js';
+
+const request = withTools();
+const json = { response_format: { type: 'json_schema' } };
+const opens = { promptOpens: true };
+const envelope = `{"name": "clock", "arguments": ${OSLO}}`;
+
+describe.each([{}, request])('answers that look like faults pass byte for byte (%#)', (request) => {
+  test.each([
+    '\n\n    return 1\n\n',
+    'Tea is 茶, crème brûlée 🍮.\r\n',
+    'It starts at <think> and stops at </think>, then the answer follows.',
+    'The closing tag is </think>',
+    '<think> is the tag that opens a block.',
+    '`<think>` opens it.',
+    '<thinking>Hm.</thinking> Hi',
+    'a <',
+    'Almost <|im_en',
+    'Almost <tool_cal',
+    'The <tool_call> tag wraps a call, and </tool_call> ends it.',
+    'It opens with <tool_call>',
+    'Write <function=clock> to start a call.',
+    'Write <tool_call><function=clock> and then each parameter.',
+    'Mistral writes [TOOL_CALLS] first, then [ARGS].',
+    'A call is <tool_call>{"name": "clock", "arguments": {...}}</tool_call> in the raw output.',
+    '<tool_call>{"name": "NAME", "arguments": {}}</tool_call>',
+    '{"name": "nightly_backup", "arguments": {"keep": 7}}',
+    '{"name": "clock"}',
+    '{"name": "clock", "price": 30}',
+    '{"name": "clock", "description": "Tells the time", "parameters": {}}',
+    '{"name": "clock", "parameters": {"type": "object", "properties": {}}}',
+    `[${envelope}, {"name": "lamp", "arguments": {}}]`,
+    `{"example": ${envelope}}`,
+    `${envelope} is what I would send.`,
+    `I would send ${envelope}`,
+    `\`\`\`json\n${envelope}\n\`\`\``,
+    `\`\`\`markdown\n\`\`\`xml\n<tool_call>${envelope}</tool_call>`,
+    `> \`\`\`\n> <tool_call>${envelope}</tool_call>\n> \`\`\``,
+    'analysis of the data shows a rise.',
+    'analysis',
+    'analysisResult = run(data)',
+    'analysis_id is the key; assistantfinal is not.',
+    'commentary to=functions.lamp is a header.',
+    'to=functions.lamp is how a tool is addressed.',
+    '<|channel|>final is the channel for answers.',
+    'Harmony writes <|channel|>analysis<|message|>Hm.<|end|> first.',
+  ])('%j', (content) => {
+    expect(inspect({ request, content })).toMatchObject(outcome({ content, reasoning: '' }));
+  });
+});
+
+test.each([
+  ['an answer cut by the limit', { content: 'Hel', finish: 'length' }],
+  ['an answer cut inside what may be a marker', { request, content: 'a <tool', finish: 'length' }],
+  ['an answer cut just after an end token', { content: 'It ends with <|im_end|>', finish: 'length' }],
+  ['an answer cut after a rule', { content: `Title\n${'-'.repeat(80)}`, finish: 'length' }],
+  ['an answer cut after an identifier', { content: 'analysisResult is the', finish: 'length' }],
+  ['JSON cut by the limit', { request: withTools(json), content: '{"name": "Os', finish: 'length' }],
+  [
+    'an answer cut before a required call',
+    { request: withTools({ tool_choice: 'required' }), content: 'I', finish: 'length' },
+  ],
+  ['an answer that just fits', { request: { max_tokens: 2 }, content: 'Hello', tokens: 2 }],
+  ['a loop that was asked for', { content: 'ha'.repeat(500) }],
+  ['a stop string that came first', { request: { stop: ['END'] }, content: '\n', stopString: 'END' }],
+  ['a stop string that the server does not name', { request: withTools({ stop: 'END' }), content: '' }],
+  [
+    'a refusal',
+    { request: withTools({ ...json, tool_choice: 'required' }), content: '', more: [{ type: 'refusal', text: 'No.' }] },
+  ],
+  ['a filtered reply', { content: '', finish: 'content_filter' }],
+  ['JSON where the prompt opens a block', { request: json, known: opens, content: '\n[{"a": "</think>"}]' }],
+  [
+    'a server that splits where the prompt opens a block',
+    { known: opens, reasoning: 'Hm.\n', content: 'Use </think>.' },
+  ],
+  ['a block in an answer that the server has split', { reasoning: 'Hm.', content: '<think>Example</think> is one.' }],
+  ['an answer with no prompt tokens counted', { content: 'Hi', promptTokens: 0 }],
+  ['an answer with hidden reasoning', { request, content: 'Hi', tokens: 900 }],
+])('%s is no finding', (_, reply) => {
+  const { content, reasoning = '', finish = 'stop' } = reply;
+  expect(inspect(reply)).toMatchObject(outcome({ content, reasoning, finish, emptyBecause: undefined }));
+});
+
+test("a good call keeps its preamble and its arguments' spelling", () => {
+  const written = ' { "city" : "\\u004fslo" }\n';
+  const result = inspect({ request, content: 'Let me look.\n\n', calls: [{ name: 'clock', arguments: written }] });
+  expect(result).toMatchObject(outcome({ content: 'Let me look.\n\n', calls: [CLOCK], written: [written] }));
+});
+
+test.each([
+  ['blank lines after reasoning', { reasoning: 'Hm.', content: '\n\n  Hi' }, { content: '  Hi' }],
+  [
+    'white space beside a call',
+    { request, content: '\n\n', calls: [{ name: 'clock', arguments: OSLO }] },
+    { calls: [CLOCK] },
+  ],
+])('%s are dropped without a finding', (_, reply, expected) => {
+  expect(inspect(reply)).toMatchObject(outcome(expected));
+});
+
+test.each([
+  ['prose', { content: 'a < b, and [c] or {d}.' }, { content: 'a < b, and [c] or {d}.' }],
+  [
+    'JSON that is no call',
+    { content: '{"type": "lamp", "id": 7, "on": tr' },
+    { content: '{"type": "lamp", "id": 7, "on": tr' },
+  ],
+  ['reasoning', { known: opens, content: 'Hm, so' }, { reasoning: 'Hm, so' }],
+  ['an answer after reasoning', { content: '<think>Hm.</think>Hi' }, { reasoning: 'Hm.', content: 'Hi' }],
+  ['a harmony answer', { content: '<|channel|>final<|message|>Hi' }, { content: 'Hi' }],
+  ['all but what may be a marker', { content: 'Hi <|im_' }, { content: 'Hi' }],
+])('%s is delivered before the reply ends', (_, reply, live) => {
+  expect(inspect({ request, ...reply }).live).toMatchObject(live);
+});
