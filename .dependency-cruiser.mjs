@@ -1,7 +1,7 @@
 /** Which libs each lib may import. */
 const MAY_IMPORT = {
   core: [],
-  scanning: [],
+  scanning: ['core'],
   store: [],
   families: ['core'],
   adapters: ['core'],

@@ -1,3 +1,5 @@
+import { isFields, parseJson } from '#core';
+
 const OUTSIDE_STRINGS = /["{}[\]<]/g;
 const INSIDE_STRINGS = /["\\]/g;
 
@@ -82,4 +84,21 @@ export function escapeControls(json: string): string {
     start = at + 1;
   });
   return escaped + json.slice(start);
+}
+
+/** The same for JSON texts that differ only in spacing, escapes and order of keys. It does not recurse: JSON can be deep. */
+export function fingerprint(json: string, spell: (leaf: unknown) => string = JSON.stringify): string {
+  const parts: string[] = [];
+  const pending = [parseJson(json)];
+  for (const value of pending) {
+    if (Array.isArray(value)) {
+      parts.push(`[${value.length}`);
+      for (const element of value) pending.push(element);
+    } else if (isFields(value)) {
+      const keys = Object.keys(value).sort();
+      parts.push(`{${JSON.stringify(keys)}`);
+      for (const key of keys) pending.push(value[key]);
+    } else parts.push(spell(value));
+  }
+  return parts.join();
 }

@@ -8,8 +8,9 @@ import {
   type Stage,
   type ToolCall,
 } from '#core';
+import { fingerprint } from '#scanning';
 import { type MendContext, wasCut } from '../context.js';
-import { fingerprint, mendArguments } from './mend-arguments.js';
+import { mendArguments } from './mend-arguments.js';
 import { declaredName, reportedName } from './names.js';
 
 const NO_ARGUMENTS = new Set(['', 'null', '""']);

@@ -1,5 +1,5 @@
 import { isFields, parseJson } from '#core';
-import { escapeControls, JsonExtent } from '#scanning';
+import { escapeControls, fingerprint, JsonExtent } from '#scanning';
 
 const FENCED = /^```(?:json)?([^]*)```$/;
 /** What a server's parser may leave after the arguments: a spare brace, or the markers that close the call. */
@@ -27,21 +27,4 @@ function soleObject(json: string): string | undefined {
   }
   if (readings.size > 1) readings.delete(fingerprint('{}'));
   return readings.size === 1 ? [...readings.values()][0] : undefined;
-}
-
-/** The same for JSON texts that differ only in spacing, escapes and order of keys. It does not recurse: JSON can be deep. */
-export function fingerprint(json: string, spell: (leaf: unknown) => string = JSON.stringify): string {
-  const parts: string[] = [];
-  const pending = [parseJson(json)];
-  for (const value of pending) {
-    if (Array.isArray(value)) {
-      parts.push(`[${value.length}`);
-      for (const element of value) pending.push(element);
-    } else if (isFields(value)) {
-      const keys = Object.keys(value).sort();
-      parts.push(`{${JSON.stringify(keys)}`);
-      for (const key of keys) pending.push(value[key]);
-    } else parts.push(spell(value));
-  }
-  return parts.join();
 }

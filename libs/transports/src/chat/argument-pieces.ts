@@ -1,5 +1,5 @@
 import { isFields, parseJson } from '#core';
-import { JsonExtent } from '#scanning';
+import { fingerprint, JsonExtent } from '#scanning';
 
 /** The pieces of one call's arguments. If they join into JSON, that is what they mean; only then are slips considered. */
 export class ArgumentPieces {
@@ -25,10 +25,6 @@ export class ArgumentPieces {
     return this.extent.closed && piece.trimStart().startsWith('{');
   }
 
-  isRepeatedBy(piece: string): boolean {
-    return piece.trim() === this.first.trim();
-  }
-
   add(piece: string): void {
     if (!piece) return;
     this.joined += piece;
@@ -48,11 +44,14 @@ export class ArgumentPieces {
 
   private withoutSlips(): string | undefined {
     const { first, later, last, joined } = this;
-    const [before, after] = [parseJson(first), parseJson(later)];
-    // Sent again at the end, or sent after a placeholder.
-    if (isFields(after) && (first.trim() === '{}' || JSON.stringify(before) === JSON.stringify(after))) return later;
-    if (isFields(before) && later.trim() === '{}') return first;
+    if (supersedes(later, first)) return later;
+    if (supersedes(first, later)) return first;
     const restates = this.cumulative || last.startsWith(joined.slice(0, -last.length));
     return restates && isFields(parseJson(last)) ? last : undefined;
   }
+}
+
+/** Whether these arguments make the others needless, which are the same again or the placeholder `{}`. */
+export function supersedes(json: string, other: string): boolean {
+  return isFields(parseJson(json)) && (other.trim() === '{}' || fingerprint(json) === fingerprint(other));
 }

@@ -1,6 +1,7 @@
 import { type DeclaredTools, type Fields, fieldsOf, isFields, newCallId, textOf, type ToolCall } from '#core';
+import { isBlank } from '#scanning';
 import { unread } from '../choices.js';
-import { ArgumentPieces } from './argument-pieces.js';
+import { ArgumentPieces, supersedes } from './argument-pieces.js';
 
 const READ_OF_CALL = new Set(['index', 'id', 'type', 'function']);
 
@@ -14,6 +15,8 @@ interface Delta {
 interface Draft extends Omit<Delta, 'piece'> {
   pieces: ArgumentPieces;
   malformed: boolean;
+  /** An earlier call with the same index, id and name, which this may be sent again. */
+  twin?: Draft;
   extra?: Fields;
 }
 
@@ -48,13 +51,16 @@ export class CallAssembler {
   }
 
   calls(): ToolCall[] {
-    const taken = new Set<string>();
-    return this.drafts.map(({ id: given, name, pieces, malformed, extra }) => {
-      const id = given && !taken.has(given) ? given : newCallId();
-      taken.add(id);
-      const { json, mended } = pieces.join();
-      return { id, name, arguments: json, malformed: malformed || mended || id !== given, extra };
-    });
+    const callOf = new Map<Draft | undefined, ToolCall>();
+    for (const draft of this.drafts) {
+      const { json, mended } = draft.pieces.join();
+      const { id, name, extra, malformed } = draft;
+      const earlier = callOf.get(draft.twin);
+      const merged = earlier && asOneCall(earlier, json);
+      if (merged) callOf.set(draft, Object.assign(earlier, { arguments: merged, malformed: true }));
+      else callOf.set(draft, { id, name, arguments: json, malformed: malformed || mended, extra });
+    }
+    return withDistinctIds([...new Set(callOf.values())]);
   }
 
   /** The call that this delta goes on with; none if it begins one. */
@@ -67,12 +73,14 @@ export class CallAssembler {
       return elsewhere && draft?.pieces.isFollowedBy(piece) ? undefined : draft;
     }
 
-    const draft = index === undefined ? (named ?? this.drafts.at(-1)) : placed;
+    // Some servers count the index up with every delta.
+    const unfinished = named?.pieces.isOpen && /^[^{]/.test(piece) ? named : undefined;
+    const draft = index === undefined ? (named ?? this.drafts.at(-1)) : (placed ?? unfinished);
     if (!draft?.name) return draft;
     const isNewId = id !== '' && draft.id !== '' && id !== draft.id;
     if (name !== draft.name) return !isNewId && this.isNamePiece(draft, name) ? draft : undefined;
     if (isNewId) return draft.pieces.isOpen && !piece.startsWith('{') ? draft : undefined;
-    return draft.pieces.isFollowedBy(piece) && !draft.pieces.isRepeatedBy(piece) ? undefined : draft;
+    return draft.pieces.isFollowedBy(piece || '{') ? undefined : draft;
   }
 
   private isNamePiece({ name, pieces }: Draft, more: string): boolean {
@@ -81,7 +89,9 @@ export class CallAssembler {
 
   private begin({ index, id, name }: Delta, isWhole: boolean): Draft {
     const malformed = !isWhole && index !== this.drafts.length;
-    const draft: Draft = { index, id, name, pieces: new ArgumentPieces(), malformed };
+    const before = isWhole ? undefined : this.byIndex.get(index);
+    const twin = before?.name === name && (!id || id === before.id) ? before : undefined;
+    const draft: Draft = { index, id, name, pieces: new ArgumentPieces(), malformed, twin };
     this.drafts.push(draft);
     this.byIndex.set(index, draft);
     if (id) this.byId.set(id, draft);
@@ -95,4 +105,21 @@ export class CallAssembler {
     // A name comes in pieces, or again, or again with more of it.
     if (name) draft.name = name.startsWith(draft.name) ? name : draft.name + name;
   }
+}
+
+/** The arguments of a call and its twin, if the two are one. With no id to join them, `{}` may be a call of its own. */
+function asOneCall({ id, arguments: earlier }: ToolCall, later: string): string | undefined {
+  if (isBlank(later)) return earlier;
+  if (!id) return supersedes(later, earlier) && supersedes(earlier, later) ? later : undefined;
+  if (supersedes(later, earlier)) return later;
+  return supersedes(earlier, later) ? earlier : undefined;
+}
+
+function withDistinctIds(calls: ToolCall[]): ToolCall[] {
+  const taken = new Set(['']);
+  return calls.map((call) => {
+    if (taken.has(call.id)) return { ...call, id: newCallId(), malformed: true };
+    taken.add(call.id);
+    return call;
+  });
 }

@@ -2,6 +2,7 @@ import {
   type ChatBody,
   type Fields,
   fieldsOf,
+  isFields,
   listOf,
   newCallId,
   type Stage,
@@ -74,7 +75,13 @@ class ResponsesReader implements ReplyReader {
 
   private readItem({ type, content, summary, call_id: id, name, arguments: json }: Fields): void {
     if (type === 'function_call') {
-      const call = { id: textOf(id) || newCallId(), name: textOf(name), arguments: textOf(json), malformed: !id };
+      const written = isFields(json) ? JSON.stringify(json) : textOf(json);
+      const call = {
+        id: textOf(id) || newCallId(),
+        name: textOf(name),
+        arguments: written,
+        malformed: !id || isFields(json),
+      };
       return this.stage.push({ type: 'call', call });
     }
     const parts = listOf(listOf(content).length > 0 ? content : summary).map(fieldsOf);

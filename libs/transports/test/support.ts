@@ -1,0 +1,44 @@
+import { readFrames } from '../src/index.js';
+
+const tool = (name) => ({ type: 'function', function: { name, parameters: { type: 'object' } } });
+
+export const BODY = {
+  model: 'm',
+  messages: [{ role: 'user', content: 'Hi' }],
+  tools: ['clock', 'clock_in', 'ping'].map(tool),
+};
+export const OSLO = '{"city":"Oslo"}';
+
+/** What a carriage makes of a reply's frames: for each choice, its events folded, and its ending. */
+export function read(carriage, frames, { broken = false, ...options } = {}) {
+  const choices = [];
+  const findings = [];
+  const stageOf = (at) => {
+    const choice = (choices[at] = { reasoning: '', text: '', refusal: '', calls: [], extras: [], findings });
+    return {
+      push(event) {
+        if (event.type === 'call') choice.calls.push(event.call);
+        else if (event.type === 'extra') choice.extras.push(event);
+        else choice[event.type] += event.text;
+      },
+      end: (ending) => Object.assign(choice, ending),
+    };
+  };
+  const reader = carriage.read(stageOf, { choices: 1, report: ({ kind }) => findings.push(kind), ...options });
+  for (const frame of frames) reader.read(frame);
+  reader.end(broken);
+  return choices;
+}
+
+/** All that is found in the body of a 200, which arrives a byte at a time. */
+export function framesOf(contentType, body) {
+  const found = [];
+  const reader = readFrames(contentType, {
+    frame: (frame) => found.push({ frame }),
+    error: (error) => found.push({ error }),
+    unreadable: (unreadable) => found.push({ unreadable }),
+  });
+  for (const byte of Buffer.from(body)) reader.feed(Buffer.of(byte));
+  reader.end();
+  return found;
+}
