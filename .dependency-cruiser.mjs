@@ -13,7 +13,7 @@ const MAY_IMPORT = {
   apis: ['core', 'store'],
   access: ['core', 'config', 'store', 'telemetry'],
   routing: ['core', 'config', 'families', 'telemetry'],
-  pipeline: ['core', 'apis', 'config', 'families', 'repair', 'routing', 'telemetry', 'transports'],
+  pipeline: ['core', 'apis', 'config', 'families', 'harmony', 'repair', 'routing', 'telemetry', 'transports'],
 };
 
 const rule = (name, from, to) => ({ name, severity: 'error', from, to });
@@ -35,7 +35,7 @@ export default {
       { path: '^libs/', pathNot: ['^libs/core/src/plugin\\.ts$', '^libs/adapters/src/$1/'] },
     ),
     rule('imports-resolve', {}, { couldNotResolve: true }),
-    rule('no-cycles', {}, { circular: true }),
+    rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
   ],
   options: {
     exclude: '^(apps|libs)/[^/]+/test/',

@@ -1,4 +1,5 @@
 export * from './api.js';
+export * from './body.js';
 export * from './chat/index.js';
 export * from './messages/messages-api.js';
 export * from './openai-error.js';

@@ -2,3 +2,5 @@ export * from './logger.js';
 export * from './metrics.js';
 export * from './record.js';
 export * from './request-log.js';
+export * from './tracing.js';
+export * from './unexpected.js';

@@ -26,6 +26,8 @@ const EMPTY_CAUSES: readonly FindingKind[] = [
   'stream_broken',
 ];
 
+export type { Counter };
+
 type Sample<Label extends string> = [labels: Record<Label, string>, value: number];
 
 /** The Prometheus metrics of one gateway. Their names and labels are public. */

@@ -45,7 +45,8 @@ export interface AttemptRecord {
   firstTokenSeconds?: number;
   promptTokens: number;
   completionTokens: number;
-  cutByLimit: boolean;
+  /** One for each choice, where it is a reason that the chat API knows. */
+  finishReasons: readonly SafeText[];
   findings: readonly FindingRecord[];
   empty?: { cause: FindingKind; outcome: EmptyOutcome };
 }

@@ -42,7 +42,8 @@ export function logRequest(logger: Logger, record: RequestRecord): void {
   });
 }
 
-function levelOf({ kind, action }: FindingRecord, { cutByLimit }: AttemptRecord): 'debug' | 'warn' {
+function levelOf({ kind, action }: FindingRecord, { finishReasons }: AttemptRecord): 'debug' | 'warn' {
   if (ROUTINE.has(kind)) return 'debug';
+  const cutByLimit = finishReasons.some((reason) => reason === 'length');
   return cutByLimit && OF_THE_LIMIT.has(kind) && action === 'flagged' ? 'debug' : 'warn';
 }

@@ -3,11 +3,10 @@ import { createParser } from 'eventsource-parser';
 import { type BackendError, type Fields, isFields, MAX_HELD_CHARS, parseJson } from '#core';
 import { errorIn } from './backend-error.js';
 
-/** The most that a reply may take if it is not passed on as it comes. */
-export const MAX_WHOLE_REPLY_BYTES = 256 * 1024 * 1024;
-
 export interface FrameSink {
   frame(frame: Fields): void;
+  /** The stream says that it is over. */
+  done(): void;
   /** The server reported an error inside its 200. */
   error(error: BackendError): void;
   /** `problem` completes the sentence "The server sent …". */
@@ -40,7 +39,8 @@ function eventReader(take: (data: string, eventName?: string) => void, sink: Fra
   const parser = createParser({
     maxBufferSize: MAX_HELD_CHARS,
     onEvent({ data, event }) {
-      if (data !== '' && !data.startsWith('[DONE]') && event !== 'ping') take(data, event);
+      if (data.startsWith('[DONE]')) sink.done();
+      else if (data !== '' && event !== 'ping') take(data, event);
     },
     onError({ type, field, value = '' }) {
       if (type === 'max-buffer-size-exceeded') sink.unreadable(`an event of more than ${MAX_HELD_CHARS} characters`);

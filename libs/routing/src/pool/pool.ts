@@ -4,7 +4,7 @@ import { choose, sum } from './choice.js';
 import { Discovery, type Resolver } from './discovery.js';
 import { Queue } from './queue.js';
 import { type Seat, Seats } from './seats.js';
-import type { Lease, Member, PoolStatus, Wish } from './types.js';
+import type { Endpoint, Lease, Member, PoolStatus, Wish } from './types.js';
 import { Warden, type WardenOptions } from './warden.js';
 
 export interface PoolOptions<M extends Member> extends WardenOptions<M> {
@@ -58,6 +58,11 @@ export class Pool<M extends Member> {
       timedOut: () => this.refusal(503, 'queue_timeout', `had no deployment free within ${timeout}s`),
       onCancel: (listener) => wish.onCancel(listener),
     });
+  }
+
+  /** Whether an endpoint that is not resting is left, beside these. */
+  hasUntried(tried: readonly Endpoint<M>[]): boolean {
+    return this.seats.all.some(({ endpoint, state }) => !state.health.resting && !tried.includes(endpoint));
   }
 
   status(): PoolStatus {

@@ -1,0 +1,15 @@
+import { type DynamicModule, Module } from '@nestjs/common';
+import type { Logger, Metrics } from '#telemetry';
+import { HttpModule } from './http/http.module.js';
+import { InferenceModule } from './inference/inference.module.js';
+import { KeysModule } from './keys/keys.module.js';
+import { OperationModule } from './operation/operation.module.js';
+import type { LiveConfig } from './runtime/live-config.js';
+import { RuntimeModule } from './runtime/runtime.module.js';
+
+@Module({ imports: [HttpModule, InferenceModule, KeysModule, OperationModule] })
+export class GatewayModule {
+  static around(config: LiveConfig, logger: Logger, metrics: Metrics): DynamicModule {
+    return { module: GatewayModule, imports: [RuntimeModule.around(config, logger, metrics)] };
+  }
+}

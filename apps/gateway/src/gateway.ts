@@ -1,0 +1,73 @@
+import 'reflect-metadata';
+import { type AddressInfo, BlockList, isIPv6 } from 'node:net';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { Access } from '#access';
+import type { Config } from '#config';
+import { SetupError } from '#core';
+import { describeError, Logger, Metrics, vouch } from '#telemetry';
+import { GatewayModule } from './gateway.module.js';
+import { createHttpAdapter } from './http/adapter.js';
+import { LiveConfig } from './runtime/live-config.js';
+import { VERSION } from './version.js';
+
+export interface GatewayOptions {
+  /** Called at the start and at each reload. */
+  load: () => Promise<Config>;
+  /** Default: loopback. */
+  host?: string;
+  /** Default: a free one. */
+  port?: number;
+  /** Where log lines go. Default: standard output. */
+  logTo?: { write(line: string): void };
+}
+
+export interface Gateway {
+  /** Scheme, host and port. */
+  origin: string;
+  logger: Logger;
+  metrics: Metrics;
+  /** Says whether the new config was taken. */
+  reload(): Promise<boolean>;
+  /** Lets requests finish within `server.drain_timeout`, then ends the rest with an error. */
+  close(): Promise<void>;
+}
+
+export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }: GatewayOptions): Promise<Gateway> {
+  const config = await load();
+  const logger = new Logger(config.settings.log.level, logTo);
+  const metrics = new Metrics();
+  const live = new LiveConfig(config, load, logger, metrics);
+  const app = await NestFactory.create<NestFastifyApplication>(
+    GatewayModule.around(live, logger, metrics),
+    createHttpAdapter(live),
+    { logger: false, bodyParser: false, abortOnError: false },
+  );
+  await app.init();
+  await app.listen({ host, port, backlog: 4096 }).catch(async (error: unknown) => {
+    await app.close();
+    const { code } = describeError(error);
+    const cause = code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : code;
+    throw new SetupError(`Cannot listen on ${host}:${port}: ${cause}.`, { cause: error });
+  });
+
+  const bound = app.getHttpServer().address() as AddressInfo;
+  const origin = `http://${isIPv6(bound.address) ? `[${bound.address}]` : bound.address}:${bound.port}`;
+  const warnIfOpen = (): void => {
+    if (!app.get(Access).open || isLoopback(bound.address)) return;
+    logger.warn('no API key is set, so anyone who can reach this port can use the models: set auth.master_key');
+  };
+  warnIfOpen();
+  live.onChange(warnIfOpen);
+  logger.info('listening', { url: vouch(origin), version: vouch(VERSION) });
+
+  let closing: Promise<void> | undefined;
+  return { origin, logger, metrics, reload: () => live.reload(), close: () => (closing ??= app.close()) };
+}
+
+function isLoopback(address: string): boolean {
+  const loopback = new BlockList();
+  loopback.addSubnet('127.0.0.0', 8);
+  loopback.addAddress('::1', 'ipv6');
+  return loopback.check(address, isIPv6(address) ? 'ipv6' : 'ipv4');
+}

@@ -1,0 +1,23 @@
+import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Access } from '#access';
+import { Traffic } from './traffic.js';
+
+/** Guards every route that is not declared open. It runs before the body is read. */
+@Injectable()
+export class AccessGuard implements CanActivate {
+  constructor(
+    private readonly access: Access,
+    private readonly traffic: Traffic,
+  ) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const [request, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
+    const { requires = 'master' } = request.routeOptions.config;
+    if (requires === 'nothing') return true;
+    this.traffic.enter(reply);
+    request.pass = await this.access.admit(request.headers, requires);
+    reply.headers(request.pass.headers);
+    return true;
+  }
+}

@@ -1,0 +1,38 @@
+import { randomUUID } from 'node:crypto';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import type { LiveConfig } from '../runtime/live-config.js';
+
+/** Model names stand in paths, and may be long. */
+const MAX_PARAM_CHARS = 512;
+
+/** Fastify, with the limits of `server:`. It leaves every body unread: see `JsonBody`. */
+export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
+  const adapter = new FastifyAdapter({
+    genReqId: () => randomUUID().replaceAll('-', ''),
+    routerOptions: { ignoreTrailingSlash: true, maxParamLength: MAX_PARAM_CHARS },
+    // By the time it closes, requests have been drained.
+    forceCloseConnections: true,
+    http: { connectionsCheckingInterval: 1000 },
+  });
+  const fastify = adapter.getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', (_request, _payload, done) => done(null));
+
+  const applyLimits = (): void => {
+    const { header_timeout, request_timeout, idle_timeout } = config.settings.server;
+    fastify.server.headersTimeout = Math.min(header_timeout, request_timeout) * 1000;
+    fastify.server.requestTimeout = request_timeout * 1000;
+    fastify.server.keepAliveTimeout = idle_timeout * 1000;
+  };
+  applyLimits();
+  config.onChange(applyLimits);
+
+  adapter.enableCors({
+    delegator({ headers: { origin } }, done) {
+      const allowed = config.settings.server.cors_origins;
+      const isAllowed = origin !== undefined && (allowed.includes(origin) || allowed.includes('*'));
+      done(null, { origin: isAllowed, methods: 'GET,POST,DELETE', exposedHeaders: '*', maxAge: 600 });
+    },
+  });
+  return adapter;
+}

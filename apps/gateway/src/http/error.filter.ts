@@ -1,0 +1,60 @@
+import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { AccessError, REFUSAL_REASONS } from '#access';
+import { messagesApi, openAiErrorBody } from '#apis';
+import { fieldsOf, GatewayError } from '#core';
+import { Pipeline } from '#pipeline';
+import { type Counter, Logger, Metrics, reportUnexpected, vouch } from '#telemetry';
+
+/** Answers and counts every error that comes before the pipeline, in the shape of the route's API. */
+@Catch()
+export class ErrorFilter implements ExceptionFilter {
+  private readonly refusals: Counter<'reason'>;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly logger: Logger,
+    metrics: Metrics,
+  ) {
+    this.refusals = metrics.counter('refusals_total', 'Requests turned away for their key or its limits.', ['reason']);
+    for (const reason of REFUSAL_REASONS) this.refusals.inc({ reason }, 0);
+  }
+
+  catch(thrown: unknown, host: ArgumentsHost): void {
+    const [request, reply] = host.getArgs<[FastifyRequest, FastifyReply]>();
+    const { api, requires } = request.routeOptions.config;
+    const error = this.explain(thrown, request);
+    const { status } = error;
+    if (error instanceof AccessError) this.refusals.inc({ reason: error.reason });
+    if (api && requires === 'inference') {
+      // A request can be refused after it was admitted, for its body.
+      if (Object.hasOwn(request, 'pass')) request.pass.settle([]);
+      const outcome = status === 500 ? 'failed' : 'rejected';
+      this.pipeline.record({
+        id: vouch(request.id),
+        api,
+        model: vouch('unknown'),
+        outcome,
+        status,
+        seconds: 0,
+        fixes: [],
+        attempts: [],
+      });
+    }
+    void reply
+      .status(status)
+      .headers(error.headers)
+      .send(api === 'messages' ? messagesApi.errorBody(error) : openAiErrorBody(error));
+  }
+
+  private explain(thrown: unknown, { id, method, url }: FastifyRequest): GatewayError {
+    if (thrown instanceof GatewayError) return thrown;
+    const status = thrown instanceof HttpException ? thrown.getStatus() : Number(fieldsOf(thrown)['statusCode']);
+    if (status === 404)
+      return new GatewayError(404, `There is no route ${method} ${url.split('?')[0]}.`, { code: 'route_not_found' });
+    const isClientError = thrown instanceof Error && status >= 400 && status < 500;
+    return isClientError
+      ? new GatewayError(status, thrown.message, { code: 'invalid_request' })
+      : reportUnexpected(this.logger, id, thrown);
+  }
+}

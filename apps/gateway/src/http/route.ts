@@ -1,0 +1,33 @@
+import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
+import type { FastifyRequest } from 'fastify';
+import type { Pass, Requirement } from '#access';
+import type { ApiName } from '#core';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Default: `master`, so that a route that says nothing is closed. */
+    requires?: Requirement | 'nothing';
+    /** The API whose error shape the route uses. */
+    api?: ApiName;
+  }
+  interface FastifyRequest {
+    /** Set by the guard. */
+    pass: Pass;
+  }
+}
+
+export const Requires = (requires: Requirement, api?: ApiName): MethodDecorator => RouteConfig({ requires, api });
+
+/** A route that anyone may call, even while the gateway is full or stopping. */
+export const Open = (): MethodDecorator => RouteConfig({ requires: 'nothing' });
+
+/** The caller's pass. */
+export const Admitted = createParamDecorator(
+  (_: unknown, context: ExecutionContext): Pass => context.switchToHttp().getRequest<FastifyRequest>().pass,
+);
+
+/** A path with and without `/v1`, since clients differ on whether it belongs to the base URL. */
+export function versioned(path: string): string[] {
+  return [`v1/${path}`, path];
+}

@@ -1,0 +1,80 @@
+import { type BeforeApplicationShutdown, Injectable, type OnModuleInit } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import type { FastifyAdapter } from '@nestjs/platform-fastify';
+import type { FastifyReply } from 'fastify';
+import { GatewayError } from '#core';
+import { Pipeline } from '#pipeline';
+import { Logger } from '#telemetry';
+import { LiveConfig } from '../runtime/live-config.js';
+
+/** A load balancer takes a moment to see that a replica is not ready, and what it sends meanwhile is served. */
+const LATECOMERS_SECONDS = 5;
+/** How long clients get to read the error that ends their request. */
+const FAREWELL_SECONDS = 1;
+
+/** Counts the requests in flight, caps them, and drains them at shutdown. */
+@Injectable()
+export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
+  private inFlight = 0;
+  private closesAt: number | undefined;
+  private onIdle: (() => void) | undefined;
+
+  constructor(
+    private readonly config: LiveConfig,
+    private readonly pipeline: Pipeline,
+    private readonly logger: Logger,
+    private readonly host: HttpAdapterHost<FastifyAdapter>,
+  ) {}
+
+  get isDraining(): boolean {
+    return this.closesAt !== undefined;
+  }
+
+  onModuleInit(): void {
+    this.host.httpAdapter.getInstance().addHook('onRequest', (request, reply, done) => {
+      reply.header('x-request-id', request.id);
+      if (this.isDraining) reply.header('connection', 'close');
+      done();
+    });
+  }
+
+  /** Counts a request until its reply is sent. Throws if there is no room for it. */
+  enter({ raw: response }: FastifyReply): void {
+    const { max_in_flight: limit } = this.config.settings.server;
+    if (performance.now() > (this.closesAt ?? Infinity)) throw shuttingDown();
+    if (this.inFlight >= limit)
+      throw unavailable('overloaded', `The gateway is at its limit of ${limit} requests in flight.`);
+    if (response.destroyed) return;
+    this.inFlight++;
+    response.on('close', () => {
+      if (--this.inFlight === 0) this.onIdle?.();
+    });
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    const { drain_timeout: seconds } = this.config.settings.server;
+    this.closesAt = performance.now() + Math.min(LATECOMERS_SECONDS, seconds / 2) * 1000;
+    this.logger.info('draining', { in_flight: this.inFlight, seconds });
+    await this.idleWithin(seconds);
+    this.closesAt = 0;
+    if (this.inFlight > 0)
+      this.logger.warn('ending the requests that did not finish in time', { in_flight: this.inFlight });
+    await this.pipeline.cancelAll(shuttingDown());
+    await this.idleWithin(FAREWELL_SECONDS);
+  }
+
+  private async idleWithin(seconds: number): Promise<void> {
+    if (this.inFlight === 0) return;
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => (timer = setTimeout((this.onIdle = resolve), seconds * 1000)));
+    clearTimeout(timer);
+  }
+}
+
+function shuttingDown(): GatewayError {
+  return unavailable('shutting_down', 'The gateway is shutting down.');
+}
+
+function unavailable(code: string, problem: string): GatewayError {
+  return new GatewayError(503, `${problem} Try again shortly.`, { code, headers: { 'retry-after': '1' } });
+}

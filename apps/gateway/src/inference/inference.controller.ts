@@ -1,0 +1,72 @@
+import type { OutgoingHttpHeaders } from 'node:http';
+import { applyDecorators, Controller, HttpCode, Post, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import {
+  chatApi,
+  type ClientApi,
+  completionsApi,
+  countMessageTokens,
+  embeddingsApi,
+  messagesApi,
+  rerankApi,
+  ResponsesApi,
+} from '#apis';
+import type { ApiName, Fields } from '#core';
+import { Client, Pipeline } from '#pipeline';
+import { JsonBody } from '../http/json-body.js';
+import { Requires, versioned } from '../http/route.js';
+
+const Inference = (api: ApiName, paths: string[]): MethodDecorator =>
+  applyDecorators(Post(paths), Requires('inference', api));
+
+/** The routes that call a model. Each names its API, and the pipeline does the rest. */
+@Controller()
+export class InferenceController {
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly responsesApi: ResponsesApi,
+  ) {}
+
+  @Inference('chat', versioned('chat/completions'))
+  chat(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+    return this.serve(chatApi, body, reply);
+  }
+
+  @Inference('responses', versioned('responses'))
+  responses(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+    return this.serve(this.responsesApi, body, reply);
+  }
+
+  @Inference('messages', versioned('messages'))
+  messages(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+    return this.serve(messagesApi, body, reply);
+  }
+
+  @Inference('completions', versioned('completions'))
+  completions(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+    return this.serve(completionsApi, body, reply);
+  }
+
+  @Inference('embeddings', versioned('embeddings'))
+  embeddings(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+    return this.serve(embeddingsApi, body, reply);
+  }
+
+  @Inference('rerank', [...versioned('rerank'), 'v2/rerank'])
+  rerank(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+    return this.serve(rerankApi, body, reply);
+  }
+
+  @Post(versioned('messages/count_tokens'))
+  @HttpCode(200)
+  @Requires('key', 'messages')
+  countTokens(@JsonBody() body: Fields): Fields {
+    return countMessageTokens(body);
+  }
+
+  private serve(api: ClientApi, body: Fields, reply: FastifyReply): Promise<void> {
+    const { id, headers, pass } = reply.request;
+    const client = new Client(reply.hijack().raw, reply.getHeaders() as OutgoingHttpHeaders);
+    return this.pipeline.serve({ id, api, body, headers, caller: pass, client });
+  }
+}

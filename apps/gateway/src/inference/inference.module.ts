@@ -1,0 +1,27 @@
+import { randomBytes } from 'node:crypto';
+import { Module } from '@nestjs/common';
+import { ResponsesApi } from '#apis';
+import type { Store } from '#store';
+import { LiveConfig } from '../runtime/live-config.js';
+import { STORE } from '../runtime/tokens.js';
+import { InferenceController } from './inference.controller.js';
+import { ModelsController } from './models.controller.js';
+import { StoredResponsesController } from './stored-responses.controller.js';
+
+@Module({
+  controllers: [InferenceController, ModelsController, StoredResponsesController],
+  providers: [{ provide: ResponsesApi, inject: [LiveConfig, STORE], useFactory: responsesApi }],
+})
+export class InferenceModule {}
+
+function responsesApi(config: LiveConfig, { documents }: Store): ResponsesApi {
+  const ownSecret = randomBytes(32).toString('hex');
+  return new ResponsesApi({
+    documents,
+    settings() {
+      const { responses, auth } = config.settings;
+      const { store, ttl, max_bytes, secret = auth.master_key ?? ownSecret } = responses;
+      return { store, ttl, maxBytes: max_bytes, secret };
+    },
+  });
+}

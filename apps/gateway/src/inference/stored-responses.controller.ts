@@ -1,0 +1,35 @@
+import { Controller, Delete, Get, Param, Query } from '@nestjs/common';
+import type { Pass } from '#access';
+import { ResponsesApi } from '#apis';
+import { type Fields, GatewayError } from '#core';
+import { Admitted, Requires, versioned } from '../http/route.js';
+
+@Controller(versioned('responses'))
+export class StoredResponsesController {
+  constructor(private readonly responses: ResponsesApi) {}
+
+  /** Codex tries a WebSocket here first. It falls back at once on a 426, and only after seven tries on a 404. */
+  @Get()
+  @Requires('key')
+  upgrade(): never {
+    throw new GatewayError(426, 'WebSockets are not supported. POST the request.', { code: 'websocket_not_supported' });
+  }
+
+  @Get(':id')
+  @Requires('key')
+  retrieve(@Param('id') id: string, @Admitted() pass: Pass, @Query() query: Fields): Promise<Fields> {
+    return this.responses.retrieve(id, pass.id, query);
+  }
+
+  @Get(':id/input_items')
+  @Requires('key')
+  inputItems(@Param('id') id: string, @Admitted() pass: Pass, @Query() query: Fields): Promise<Fields> {
+    return this.responses.inputItems(id, pass.id, query);
+  }
+
+  @Delete(':id')
+  @Requires('key')
+  delete(@Param('id') id: string, @Admitted() pass: Pass): Promise<Fields> {
+    return this.responses.delete(id, pass.id);
+  }
+}

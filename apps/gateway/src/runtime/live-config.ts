@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Config, Settings } from '#config';
+import { SetupError } from '#core';
+import { type Counter, describeError, type Logger, type Metrics, vouch } from '#telemetry';
+
+/** What is set up once, at the start. */
+const FIXED = {
+  redis: ({ redis }: Settings): unknown => redis,
+  tracing: ({ tracing }: Settings): unknown => tracing,
+  'responses.max_memory_bytes': ({ responses }: Settings): unknown => responses.max_memory_bytes,
+};
+
+type Listener = (config: Config) => void | Promise<void>;
+
+/** The config as it is now. A reload that fails leaves it as it was. */
+export class LiveConfig {
+  private readonly first: Settings;
+  private readonly listeners: Listener[] = [];
+  private readonly reloads: Counter<'result'>;
+  private latestReload = Promise.resolve(true);
+  private isCurrent = true;
+
+  constructor(
+    private config: Config,
+    private readonly load: () => Promise<Config>,
+    private readonly logger: Logger,
+    metrics: Metrics,
+  ) {
+    this.first = config.settings;
+    this.reloads = metrics.counter('config_reloads_total', 'Reloads of the config, by result.', ['result']);
+    for (const result of ['success', 'failure']) this.reloads.inc({ result }, 0);
+    metrics.gauge(
+      'config_last_reload_successful',
+      '0 while the config file is refused and an older one serves.',
+      [],
+      () => [[{}, Number(this.isCurrent)]],
+    );
+    this.logWarnings();
+  }
+
+  get current(): Config {
+    return this.config;
+  }
+
+  get settings(): Settings {
+    return this.config.settings;
+  }
+
+  onChange(listener: Listener): void {
+    this.listeners.push(listener);
+  }
+
+  /** Reloads run one after another, so that the last to be asked for wins. */
+  reload(): Promise<boolean> {
+    return (this.latestReload = this.latestReload.then(async () => {
+      this.isCurrent = await this.load()
+        .then((config) => this.adopt(config))
+        .catch((error: unknown) => this.refuse(error));
+      this.reloads.inc({ result: this.isCurrent ? 'success' : 'failure' });
+      return this.isCurrent;
+    }));
+  }
+
+  private async adopt(config: Config): Promise<true> {
+    this.config = config;
+    this.logger.setLevel(config.settings.log.level);
+    // Every listener starts in the same tick, so that no request meets new keys with old models.
+    await Promise.all(this.listeners.map(async (listener) => listener(config)));
+    this.logWarnings();
+    for (const [setting, read] of Object.entries(FIXED)) {
+      if (isDeepStrictEqual(read(this.first), read(config.settings))) continue;
+      this.logger.warn('this setting changes only with a restart', { setting: vouch(setting) });
+    }
+    this.logger.info('config reloaded', { models: config.settings.models.length });
+    return true;
+  }
+
+  private refuse(error: unknown): false {
+    const event = 'config not reloaded; the one before stays';
+    if (error instanceof SetupError) this.logger.error(event, { problems: vouch(error.message) });
+    else this.logger.error(event, describeError(error));
+    return false;
+  }
+
+  private logWarnings(): void {
+    for (const warning of this.config.warnings) this.logger.warn('config', { warning: vouch(warning) });
+  }
+}

@@ -1,0 +1,12 @@
+import { type ChatMessage, listOf, messageText, type RequestBody, textOf } from '#core';
+
+const MAX_CHARS_OF_MESSAGE = 4096;
+
+/** What a conversation's turns have in common: the client's own key, else all up to the first user message. */
+export function affinityKey(body: RequestBody): string {
+  const given = textOf(body['prompt_cache_key']);
+  if (given) return given;
+  const messages = listOf(body['messages']) as ChatMessage[];
+  const start = messages.slice(0, messages.findIndex(({ role }) => role === 'user') + 1).map(messageText);
+  return [...start, textOf(body['prompt'])].map((text) => text.slice(0, MAX_CHARS_OF_MESSAGE)).join('\n');
+}

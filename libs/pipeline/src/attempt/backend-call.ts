@@ -1,0 +1,174 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { TimeoutSettings } from '#config';
+import { type BackendError, type Fields, MAX_HELD_CHARS } from '#core';
+import { type Post, readRetryAfter, type ReplyListener, type Transfer, type Upstream } from '#routing';
+import { type BodyReader, type FrameSink, readErrorReply, readFrames, type ReplyReader } from '#transports';
+import type { Cancellation } from '../cancellation.js';
+import type { Client } from '../delivery/client.js';
+import type { Gate } from './gate.js';
+
+/** The most that a server may send while nothing is passed on: in effect, the largest whole reply. */
+const MAX_UNDELIVERED_BYTES = 256 * 1024 * 1024;
+const MAX_ERROR_BYTES = 64 * 1024;
+/** After `[DONE]`, how long the connection is given to end by itself, so that it can be used again. */
+const CLOSING_MS = 1000;
+
+export type CallEnd =
+  /** `broken` is a sentence that says what cut a 200 short. */
+  | { kind: 'replied'; broken?: string }
+  | { kind: 'refused'; error: BackendError; retryAfter?: number }
+  | { kind: 'unreachable'; error: Error; sent: boolean }
+  | { kind: 'timeout' }
+  | { kind: 'cancelled' };
+
+export interface CallOptions {
+  reader: ReplyReader;
+  gate: Gate;
+  client: Client;
+  cancellation: Cancellation;
+  /** Absent for a whole reply, where a silent server may be hard at work. */
+  timeouts?: TimeoutSettings;
+}
+
+/** One call on the wire: it feeds the reply to its reader, keeps the deadlines, and reads no faster than the client. */
+export class BackendCall implements ReplyListener, FrameSink {
+  status: number | undefined;
+  firstTokenAt: number | undefined;
+  private body: BodyReader | undefined;
+  private transfer: Transfer | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private isPaused = false;
+  private undeliveredBytes = 0;
+  private promised: { resolve(end: CallEnd): void; reject(error: unknown): void } | undefined;
+
+  constructor(private readonly options: CallOptions) {}
+
+  /** Rejects only if a stage throws. */
+  run(upstream: Upstream, post: Post): Promise<CallEnd> {
+    return new Promise((resolve, reject) => {
+      const { cancellation, timeouts } = this.options;
+      this.promised = { resolve, reject };
+      this.transfer = upstream.post(post, this);
+      if (timeouts) this.allow(timeouts.first_token * 1000);
+      cancellation.onCancel(() => this.conclude({ kind: 'cancelled' }));
+    });
+  }
+
+  onStart(status: number, headers: IncomingHttpHeaders): void {
+    this.status = status;
+    this.body = status < 300 ? readFrames(String(headers['content-type']), this) : this.readRefusal(status, headers);
+  }
+
+  onData(bytes: Buffer): void {
+    const { reader, gate, client } = this.options;
+    const passedBefore = gate.passedChars;
+    this.guarded(() => {
+      this.body?.feed(bytes);
+      gate.flush();
+    });
+    this.undeliveredBytes = gate.passedChars > passedBefore ? 0 : this.undeliveredBytes + bytes.length;
+    if (this.undeliveredBytes > MAX_UNDELIVERED_BYTES) {
+      this.unreadable(`more than ${MAX_UNDELIVERED_BYTES} bytes at once`);
+    } else if (gate.isLive && reader.chars - gate.passedChars > MAX_HELD_CHARS) {
+      this.unreadable(`more than ${MAX_HELD_CHARS} characters that had to be held back, such as an endless tool call`);
+    } else if (client.isBehind) {
+      this.waitFor(client);
+    }
+  }
+
+  onEnd(): void {
+    this.guarded(() => this.body?.end());
+    this.conclude({ kind: 'replied' });
+  }
+
+  onError(error: Error, sent: boolean): void {
+    if (this.status === undefined) this.conclude({ kind: 'unreachable', error, sent });
+    else this.interrupt('The connection to the server was lost.');
+  }
+
+  frame(frame: Fields): void {
+    if (!this.promised) return;
+    const { reader, timeouts } = this.options;
+    reader.read(frame);
+    if (this.firstTokenAt !== undefined) {
+      this.timer?.refresh();
+    } else if (timeouts && reader.chars > 0) {
+      this.firstTokenAt = performance.now();
+      this.allow(timeouts.idle * 1000);
+    }
+  }
+
+  done(): void {
+    this.allow(CLOSING_MS, () => this.conclude({ kind: 'replied' }));
+  }
+
+  error(error: BackendError): void {
+    const isRefusal = error.status < 500 && this.options.reader.chars === 0;
+    this.conclude(
+      isRefusal ? { kind: 'refused', error } : { kind: 'replied', broken: `The server said: ${error.message}` },
+    );
+  }
+
+  unreadable(problem: string): void {
+    this.conclude({ kind: 'replied', broken: `The server sent ${problem}.` });
+  }
+
+  private readRefusal(status: number, headers: IncomingHttpHeaders): BodyReader {
+    const pieces: Buffer[] = [];
+    const end = (): void => {
+      const error = readErrorReply(status, Buffer.concat(pieces).toString());
+      this.conclude({ kind: 'refused', error, retryAfter: readRetryAfter(headers['retry-after']) });
+    };
+    const feed = (bytes: Buffer): void => {
+      pieces.push(bytes);
+      if (this.undeliveredBytes > MAX_ERROR_BYTES) end();
+    };
+    return { feed, end };
+  }
+
+  /** The reply stops early. That is no loss once every choice has finished. */
+  private interrupt(broken: string): void {
+    if ((this.status ?? 0) >= 300) this.body?.end();
+    else this.conclude({ kind: 'replied', broken: this.options.reader.finished ? undefined : broken });
+  }
+
+  private allow(ms: number, onExpiry = (): void => this.onSilence(ms / 1000)): void {
+    clearTimeout(this.timer);
+    // While a slow client holds the reply up, the silence is not the server's.
+    if (this.promised) this.timer = setTimeout(() => this.isPaused || onExpiry(), ms);
+  }
+
+  private onSilence(seconds: number): void {
+    const hasBegun = this.firstTokenAt !== undefined || this.options.reader.finished || (this.status ?? 0) >= 300;
+    if (hasBegun) this.interrupt(`The server was silent for ${seconds}s.`);
+    else this.conclude({ kind: 'timeout' });
+  }
+
+  private waitFor(client: Client): void {
+    if (this.isPaused || !this.promised) return;
+    this.isPaused = true;
+    this.transfer?.pause();
+    client.onCaughtUp(() => {
+      this.isPaused = false;
+      if (!this.promised) return;
+      this.timer?.refresh();
+      this.transfer?.resume();
+    });
+  }
+
+  private guarded(read: () => void): void {
+    try {
+      read();
+    } catch (error) {
+      this.promised?.reject(error);
+      this.conclude({ kind: 'cancelled' });
+    }
+  }
+
+  private conclude(end: CallEnd): void {
+    clearTimeout(this.timer);
+    this.transfer?.abort();
+    this.promised?.resolve(end);
+    this.promised = undefined;
+  }
+}

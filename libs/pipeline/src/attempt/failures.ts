@@ -1,0 +1,67 @@
+import { type BackendError, GatewayError } from '#core';
+import type { Fault } from '#repair';
+import { describeError } from '#telemetry';
+import type { Deployment } from '../catalog/deployment.js';
+import type { CallEnd } from './backend-call.js';
+
+/** The code by which agents know to compact their history. */
+export const CONTEXT_OVERFLOW = 'context_length_exceeded';
+
+const OVERFLOW_WORDS =
+  /context[ _](?:length|size|window)|max(?:imum)?[ _](?:model|seq|sequence|input)[ _]len|max_num_tokens|(?:prompt|input) is too long/i;
+
+/** A backend's error as its adapter reads it, with one code for an overflow, whatever words the server used. */
+export function understand(given: BackendError, { adapter }: Deployment): BackendError {
+  const error = adapter.readError?.(given) ?? given;
+  const mayBeOverflow = [400, 413, 422, 500].includes(error.status);
+  const isOverflow = mayBeOverflow && OVERFLOW_WORDS.test(`${error.code} ${error.type} ${error.message}`);
+  return isOverflow ? { ...error, status: 400, code: CONTEXT_OVERFLOW, type: 'invalid_request_error' } : error;
+}
+
+/** What the client is told of an attempt that failed; `undefined` if it did not. */
+export function failureOf(end: CallEnd, fault: Fault | undefined, deployment: Deployment): GatewayError | undefined {
+  const subject = `The deployment '${deployment.name}' of the model '${deployment.labels.model}'`;
+  switch (end.kind) {
+    case 'replied': {
+      if (!fault) return undefined;
+      const message = end.broken ? `${fault.message} ${withoutKey(end.broken, deployment)}` : fault.message;
+      return new GatewayError(502, message, { code: fault.kind, headers: { 'x-should-retry': 'false' } });
+    }
+    case 'refused':
+      return refusal({ ...end.error, message: withoutKey(end.error.message, deployment) }, end.retryAfter, subject);
+    case 'unreachable': {
+      const problem = end.sent ? 'closed the connection without a reply' : 'could not be reached';
+      const { code = 'unknown cause' } = describeError(end.error);
+      return new GatewayError(502, `${subject} ${problem} (${code}).`, { code: 'backend_unreachable' });
+    }
+    case 'timeout': {
+      const seconds = deployment.surroundings.model.timeouts.first_token;
+      return new GatewayError(504, `${subject} sent no token within ${seconds}s.`, { code: 'backend_timeout' });
+    }
+    case 'cancelled':
+      return undefined;
+  }
+}
+
+/** A 4xx is between the client and the server, and passes as it is. So does a 503's plea to come back later. */
+function refusal(
+  { status, message, ...details }: BackendError,
+  retryAfter: number | undefined,
+  subject: string,
+): GatewayError {
+  const headers = retryAfter === undefined ? undefined : { 'retry-after': String(Math.ceil(retryAfter)) };
+  const account = `${subject} answered with HTTP ${status}${message ? `: ${message}` : '.'}`;
+  if (status >= 400 && status < 500) {
+    return new GatewayError(status, message || account, {
+      ...details,
+      code: details.code ?? 'backend_refused',
+      headers,
+    });
+  }
+  return new GatewayError(status === 503 ? 503 : 502, account, { code: 'backend_error', headers });
+}
+
+/** Some servers quote the key that they turn down. One as short as `EMPTY` is a placeholder, and may be a word too. */
+function withoutKey(message: string, { settings: { api_key: key = '' } }: Deployment): string {
+  return key.length < 8 ? message : message.replaceAll(key, '[key]');
+}

@@ -1,0 +1,39 @@
+import type { GatewayError } from '#core';
+
+/** The status of a request whose client has gone. No client ever sees it. */
+export const CLIENT_LEFT = 499;
+
+/**
+ * Ends a request from outside: its client left, its deadline passed, or the gateway is stopping. A request waits for
+ * one thing at a time, so one listener is enough, and costs far less than an `AbortController`.
+ */
+export class Cancellation {
+  reason: GatewayError | undefined;
+  private listener: (() => void) | undefined;
+
+  cancel(reason: GatewayError): void {
+    if (this.reason) return;
+    this.reason = reason;
+    this.listener?.();
+  }
+
+  /** Takes the place of the listener before it. */
+  onCancel(listener: () => void): void {
+    this.listener = listener;
+    if (this.reason) listener();
+  }
+
+  check(): void {
+    if (this.reason) throw this.reason;
+  }
+
+  sleep(seconds: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(resolve, seconds * 1000);
+      this.onCancel(() => {
+        clearTimeout(timer);
+        reject(this.reason);
+      });
+    });
+  }
+}

@@ -1,0 +1,122 @@
+import type { Config, ModelSettings } from '#config';
+import { type Caller, GatewayError, type RequestBody, SetupError } from '#core';
+import { Families } from '#families';
+import { Pool, RetryBudget } from '#routing';
+import type { Logger } from '#telemetry';
+import { refusalOfControls } from '../prepare/server-controls.js';
+import { Deployment } from './deployment.js';
+
+const MAX_NAMES_SHOWN = 20;
+const MAX_NAME_CHARS = 256;
+
+export interface Model {
+  settings: ModelSettings;
+  deployments: readonly Deployment[];
+  pool: Pool<Deployment>;
+  retryBudget: RetryBudget;
+}
+
+/** A model as a name led to it. */
+export interface Target {
+  model: Model;
+  /** What the `*` matched, if the name was a wildcard's. */
+  wild: string;
+}
+
+/** The models of one config. A reload makes a new catalog, and requests keep the one they began with. */
+export class Catalog {
+  readonly models: readonly Model[];
+  private readonly exact = new Map<string, Model>();
+  private readonly wildcards: { prefix: string; suffix: string; model: Model }[] = [];
+
+  constructor(
+    readonly config: Config,
+    logger: Logger,
+    previous?: Catalog,
+  ) {
+    const families = new Families(config.settings.families);
+    const before = new Map(previous?.models.map((model) => [model.settings.name, model]));
+    this.models = config.settings.models.map((model) =>
+      assemble(model, deploymentsOf(model, config, families, logger), logger, before.get(model.name)),
+    );
+    for (const model of this.models) {
+      for (const name of namesOf(model)) {
+        const [prefix = '', suffix] = name.split('*');
+        if (suffix === undefined) this.exact.set(name, model);
+        else this.wildcards.push({ prefix, suffix, model });
+      }
+    }
+    this.wildcards.sort((a, b) => b.prefix.length + b.suffix.length - a.prefix.length - a.suffix.length);
+  }
+
+  /** The names that a caller can be shown: all that it may use, but the wildcards. */
+  namesFor(caller: Caller): string[] {
+    return [...this.exact].filter(([, model]) => caller.mayUse(namesOf(model))).map(([name]) => name);
+  }
+
+  /** The model of this name, if there is one and the caller may use it. */
+  require(name: string, caller: Caller): Target {
+    const target = this.find(name);
+    if (target && caller.mayUse([name, ...namesOf(target.model)])) return target;
+    const names = this.namesFor(caller);
+    const choices = names.slice(0, MAX_NAMES_SHOWN).join(', ') + (names.length > MAX_NAMES_SHOWN ? ', …' : '');
+    const problem = target ? 'is not allowed for this API key' : 'does not exist';
+    const message = `The model '${name.slice(0, MAX_NAME_CHARS)}' ${problem}.${choices && ` Choose from: ${choices}.`}`;
+    throw new GatewayError(target ? 403 : 404, message, {
+      code: target ? 'model_not_allowed' : 'model_not_found',
+      param: 'model',
+    });
+  }
+
+  /** Where a request goes. Throws if it may not. */
+  route(body: RequestBody, caller: Caller): Target {
+    const target = this.require(body.model, caller);
+    const refusal = refusalOfControls(body, target.model.settings);
+    if (refusal) throw refusal;
+    return target;
+  }
+
+  /** An exact name wins, then the longest wildcard. */
+  find(name: string): Target | undefined {
+    const model = this.exact.get(name);
+    if (model) return { model, wild: model.settings.name.includes('*') ? name : '' };
+    if (name.length > MAX_NAME_CHARS) return undefined;
+    const match = this.wildcards.find(
+      ({ prefix, suffix }) =>
+        name.length > prefix.length + suffix.length && name.startsWith(prefix) && name.endsWith(suffix),
+    );
+    return match && { model: match.model, wild: name.slice(match.prefix.length, name.length - match.suffix.length) };
+  }
+
+  close(): void {
+    for (const { pool } of this.models) pool.close();
+  }
+}
+
+export function namesOf({ settings }: Model): string[] {
+  return [settings.name, ...settings.aliases];
+}
+
+function deploymentsOf(model: ModelSettings, config: Config, families: Families, logger: Logger): Deployment[] {
+  const template = config.templates.get(model.chat_template ?? '');
+  return model.deployments.map((settings) => {
+    const adapter = config.adapters.get(settings.adapter);
+    if (!adapter) throw new SetupError(`There is no adapter "${settings.adapter}".`);
+    return new Deployment(settings, { model, adapter, families, template, logger });
+  });
+}
+
+function assemble(settings: ModelSettings, deployments: Deployment[], logger: Logger, before?: Model): Model {
+  for (const deployment of deployments) {
+    const same = before?.deployments.find(({ name }) => name === deployment.name);
+    if (same) deployment.inherit(same);
+  }
+  const pool = new Pool({
+    model: settings,
+    members: deployments,
+    logger,
+    probe: ({ member, origin }) => member.isWell(origin),
+    previous: before?.pool,
+  });
+  return { settings, deployments, pool, retryBudget: before?.retryBudget ?? new RetryBudget() };
+}

@@ -1,0 +1,96 @@
+import { LRUCache } from 'lru-cache';
+import { type DeploymentSettings, deploymentName, type ModelSettings } from '#config';
+import type { Adapter, BackendRoute } from '#core';
+import type { Families } from '#families';
+import type { Member } from '#routing';
+import { type Logger, type SafeText, vouch } from '#telemetry';
+import { ServedModel } from './served-model.js';
+import { BackendServer } from './server.js';
+
+/** Behind a wildcard, clients choose the served names. */
+const MAX_SERVED_NAMES = 256;
+
+export interface Surroundings {
+  model: ModelSettings;
+  adapter: Adapter;
+  families: Families;
+  /** The text of the model's `chat_template`. */
+  template?: string;
+  logger: Logger;
+}
+
+/** One server of one model, as it is configured. */
+export class Deployment implements Member {
+  readonly name: string;
+  readonly labels: { model: SafeText; deployment: SafeText };
+  readonly url: URL;
+  /** For every call on the hot path. */
+  readonly headers: Record<string, string>;
+  readonly server: BackendServer;
+  private readonly served = new LRUCache<string, ServedModel>({ max: MAX_SERVED_NAMES });
+  private readonly noted = new Set<string>();
+
+  constructor(
+    readonly settings: DeploymentSettings,
+    readonly surroundings: Surroundings,
+  ) {
+    this.name = deploymentName(settings);
+    this.labels = { model: vouch(surroundings.model.name), deployment: vouch(this.name) };
+    this.url = new URL(settings.url);
+    this.server = new BackendServer(settings);
+    this.headers = {
+      // The origin may be one of the host's addresses, and TLS takes the name from here.
+      host: this.url.host,
+      'content-type': 'application/json',
+      ...(settings.api_key && { authorization: `Bearer ${settings.api_key}` }),
+      ...Object.fromEntries(Object.entries(settings.headers).map(([name, value]) => [name.toLowerCase(), value])),
+    };
+  }
+
+  get adapter(): Adapter {
+    return this.surroundings.adapter;
+  }
+
+  /** The served name, with a `*` where it depends on what the client asks for. */
+  get servedPattern(): string {
+    return this.settings.model ?? this.surroundings.model.name;
+  }
+
+  pathTo(route: BackendRoute): string {
+    return this.url.pathname.replace(/\/$/, '') + route + this.url.search;
+  }
+
+  /** `wild` is what the `*` in the model's name matched. */
+  serving(wild = '*'): ServedModel {
+    const name = this.servedPattern.replace('*', () => wild);
+    const known = this.served.get(name);
+    if (known) return known;
+    const served = new ServedModel(this, name);
+    this.served.set(name, served);
+    return served;
+  }
+
+  /** Keeps, over a reload, what replies have shown of the same server. */
+  inherit(before: Deployment): void {
+    if (before.settings.url !== this.settings.url || before.servedPattern !== this.servedPattern) return;
+    for (const [name, { splitsReasoning }] of before.served.entries()) {
+      this.served.set(name, Object.assign(new ServedModel(this, name), { splitsReasoning }));
+    }
+  }
+
+  /** True once for each subject, so that it is logged once. */
+  isNews(subject: string): boolean {
+    return this.noted.size < this.noted.add(subject).size;
+  }
+
+  /** Whether the server at this origin says that it is well. */
+  async isWell(origin: string): Promise<boolean> {
+    const { healthPath } = this.adapter;
+    const url = origin + this.url.pathname.replace(/\/$/, '') + this.url.search;
+    const server = new BackendServer({ url, api_key: this.settings.api_key, headers: this.settings.headers });
+    return (healthPath ? server.get(healthPath) : server.models()).then(
+      () => true,
+      () => false,
+    );
+  }
+}

@@ -1,0 +1,111 @@
+import { applyRules, type ChatBody, type ChatMessage, type Family, fieldsOf, type LastTurn, overlay } from '#core';
+import type { ServedModel } from './served-model.js';
+
+export type PromptSource = 'setting' | 'chat_template' | 'server' | 'family';
+
+export interface PromptEnding {
+  opens: boolean;
+  source: PromptSource;
+}
+
+/** How long the family table stands in for a server that could not show its prompt. */
+const ASK_AGAIN_MS = 60_000;
+
+const QUESTION: ChatMessage = { role: 'user', content: 'What time is it?' };
+const CALL = { id: 'probe0001', type: 'function', function: { name: 'clock', arguments: '{}' } } as const;
+const PROBES: Record<LastTurn, ChatMessage[]> = {
+  user: [QUESTION],
+  tool: [
+    QUESTION,
+    { role: 'assistant', content: '', tool_calls: [CALL] },
+    { role: 'tool', tool_call_id: CALL.id, content: 'Noon.' },
+  ],
+};
+
+/** Finds out whether the prompt ends inside the reasoning block, from a fixed conversation and never a user's. */
+export class PromptOpens {
+  private readonly answers = new Map<string, { ending: PromptEnding | Promise<PromptEnding>; until: number }>();
+
+  constructor(private readonly served: ServedModel) {}
+
+  /** `thinking` is the request's switch, if it has one. */
+  forRequest(body: ChatBody, thinking: boolean | undefined): boolean | Promise<boolean> {
+    const { family, splitsReasoning } = this.served;
+    const isPrefill = body['continue_final_message'] === true || body['add_generation_prompt'] === false;
+    if (!family.markers || splitsReasoning || thinking === false || isPrefill) return false;
+    const ending = this.after(body.messages.at(-1)?.role === 'tool' ? 'tool' : 'user', thinking);
+    return ending instanceof Promise ? ending.then(({ opens }) => opens) : ending.opens;
+  }
+
+  after(lastTurn: LastTurn, thinking?: true): PromptEnding | Promise<PromptEnding> {
+    const key = `${lastTurn} ${thinking}`;
+    const known = this.answers.get(key);
+    if (known && known.until > performance.now()) return known.ending;
+
+    const { deployment } = this.served;
+    const pending = this.decide(lastTurn, thinking).then((ending) => {
+      const mayImprove = ending.source === 'family' && 'renderPrompt' in deployment.adapter;
+      this.answers.set(key, { ending, until: mayImprove ? performance.now() + ASK_AGAIN_MS : Infinity });
+      if (deployment.isNews(`${key} ${ending.source}`)) {
+        const details = { ...deployment.labels, last_turn: lastTurn, ...ending };
+        deployment.surroundings.logger.info('decided whether the prompt opens the reasoning block', details);
+      }
+      return ending;
+    });
+    // While the server is asked again, requests go on with the answer that there is.
+    const ending = known?.ending ?? pending;
+    this.answers.set(key, { ending, until: Infinity });
+    return ending;
+  }
+
+  private async decide(lastTurn: LastTurn, thinking: true | undefined): Promise<PromptEnding> {
+    const { family, deployment } = this.served;
+    const { model, template, adapter } = deployment.surroundings;
+    if (model.prompt_opens_reasoning !== 'auto') return { opens: model.prompt_opens_reasoning, source: 'setting' };
+
+    const renderers: [PromptSource, () => Promise<string> | undefined][] = [
+      ['chat_template', () => (template ? renderTemplate(template, this.probe(lastTurn, thinking)) : undefined)],
+      ['server', () => adapter.renderPrompt?.(this.probe(lastTurn, thinking), deployment.server)],
+    ];
+    for (const [source, render] of renderers) {
+      const prompt = await Promise.resolve()
+        .then(render)
+        .catch(() => undefined);
+      if (prompt) return { opens: endsInsideBlock(prompt, family), source };
+    }
+    const thinks = family.thinking !== 'never' && (thinking ?? family.thinking !== 'off');
+    return { opens: thinks && family.prompt_opens_after.includes(lastTurn), source: 'family' };
+  }
+
+  private probe(lastTurn: LastTurn, thinking: true | undefined): ChatBody {
+    const { name, family, rules, deployment } = this.served;
+    const { chat_template_kwargs: variables } = deployment.settings.extra_body;
+    const body = { model: name, messages: PROBES[lastTurn], chat_template_kwargs: fieldsOf(variables) };
+    return applyRules(overlay(body, (thinking && family.thinking_on) || {}) as ChatBody, rules, { family, thinking });
+  }
+}
+
+function endsInsideBlock(prompt: string, { markers }: Family): boolean {
+  return markers !== undefined && prompt.trimEnd().endsWith(markers.opener.trimEnd());
+}
+
+async function renderTemplate(
+  template: string,
+  { messages, chat_template_kwargs: variables }: ChatBody,
+): Promise<string> {
+  const { Template } = await import('@huggingface/jinja');
+  // Servers hand a template each call's arguments as an object.
+  const turns = messages.map((turn) => ({
+    ...turn,
+    ...(turn.tool_calls && {
+      tool_calls: turn.tool_calls.map((call) => overlay(call, { function: { arguments: {} } })),
+    }),
+  }));
+  return new Template(template).render({
+    bos_token: '',
+    eos_token: '',
+    ...variables,
+    messages: turns,
+    add_generation_prompt: true,
+  });
+}

@@ -1,0 +1,67 @@
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Fields, GatewayError, Report } from '#core';
+
+/** How long a client that has stopped reading may keep the end of its reply waiting. */
+const LINGER_MS = 60_000;
+
+const STREAM_HEADERS = {
+  'content-type': 'text/event-stream; charset=utf-8',
+  'cache-control': 'no-cache',
+  // Tells nginx not to buffer.
+  'x-accel-buffering': 'no',
+};
+
+/** The client's end of a request. */
+export class Client {
+  /** `headers` go on the reply, whatever it is. */
+  constructor(
+    private readonly response: ServerResponse,
+    private readonly headers: OutgoingHttpHeaders,
+  ) {}
+
+  /** Whether it is too late for another status. */
+  get started(): boolean {
+    return this.response.headersSent;
+  }
+
+  /** Whether it has yet to read what was written. */
+  get isBehind(): boolean {
+    return this.response.writableNeedDrain;
+  }
+
+  onCaughtUp(listener: () => void): void {
+    this.response.once('drain', listener);
+  }
+
+  onLeft(listener: () => void): void {
+    if (this.response.destroyed) listener();
+    else this.response.on('close', () => this.response.writableEnded || listener());
+  }
+
+  sendJson(body: Fields, report?: Report, error?: GatewayError): void {
+    const bytes = Buffer.from(JSON.stringify(body));
+    const headers = {
+      ...this.headers,
+      ...error?.headers,
+      'content-type': 'application/json',
+      'content-length': bytes.length,
+    };
+    const kinds = report && { 'x-telltale-findings': [...new Set(report.findings.map(({ kind }) => kind))].join(',') };
+    this.response.writeHead(error?.status ?? 200, kinds ? { ...headers, ...kinds } : headers);
+    this.end(bytes);
+  }
+
+  startStream(): void {
+    this.response.writeHead(200, { ...this.headers, ...STREAM_HEADERS });
+  }
+
+  write(text: string): void {
+    this.response.write(text);
+  }
+
+  end(last: string | Buffer): void {
+    const { response } = this;
+    response.end(last);
+    if (!response.writableFinished) response.setTimeout(LINGER_MS, () => response.destroy());
+  }
+}

@@ -1,0 +1,58 @@
+import type { ClientApi, Closing, StreamEncoder } from '#apis';
+import type { GatewayError, ReplyEvent, Report } from '#core';
+import type { Client } from './client.js';
+import type { Delivery } from './delivery.js';
+
+/** Streams a reply. Its headers wait for the first event or keep-alive, so that until then an error keeps its status. */
+export class StreamDelivery implements Delivery {
+  readonly isLive = true;
+  private unsent = '';
+  private readonly silence: NodeJS.Timeout;
+
+  constructor(
+    private readonly client: Client,
+    private readonly api: ClientApi,
+    private readonly encoder: StreamEncoder,
+    keepAliveSeconds: number,
+  ) {
+    this.silence = setInterval(() => this.keepAlive(), keepAliveSeconds * 1000);
+  }
+
+  push(event: ReplyEvent, choice: number): void {
+    this.open();
+    this.unsent += this.encoder.push(event, choice);
+  }
+
+  flush(): void {
+    if (this.unsent === '') return;
+    this.client.write(this.unsent);
+    this.unsent = '';
+    this.silence.refresh();
+  }
+
+  async finish(closing: Closing): Promise<void> {
+    clearInterval(this.silence);
+    this.open();
+    const ending = await this.encoder.finish(closing);
+    this.client.end(this.unsent + ending);
+  }
+
+  fail(error: GatewayError, report?: Report): void {
+    clearInterval(this.silence);
+    if (this.client.started) this.client.end(this.unsent + this.encoder.fail(error, report));
+    else this.client.sendJson(this.api.errorBody(error, report), report, error);
+  }
+
+  private open(): void {
+    if (this.client.started) return;
+    this.client.startStream();
+    this.unsent = this.encoder.open();
+  }
+
+  private keepAlive(): void {
+    if (this.client.isBehind) return;
+    this.open();
+    this.unsent += this.encoder.keepAlive();
+    this.flush();
+  }
+}

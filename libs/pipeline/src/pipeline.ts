@@ -1,0 +1,100 @@
+import type { Config } from '#config';
+import type { GatewayError } from '#core';
+import { Upstream } from '#routing';
+import { type Logger, logRequest, type Metrics, type RequestRecord, type Tracing } from '#telemetry';
+import { Catalog } from './catalog/catalog.js';
+import { declarePoolGauges } from './catalog/gauges.js';
+import { survey, warmUp } from './catalog/survey.js';
+import { Exchange, type Incoming } from './exchange.js';
+
+export interface Telemetry {
+  logger: Logger;
+  metrics: Metrics;
+  tracing: Tracing;
+}
+
+/** Serves requests for the models of the current config. */
+export class Pipeline {
+  private current: Catalog;
+  private readonly upstream = new Upstream();
+  private readonly inFlight = new Map<Exchange, Promise<RequestRecord>>();
+  private readonly watchers = new Set<(record: RequestRecord) => void>();
+
+  private constructor(
+    config: Config,
+    private readonly telemetry: Telemetry,
+  ) {
+    this.current = new Catalog(config, telemetry.logger);
+    declarePoolGauges(telemetry.metrics, () => this.current);
+    telemetry.metrics.gauge('requests_in_flight', 'Requests that are being served.', [], () => [
+      [{}, this.inFlight.size],
+    ]);
+  }
+
+  static async start(config: Config, telemetry: Telemetry): Promise<Pipeline> {
+    const pipeline = new Pipeline(config, telemetry);
+    await pipeline.introduce();
+    return pipeline;
+  }
+
+  get catalog(): Catalog {
+    return this.current;
+  }
+
+  /** Requests in flight finish on the config they began with. */
+  async reconfigure(config: Config): Promise<void> {
+    const previous = this.current;
+    this.current = new Catalog(config, this.telemetry.logger, previous);
+    previous.close();
+    await this.introduce();
+  }
+
+  /** Answers the client, whatever happens. */
+  async serve(incoming: Incoming): Promise<void> {
+    const { logger, tracing } = this.telemetry;
+    const trace = tracing.begin(incoming.headers);
+    const exchange = new Exchange(incoming, { catalog: this.current, upstream: this.upstream, logger, trace });
+    const running = exchange.run();
+    this.inFlight.set(exchange, running);
+    const record = await running.finally(() => this.inFlight.delete(exchange));
+    trace.end(record);
+    this.record(record);
+  }
+
+  /** Also for a request that was turned away before it got here. */
+  record(record: RequestRecord): void {
+    this.telemetry.metrics.count(record);
+    logRequest(this.telemetry.logger, record);
+    for (const watcher of this.watchers) watcher(record);
+  }
+
+  /** Tells the watcher of each request as it ends. */
+  watch(watcher: (record: RequestRecord) => void): void {
+    this.watchers.add(watcher);
+  }
+
+  /** Ends every request in flight with this error, and waits until each is settled. */
+  async cancelAll(reason: GatewayError): Promise<void> {
+    for (const { cancellation } of this.inFlight.keys()) cancellation.cancel(reason);
+    await Promise.allSettled(this.inFlight.values());
+  }
+
+  async close(): Promise<void> {
+    this.current.close();
+    await this.upstream.close();
+  }
+
+  private async introduce(): Promise<void> {
+    const { catalog } = this;
+    const { logger, metrics } = this.telemetry;
+    for (const { settings, deployments } of catalog.models) {
+      metrics.announce(
+        settings.name,
+        deployments.map(({ name, adapter }) => ({ deployment: name, adapter: adapter.name })),
+      );
+    }
+    await warmUp(catalog);
+    // A backend that is slow or down must not hold up the start.
+    void survey(catalog, logger);
+  }
+}

@@ -1,0 +1,47 @@
+import {
+  type ChatBody,
+  eachMessage,
+  isFields,
+  messageReasoning,
+  type MessageToolCall,
+  omit,
+  parseJson,
+  type RequestRule,
+} from '#core';
+
+/** What holds for every server and template. */
+export const GENERAL_RULES: readonly RequestRule<ChatBody>[] = [
+  {
+    name: 'tool_choice_without_tools',
+    apply(body) {
+      const isIdle = !body.tools?.length && ['auto', 'none', undefined, null].some((idle) => idle === body.tool_choice);
+      const isSet = body.tools || body.tool_choice || body['parallel_tool_calls'] != null;
+      return isIdle && isSet ? omit(body, 'tools', 'tool_choice', 'parallel_tool_calls') : body;
+    },
+  },
+  {
+    name: 'reasoning_effort',
+    apply(body, { family: { efforts } }) {
+      const effort = body.reasoning_effort ?? '';
+      return efforts && Object.hasOwn(efforts, effort) ? { ...body, reasoning_effort: efforts[effort] } : body;
+    },
+  },
+  // Servers read one name or the other, by version, and lose the one they do not.
+  eachMessage('both_reasoning_names', (message) => {
+    const reasoning = messageReasoning(message);
+    const isSet = !reasoning || (message.reasoning && message.reasoning_content);
+    return isSet ? message : { ...message, reasoning, reasoning_content: reasoning };
+  }),
+  eachMessage('history_arguments', (message) => {
+    const calls = message.tool_calls?.map(withJsonArguments);
+    return calls?.some((call, at) => call !== message.tool_calls?.[at]) ? { ...message, tool_calls: calls } : message;
+  }),
+];
+
+/** Clients replay a call that was malformed, and a server that parses history would refuse the whole conversation. */
+function withJsonArguments(call: MessageToolCall): MessageToolCall {
+  const given: unknown = call.function.arguments;
+  if (typeof given === 'string' && isFields(parseJson(given))) return call;
+  const value = isFields(given) ? given : given ? { invalid_arguments: given } : {};
+  return { ...call, function: { ...call.function, arguments: JSON.stringify(value) } };
+}
