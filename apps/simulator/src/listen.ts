@@ -16,7 +16,7 @@ export interface Listening {
   origin: string;
   port: number;
   /** Also drops the connections that are open. */
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 export type Simulator = ModelServer & Listening & { /** The base URL, ending in `/v1`. */ url: string };

@@ -25,7 +25,7 @@ describe('least in flight', () => {
 
   it('never asks for the affinity key', () => {
     const affinityKey = vi.fn();
-    poolOf({ a: {}, b: {} }).take({ affinityKey });
+    void poolOf({ a: {}, b: {} }).take({ affinityKey });
     expect(affinityKey).not.toHaveBeenCalled();
   });
 

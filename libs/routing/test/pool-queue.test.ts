@@ -42,7 +42,7 @@ describe('the queue', () => {
   it('moves when a deployment is back', async () => {
     const { take, send } = poolOf({ b: {}, ...ONE_SLOT }, { health: { failures: 1 } });
     send(() => 'down');
-    take();
+    void take();
     const waiting = take();
     await vi.advanceTimersByTimeAsync(15_000);
     expect(nameOf(await waiting)).toBe('b');

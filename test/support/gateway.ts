@@ -1,0 +1,64 @@
+import type OpenAI from 'openai';
+import { onTestFinished } from 'vitest';
+import { BUILT_IN_ADAPTERS } from '#adapters';
+import { configFromObject } from '#config';
+import { type ServerOptions, type Simulator, startSimulator } from '#simulator';
+import { type Gateway, startGateway } from '../../apps/gateway/src/gateway.js';
+import { GatewayClient, type LogLine } from './client.js';
+
+/** A simulated model server that lasts as long as the test. */
+export async function backend(options: ServerOptions = {}): Promise<Simulator> {
+  const simulator = await startSimulator(options);
+  onTestFinished(() => simulator.close());
+  return simulator;
+}
+
+/** The real gateway, in this process and on a socket, for as long as the test lasts. */
+export class TestGateway extends GatewayClient {
+  private constructor(
+    readonly running: Gateway,
+    logs: LogLine[],
+    private readonly source: { settings: object },
+  ) {
+    super(running.origin, logs);
+  }
+
+  /** `settings` is what a config file would hold. */
+  static async start(settings: object): Promise<TestGateway> {
+    const logs: LogLine[] = [];
+    const source = { settings };
+    const running = await startGateway({
+      load: () => configFromObject({ log: { level: 'debug' }, ...source.settings }, { adapters: BUILT_IN_ADAPTERS }),
+      logTo: { write: (line) => void logs.push(JSON.parse(line)) },
+    });
+    onTestFinished(() => running.close());
+    return new TestGateway(running, logs, source);
+  }
+
+  reload(settings: object): Promise<boolean> {
+    this.source.settings = settings;
+    return this.running.reload();
+  }
+}
+
+interface Setup extends ServerOptions {
+  /** Settings of every model. */
+  model?: object;
+  /** Settings of every deployment. */
+  deployment?: object;
+  /** Top-level settings. */
+  settings?: object;
+}
+
+/** One simulator, and a gateway that offers each of its models under the served name. */
+export async function setUp({ model, deployment, settings, server = 'vllm', ...options }: Setup = {}): Promise<{
+  simulator: Simulator;
+  gateway: TestGateway;
+  openai: OpenAI;
+}> {
+  const simulator = await backend({ server, ...options });
+  const deployments = [{ adapter: server, url: simulator.url, ...deployment }];
+  const models = Object.keys(simulator.models).map((name) => ({ name, deployments, ...model }));
+  const gateway = await TestGateway.start({ models, ...settings });
+  return { simulator, gateway, openai: gateway.openai() };
+}

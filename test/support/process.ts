@@ -1,0 +1,64 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { onTestFinished } from 'vitest';
+import { stringify } from 'yaml';
+import { GatewayClient, type LogLine } from './client.js';
+
+/** The built command: `npm test` builds it first. */
+export const TELLTALE = fileURLToPath(new URL('../../dist/apps/gateway/src/main.js', import.meta.url));
+
+export function temporaryFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'telltale-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export function writeConfig(settings: object | string, file = join(temporaryFolder(), 'config.yaml')): string {
+  writeFileSync(file, typeof settings === 'string' ? settings : stringify(settings));
+  return file;
+}
+
+/** Starts the command, and kills it when the test ends. */
+export function spawnTelltale(args: string[], env: Record<string, string> = {}) {
+  const child = spawn(process.execPath, [TELLTALE, ...args], { env: { ...process.env, ...env } });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  return child;
+}
+
+/** Runs the command to its end. */
+export async function runTelltale(args: string[], env?: Record<string, string>) {
+  const child = spawnTelltale(args, env);
+  const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
+  return { stdout, stderr, status: status as number | null };
+}
+
+/** `telltale serve`, as a process of its own, for as long as the test lasts. */
+export class GatewayProcess extends GatewayClient {
+  private constructor(
+    origin: string,
+    logs: LogLine[],
+    readonly child: ChildProcess,
+  ) {
+    super(origin, logs);
+  }
+
+  static serve(args: string[], env?: Record<string, string>): Promise<GatewayProcess> {
+    const child = spawnTelltale(['serve', '--port', '0', ...args], env);
+    const logs: LogLine[] = [];
+    const errors = text(child.stderr);
+    return new Promise((resolve, reject) => {
+      createInterface(child.stdout).on('line', (line) => {
+        const entry = JSON.parse(line);
+        logs.push(entry);
+        if (entry.msg === 'listening') resolve(new GatewayProcess(entry.url, logs, child));
+      });
+      void errors.then((said) => reject(new Error(`The gateway ended:\n${said}`)));
+    });
+  }
+}
