@@ -8,6 +8,12 @@ import { fileURLToPath } from 'node:url';
 /** The package that holds each program. Leave out a source that has none. */
 const PACKAGES = {
   'redis-server': { conda: 'redis-server', debian: 'redis-server' },
+  helm: { conda: 'kubernetes-helm' },
+  'kube-apiserver': { conda: 'kubernetes-server' },
+  etcd: { conda: 'etcd', debian: 'etcd-server' },
+  prometheus: { debian: 'prometheus' },
+  promtool: { debian: 'prometheus' },
+  'docker-compose': { conda: 'docker-compose' },
 };
 
 const CACHE = fileURLToPath(new URL('../.cache/', import.meta.url));
