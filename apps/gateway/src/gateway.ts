@@ -1,13 +1,13 @@
 import 'reflect-metadata';
-import { type AddressInfo, BlockList, isIPv6 } from 'node:net';
+import { type AddressInfo, isIPv6 } from 'node:net';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Access } from '#access';
 import type { Config } from '#config';
-import { SetupError } from '#core';
-import { describeError, Logger, Metrics, vouch } from '#telemetry';
+import { Logger, Metrics, vouch } from '#telemetry';
 import { GatewayModule } from './gateway.module.js';
 import { createHttpAdapter } from './http/adapter.js';
+import { cannotListen, isLoopback } from './listening.js';
 import { LiveConfig } from './runtime/live-config.js';
 import { VERSION } from './version.js';
 
@@ -46,9 +46,7 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
   await app.init();
   await app.listen({ host, port, backlog: 4096 }).catch(async (error: unknown) => {
     await app.close();
-    const { code } = describeError(error);
-    const cause = code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : code;
-    throw new SetupError(`Cannot listen on ${host}:${port}: ${cause}.`, { cause: error });
+    cannotListen(host, port)(error);
   });
 
   const bound = app.getHttpServer().address() as AddressInfo;
@@ -63,11 +61,4 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
 
   let closing: Promise<void> | undefined;
   return { origin, logger, metrics, reload: () => live.reload(), close: () => (closing ??= app.close()) };
-}
-
-function isLoopback(address: string): boolean {
-  const loopback = new BlockList();
-  loopback.addSubnet('127.0.0.0', 8);
-  loopback.addAddress('::1', 'ipv6');
-  return loopback.check(address, isIPv6(address) ? 'ipv6' : 'ipv4');
 }

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '../version.js';
-import { hostOption, portOption } from './options.js';
+import { type AddressOptions, hostOption, portOption } from './options.js';
 import type { ServeOptions } from './serve.js';
 
 // Each command loads its own code, so that `--help` and `check` do not wait for the server's.
@@ -16,3 +16,16 @@ program
   .addOption(portOption(4000))
   .addOption(hostOption())
   .action(async (options: ServeOptions) => (await import('./serve.js')).serve(options));
+
+program
+  .command('demo')
+  .description('show five silent failures and their mends, with no GPU, and keep serving on loopback')
+  .addOption(portOption(4000))
+  .action(async (options: { port: number }) => (await import('./demo.js')).demo(options));
+
+program
+  .command('simulate')
+  .description('play every kind of model server, with healthy and faulty models')
+  .addOption(portOption(8000))
+  .addOption(hostOption())
+  .action(async (options: AddressOptions) => (await import('./simulate.js')).simulate(options));

@@ -1,0 +1,57 @@
+import { styleText } from 'node:util';
+import { BUILT_IN_ADAPTERS } from '#adapters';
+import { configFromObject } from '#config';
+import { startAllSimulators } from '#simulator';
+import { type Failure, FAILURES } from '../demo/failures.js';
+import { type Reply, summarise } from '../demo/summary.js';
+import { startGateway } from '../gateway.js';
+import { closeOnSignal } from './signals.js';
+
+/** Shows each failure without the gateway and with it, and then keeps serving. */
+export async function demo({ port }: { port: number }): Promise<void> {
+  const simulators = await startAllSimulators();
+  const urlOf = ({ server }: Failure): string => `${simulators.origin}/${server}/v1`;
+  const models = FAILURES.map((failure) => ({
+    name: failure.model,
+    deployments: [{ name: failure.server, adapter: failure.server, url: urlOf(failure), model: failure.served }],
+  }));
+  const gateway = await startGateway({
+    load: () => configFromObject({ log: { level: 'error' }, models }, { adapters: BUILT_IN_ADAPTERS }),
+    port,
+  });
+  closeOnSignal(() => gateway.close());
+
+  print('Five replies that a simulated server sends with HTTP 200.');
+  for (const [at, failure] of FAILURES.entries()) {
+    print('', paint('bold', `${at + 1}. ${failure.title}`));
+    show('red', 'The server sent', await ask(urlOf(failure), failure.served, failure));
+    show('green', 'Telltale delivers', await ask(`${gateway.origin}/v1`, failure.model, failure));
+  }
+
+  const [{ route, model, request }] = FAILURES;
+  print(
+    '',
+    `The gateway keeps serving until Ctrl-C. Its findings are at ${gateway.origin}/ui. Try:`,
+    '',
+    `curl ${gateway.origin}/v1${route} -d '${JSON.stringify({ model, ...request })}'`,
+    '',
+  );
+  gateway.logger.setLevel('warn');
+}
+
+async function ask(url: string, model: string, { route, request }: Failure): Promise<Reply> {
+  const response = await fetch(url + route, { method: 'POST', body: JSON.stringify({ model, ...request }) });
+  return (await response.json()) as Reply;
+}
+
+function show(colour: 'red' | 'green', heading: string, reply: Reply): void {
+  print(`   ${paint(colour, heading)}`, ...summarise(reply).map((line) => `     ${line}`));
+}
+
+function paint(style: 'bold' | 'red' | 'green', text: string): string {
+  return styleText(style, text, { stream: process.stdout });
+}
+
+function print(...lines: string[]): void {
+  process.stdout.write(`${lines.join('\n')}\n`);
+}
