@@ -12,7 +12,7 @@ import {
   ResponsesApi,
 } from '#apis';
 import type { ApiName, Fields } from '#core';
-import { Client, Pipeline } from '#pipeline';
+import { HttpClient, Pipeline } from '#pipeline';
 import { JsonBody } from '../http/json-body.js';
 import { Requires, versioned } from '../http/route.js';
 
@@ -66,7 +66,7 @@ export class InferenceController {
 
   private serve(api: ClientApi, body: Fields, reply: FastifyReply): Promise<void> {
     const { id, headers, pass } = reply.request;
-    const client = new Client(reply.hijack().raw, reply.getHeaders() as OutgoingHttpHeaders);
+    const client = new HttpClient(reply.hijack().raw, reply.getHeaders() as OutgoingHttpHeaders);
     return this.pipeline.serve({ id, api, body, headers, caller: pass, client });
   }
 }

@@ -12,19 +12,30 @@ const STREAM_HEADERS = {
 };
 
 /** The client's end of a request. */
-export class Client {
+export interface Client {
+  /** Whether it is too late for another status. */
+  readonly started: boolean;
+  /** Whether it has yet to read what was written. */
+  readonly isBehind: boolean;
+  onCaughtUp(listener: () => void): void;
+  onLeft(listener: () => void): void;
+  sendJson(body: Fields, report?: Report, error?: GatewayError): void;
+  startStream(): void;
+  write(text: string): void;
+  end(last: string | Buffer): void;
+}
+
+export class HttpClient implements Client {
   /** `headers` go on the reply, whatever it is. */
   constructor(
     private readonly response: ServerResponse,
     private readonly headers: OutgoingHttpHeaders,
   ) {}
 
-  /** Whether it is too late for another status. */
   get started(): boolean {
     return this.response.headersSent;
   }
 
-  /** Whether it has yet to read what was written. */
   get isBehind(): boolean {
     return this.response.writableNeedDrain;
   }
