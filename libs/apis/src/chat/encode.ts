@@ -3,14 +3,15 @@ import { ChoiceStream, members } from '../choices/stream.js';
 import type { FoldedChoice } from '../choices/whole.js';
 
 export class ChatStream extends ChoiceStream {
-  /** For each choice that has begun, how many calls it has sent. */
+  /** The role goes alone, since OpenAI's SDK counts the logprobs of a choice's first chunk twice. */
+  protected override readonly greeting = '"delta":{"role":"assistant"}';
+  /** For each choice, how many calls it has sent. */
   private readonly calls: (number | undefined)[] = [];
 
   protected payload(event: ReplyEvent | undefined, choice: number, message: Fields | undefined): string {
-    const role = this.calls[choice] === undefined ? ',"role":"assistant"' : '';
     const index = this.calls[choice] ?? 0;
-    this.calls[choice] = event?.type === 'call' ? index + 1 : index;
-    return `"delta":{${(role + deltaOf(event, index) + members(message)).slice(1)}}`;
+    if (event?.type === 'call') this.calls[choice] = index + 1;
+    return `"delta":{${(deltaOf(event, index) + members(message)).slice(1)}}`;
   }
 }
 

@@ -8,7 +8,10 @@ import { wireUsage } from './wire.js';
 /** What chat and completions streams share: chunks of choices, a finishing chunk each, usage, `[DONE]`. */
 export abstract class ChoiceStream implements StreamEncoder {
   private readonly extras: (Extras | undefined)[] = [];
+  private readonly begun: boolean[] = [];
   private readonly opening: string;
+  /** The members of a choice in a chunk that comes before all its others. */
+  protected readonly greeting?: string;
 
   constructor(
     private readonly head: Fields,
@@ -51,7 +54,13 @@ export abstract class ChoiceStream implements StreamEncoder {
     const payload = this.payload(event, choice, extras?.message);
     const finish = reason ? JSON.stringify(reason) : 'null';
     const last = members(extras?.reply) + members(report && { telltale: report });
-    return `${this.opening},"choices":[{"index":${choice},${payload},"finish_reason":${finish}${members(extras?.choice)}}]${last}}\n\n`;
+    const greeting = this.begun[choice] || !this.greeting ? '' : this.frame(choice, this.greeting, 'null', '');
+    this.begun[choice] = true;
+    return greeting + this.frame(choice, payload + members(extras?.choice), finish, last);
+  }
+
+  private frame(choice: number, payload: string, finish: string, last: string): string {
+    return `${this.opening},"choices":[{"index":${choice},${payload},"finish_reason":${finish}}]${last}}\n\n`;
   }
 }
 
