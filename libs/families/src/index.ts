@@ -1,2 +1,3 @@
 export * from './families.js';
 export { historyRules } from './history/index.js';
+export { wholeTurns } from './history/roles.js';

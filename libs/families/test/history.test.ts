@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { applyRules, HISTORY_RULE_NAMES } from '#core';
-import { BUILT_IN_FAMILY_NAMES, Families, historyRules } from '#families';
+import { BUILT_IN_FAMILY_NAMES, Families, historyRules, wholeTurns } from '#families';
 
 const families = new Families();
 const says =
@@ -15,6 +15,25 @@ const result = (id, content = 'r') => ({ role: 'tool', tool_call_id: id, content
 const fit = (family, body) => applyRules(body, historyRules(family), { family });
 const under = (rule, messages) =>
   fit({ ...families.get('mistral'), history: [rule] }, { model: 'm', messages }).messages;
+
+describe('a turn sent in pieces', () => {
+  const thought = assistant(null, { reasoning: 'Hm.' });
+
+  it('is made one message', () => {
+    expect(wholeTurns([thought, assistant('a'), calls(call('1')), result('1')])).toMatchObject([
+      assistant('a', { reasoning: 'Hm.', tool_calls: [call('1')] }),
+      result('1'),
+    ]);
+    expect(wholeTurns([assistant('a'), calls(call('1'))])).toEqual([assistant('a', { tool_calls: [call('1')] })]);
+  });
+
+  it.each([
+    ['an answer and the start of the next', [assistant('a'), assistant('b')]],
+    ['an answer and an empty start', [assistant('a'), assistant('')]],
+    ['two speakers', [thought, assistant('a', { name: 'critic' })]],
+    ['two turns', [thought, user('a'), calls(call('1'))]],
+  ])('is not %s', (_, messages) => expect(wholeTurns(messages)).toEqual(messages));
+});
 
 describe('a history rule', () => {
   const picture = { type: 'image_url', image_url: { url: 'data:,' } };

@@ -17,6 +17,16 @@ export function singleSystem(messages: ChatMessage[]): ChatMessage[] {
   return first ? [merged(first, late), ...messages.filter((message) => !isSystem(message))] : messages;
 }
 
+/** The Agents SDK replays one turn's reasoning, text and calls as a message each. Two that both speak stay two. */
+export function wholeTurns(messages: ChatMessage[]): ChatMessage[] {
+  const continues = (message: ChatMessage, first: ChatMessage): boolean =>
+    message.role === 'assistant' &&
+    first.role === 'assistant' &&
+    message['name'] === first['name'] &&
+    (first.content ? !message.content && Boolean(message.tool_calls?.length) : Boolean(messageReasoning(first)));
+  return runsOf(messages, continues).map(({ first, rest }) => merged(first, rest));
+}
+
 /** There must be a user, and before any call: Llama's template reads the first turn as the user's, whatever it is. */
 export function userRequired(messages: ChatMessage[]): ChatMessage[] {
   const start = messages.findIndex((message) => !isSystem(message));

@@ -7,7 +7,9 @@ import {
   omit,
   parseJson,
   type RequestRule,
+  withMessages,
 } from '#core';
+import { wholeTurns } from '#families';
 
 /** What holds for every server and template. */
 export const GENERAL_RULES: readonly RequestRule<ChatBody>[] = [
@@ -26,6 +28,7 @@ export const GENERAL_RULES: readonly RequestRule<ChatBody>[] = [
       return efforts && Object.hasOwn(efforts, effort) ? { ...body, reasoning_effort: efforts[effort] } : body;
     },
   },
+  { name: 'split_turn', apply: (body) => withMessages(body, wholeTurns(body.messages)) },
   // Servers read one name or the other, by version, and lose the one they do not.
   eachMessage('both_reasoning_names', (message) => {
     const reasoning = messageReasoning(message);
