@@ -54,11 +54,11 @@ export class Archive {
     if (Buffer.byteLength(text) > maxBytes) return false;
     const needed = [...earlier, ...cited].map(this.key);
     try {
-      await Promise.all([
+      const [, stored] = await Promise.all([
         needed.length > 0 && this.documents.extend(needed, ttl),
         this.documents.put(this.key(response.id), text, ttl),
       ]);
-      return true;
+      return stored;
     } catch (error) {
       if (error instanceof StoreUnavailableError) return false;
       throw error;

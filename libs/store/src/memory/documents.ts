@@ -12,11 +12,11 @@ export class MemoryDocuments implements Documents {
     this.cache = new LRUCache({ maxSize: maxBytes, sizeCalculation: (bytes) => bytes.length + ENTRY_BYTES });
   }
 
-  async put(id: string, text: string, ttl: number): Promise<void> {
+  async put(id: string, text: string, ttl: number): Promise<boolean> {
     // `Buffer.from` would hand out a slice of a shared pool, and keep all of the pool alive.
     const bytes = Buffer.alloc(Buffer.byteLength(text));
     bytes.write(text);
-    this.cache.set(id, bytes, { ttl: wholeMilliseconds(ttl) });
+    return this.cache.set(id, bytes, { ttl: wholeMilliseconds(ttl) }).has(id);
   }
 
   async get(ids: readonly string[]): Promise<(string | undefined)[]> {

@@ -10,9 +10,10 @@ export class RedisDocuments implements Documents {
     private readonly layout: Layout,
   ) {}
 
-  async put(id: string, text: string, ttl: number): Promise<void> {
+  async put(id: string, text: string, ttl: number): Promise<boolean> {
     const record = `${FORMAT_VERSION}:${text}`;
     await this.connection.run((redis) => redis.set(this.layout.document(id), record, 'PX', wholeMilliseconds(ttl)));
+    return true;
   }
 
   async get(ids: readonly string[]): Promise<(string | undefined)[]> {
