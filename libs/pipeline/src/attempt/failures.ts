@@ -49,7 +49,9 @@ function refusal(
   retryAfter: number | undefined,
   subject: string,
 ): GatewayError {
-  const headers = retryAfter === undefined ? undefined : { 'retry-after': String(Math.ceil(retryAfter)) };
+  // Codex gives up on a 429 that does not say when to come back.
+  const wait = retryAfter ?? (status === 429 ? 1 : undefined);
+  const headers = wait === undefined ? undefined : { 'retry-after': String(Math.ceil(wait)) };
   const account = `${subject} answered with HTTP ${status}${message ? `: ${message}` : '.'}`;
   if (status >= 400 && status < 500) {
     return new GatewayError(status, message || account, {
