@@ -41,10 +41,12 @@ export class ErrorFilter implements ExceptionFilter {
         attempts: [],
       });
     }
+    // Routes that both vendors have, or that do not exist, know Anthropic's clients by their header.
+    const isAnthropic = api ? api === 'messages' : 'anthropic-version' in request.headers;
     void reply
       .status(status)
       .headers(error.headers)
-      .send(api === 'messages' ? messagesApi.errorBody(error) : openAiErrorBody(error));
+      .send(isAnthropic ? messagesApi.errorBody(error) : openAiErrorBody(error));
   }
 
   private explain(thrown: unknown, { id, method, url }: FastifyRequest): GatewayError {

@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import { applyDecorators, Controller, HttpCode, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
+import type { Pass } from '#access';
 import {
   chatApi,
   type ClientApi,
@@ -11,10 +12,10 @@ import {
   rerankApi,
   ResponsesApi,
 } from '#apis';
-import type { ApiName, Fields } from '#core';
+import { type ApiName, type Fields, textOf } from '#core';
 import { HttpClient, Pipeline } from '#pipeline';
 import { JsonBody } from '../http/json-body.js';
-import { Requires, versioned } from '../http/route.js';
+import { Admitted, Requires, versioned } from '../http/route.js';
 
 const Inference = (api: ApiName, paths: string[]): MethodDecorator =>
   applyDecorators(Post(paths), Requires('inference', api));
@@ -60,8 +61,10 @@ export class InferenceController {
   @Post(versioned('messages/count_tokens'))
   @HttpCode(200)
   @Requires('key', 'messages')
-  countTokens(@JsonBody() body: Fields): Fields {
-    return countMessageTokens(body);
+  countTokens(@JsonBody() body: Fields, @Admitted() pass: Pass): Fields {
+    const count = countMessageTokens(body);
+    this.pipeline.catalog.require(textOf(body['model']), pass);
+    return count;
   }
 
   private serve(api: ClientApi, body: Fields, reply: FastifyReply): Promise<void> {
