@@ -14,6 +14,7 @@ const MAY_IMPORT = {
   access: ['core', 'config', 'store', 'telemetry'],
   routing: ['core', 'config', 'families', 'telemetry'],
   pipeline: ['core', 'apis', 'config', 'families', 'harmony', 'repair', 'routing', 'telemetry', 'transports'],
+  doctor: ['core', 'apis', 'config', 'pipeline', 'routing', 'telemetry'],
 };
 
 const rule = (name, from, to) => ({ name, severity: 'error', from, to });

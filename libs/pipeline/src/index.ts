@@ -2,6 +2,7 @@ export { Catalog, type Model, namesOf } from './catalog/catalog.js';
 export type { Deployment } from './catalog/deployment.js';
 export type { ServedModel } from './catalog/served-model.js';
 export { BackendServer } from './catalog/server.js';
+export { listsName } from './catalog/survey.js';
 export { type Client, HttpClient } from './delivery/client.js';
 export { Exchange, type Incoming } from './exchange.js';
 export * from './pipeline.js';

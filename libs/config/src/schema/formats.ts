@@ -47,8 +47,9 @@ function httpUrlFault(value: string, example: string): string | undefined {
   return url.username || url.password ? 'a URL may not hold credentials; send them as a key or a header.' : undefined;
 }
 
-function baseUrlFault(value: string): string | undefined {
-  const route = /\/(chat\/completions|completions|responses|embeddings|models)\/*$/.exec(value)?.[1];
+/** What is wrong with a server's base URL, if anything. It never quotes the URL. */
+export function baseUrlFault(value: string): string | undefined {
+  const route = /(?<!\/)\/(chat\/completions|completions|responses|embeddings|models)\/*$/.exec(value)?.[1];
   const fault = httpUrlFault(value, 'http://localhost:8000/v1');
   if (fault) return fault;
   if (/[?#]/.test(value)) return 'expected a base URL, with no ? or # part.';

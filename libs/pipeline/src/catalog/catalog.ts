@@ -49,6 +49,10 @@ export class Catalog {
     this.wildcards.sort((a, b) => b.prefix.length + b.suffix.length - a.prefix.length - a.suffix.length);
   }
 
+  modelsFor(caller: Caller): Model[] {
+    return this.models.filter((model) => caller.mayUse(namesOf(model)));
+  }
+
   /** The names that a caller can be shown: all that it may use, but the wildcards. */
   namesFor(caller: Caller): string[] {
     return [...this.exact].filter(([, model]) => caller.mayUse(namesOf(model))).map(([name]) => name);

@@ -39,10 +39,15 @@ export async function survey(catalog: Catalog, logger: Logger): Promise<void> {
         );
       const names = await lists.get(key);
       if (!names) logger.warn("could not read the server's model list", labels);
-      else if (!names.includes(servedPattern) && !names.includes(`${servedPattern}:latest`)) {
+      else if (!listsName(names, servedPattern)) {
         const listed = names.slice(0, MAX_NAMES_SHOWN).map(vouch);
         logger.warn('the server does not list the served name', { ...labels, served, listed });
       }
     });
   await Promise.all(checks);
+}
+
+/** Ollama lists a model with its tag, and serves `latest` without one. */
+export function listsName(listed: readonly string[], name: string): boolean {
+  return listed.includes(name) || listed.includes(`${name}:latest`);
 }

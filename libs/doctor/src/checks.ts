@@ -1,0 +1,58 @@
+import { type Adapter, LAST_TURNS } from '#core';
+import { listsName, type ServedModel } from '#pipeline';
+import { type Listing, recognise } from './listing.js';
+import type { Outcome } from './report.js';
+import { FAILS, refusalFault } from './verdict.js';
+
+const MAX_NAMES_SHOWN = 10;
+
+export function checkReachable({ trouble, names }: Listing): Outcome {
+  if (!trouble) return { status: 'ok', detail: `lists ${names.length} ${names.length === 1 ? 'model' : 'models'}` };
+  if (trouble.status === 404 || trouble.status === 200) return { status: 'ok', detail: 'has no model list' };
+  const fault = trouble.status
+    ? refusalFault(trouble.status)
+    : { cure: 'Check that the server runs, and that its address can be reached from here.', meanwhile: FAILS };
+  return { status: 'failed', detail: trouble.problem, faults: [fault] };
+}
+
+export async function checkAdapter(listing: Listing, chosen: Adapter, all: Iterable<Adapter>): Promise<Outcome> {
+  // A plugin's adapter may be for a server that is built on one of the known ones.
+  const mayBeWrong = chosen.name === 'openai' || 'recognises' in chosen;
+  const found = mayBeWrong ? await recognise(listing, [chosen, ...all]) : undefined;
+  if (!found || found === chosen) return { status: 'ok', detail: chosen.name };
+  const fault = { cure: `Set \`adapter: ${found.name}\`.`, meanwhile: `Leaves out what it knows of ${found.name}.` };
+  return { status: 'warning', detail: `${chosen.name}, but the server looks like ${found.name}`, faults: [fault] };
+}
+
+export function checkServedName({ names, trouble }: Listing, name: string): Outcome {
+  if (trouble) return { status: 'skipped', detail: `${name}; there is no list to find it in` };
+  if (listsName(names, name)) return { status: 'ok', detail: name };
+  const listed = names.slice(0, MAX_NAMES_SHOWN).join(', ') + (names.length > MAX_NAMES_SHOWN ? ', …' : '');
+  const cure = listed
+    ? `Set the deployment's \`model\` to a name that the server lists: ${listed}.`
+    : 'Load the model.';
+  const meanwhile = 'Asks for the name as it is, which a few servers accept.';
+  return { status: 'warning', detail: `the server does not list ${name}`, faults: [{ cure, meanwhile }] };
+}
+
+export function checkFamily({ family, transport, deployment }: ServedModel): Outcome {
+  const guess = family.name === 'generic' ? 'the name tells nothing; set `family` if you know it' : 'from the name';
+  const source = deployment.surroundings.model.family ? 'from the config' : guess;
+  return { status: 'ok', detail: `${family.name} (${source}), over ${transport}` };
+}
+
+const SOURCES = {
+  setting: 'prompt_opens_reasoning',
+  chat_template: 'the chat template',
+  server: "the server's own rendering",
+  family: 'the family table',
+};
+
+export async function checkPrompt({ family, promptOpens }: ServedModel): Promise<Outcome> {
+  if (!family.markers) return { status: 'skipped', detail: 'the model has no block that a prompt could open' };
+  const [user, tool] = await Promise.all(LAST_TURNS.map(async (turn) => promptOpens.after(turn)));
+  const { opener } = family.markers;
+  const when = user?.opens === tool?.opens ? '' : ` only after a ${user?.opens ? "user's turn" : 'tool result'}`;
+  const opens = user?.opens || tool?.opens ? `opens ${opener}${when}` : `does not open ${opener}`;
+  return { status: 'ok', detail: `${opens}, by ${SOURCES[user?.source ?? 'family']}` };
+}

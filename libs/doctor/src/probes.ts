@@ -1,0 +1,95 @@
+import { chatApi, embeddingsApi, rerankApi } from '#apis';
+import { cureFor, fieldsOf, listOf } from '#core';
+import { BackendServer } from '#pipeline';
+import { troubleOf } from './listing.js';
+import type { Patient } from './patient.js';
+import type { Outcome } from './report.js';
+import { verdictOn } from './verdict.js';
+
+const ROOMY = 1024;
+/** What an application might set for a short answer, and what a thinking model spends before it begins one. */
+const TIGHT = 100;
+
+const QUESTION = 'What is the capital of Norway?';
+const said = (content: string): object[] => [{ role: 'user', content }];
+
+const TOOL_REQUEST = {
+  messages: said('What is the weather in Oslo now? Use the tool.'),
+  max_tokens: ROOMY,
+  tools: [
+    {
+      type: 'function',
+      function: {
+        name: 'get_weather',
+        description: 'The weather in a city now.',
+        parameters: { type: 'object', properties: { city: { type: 'string' } }, required: ['city'] },
+      },
+    },
+  ],
+};
+
+const OTHER_USES = [
+  [embeddingsApi, { input: QUESTION }],
+  [rerankApi, { query: QUESTION, documents: ['Oslo', 'Bergen'] }],
+] as const;
+
+/** Shows reasoning that comes back as the answer. `converses` is whether the other probes are worth making. */
+export async function probeAnswer(patient: Patient): Promise<Outcome & { converses: boolean }> {
+  const trial = await patient.ask({ messages: said(QUESTION), max_tokens: ROOMY });
+  const last = trial.attempts.at(-1);
+  const converses = last?.result === 'ok' || last?.result === 'unusable';
+  // An embedding model is not listed as one. It shows only in that it refuses to chat.
+  for (const [api, request] of last?.result === 'rejected' || last?.status === 501 ? OTHER_USES : []) {
+    const { outcome } = await patient.ask(request, api);
+    if (outcome === 'clean') return { status: 'ok', detail: `serves ${api.name}, and not chat`, converses };
+  }
+  return { ...verdictOn(trial, patient.served, 'an answer, with no reasoning in it'), converses };
+}
+
+/** Shows thinking that spends the whole budget. */
+export async function probeTokenLimit(patient: Patient): Promise<Outcome> {
+  const messages = said('How many weekdays were there in February 2024? Answer with the number alone.');
+  const trial = await patient.ask({ messages, max_tokens: TIGHT });
+  return verdictOn(trial, patient.served, `an answer within ${TIGHT} tokens`);
+}
+
+/** Shows a lost call, and a marker left beside one. Servers parse streams with other code than whole replies. */
+export async function probeToolCall(patient: Patient, stream: boolean): Promise<Outcome> {
+  const { served } = patient;
+  const trial = await patient.ask({ ...TOOL_REQUEST, stream });
+  const outcome = verdictOn(trial, served, 'a well-formed call');
+  const last = trial.attempts.at(-1);
+  if (outcome.status === 'ok' && !last?.finishReasons.some((reason) => reason === 'tool_calls')) {
+    return { status: 'skipped', detail: 'the model answered without a call, so this shows nothing' };
+  }
+  // The same server has answered without tools, so they are what it refuses.
+  const cure = cureFor('tool_call_in_text', served.deployment.adapter);
+  return last?.status === 400 ? { ...outcome, faults: outcome.faults?.map((fault) => ({ ...fault, cure })) } : outcome;
+}
+
+/** Shows a Responses route that drops a string input. The gateway never sends one, so the server is asked directly. */
+export async function probeResponses(patient: Patient): Promise<Outcome> {
+  const { name: model, deployment, transport } = patient.served;
+  const { settings, adapter } = deployment;
+  const request = { model, input: QUESTION, max_output_tokens: TIGHT, store: false };
+  const direct = await new BackendServer(settings, patient.timeout)
+    .post(`${settings.url}/responses`, request)
+    .then(
+      ({ output, usage }) => ({ isDropped: listOf(output).length === 0 && !fieldsOf(usage)['input_tokens'] }),
+      troubleOf,
+    );
+  const usesRoute = transport === 'responses';
+  if ('problem' in direct && !usesRoute) {
+    return { status: 'skipped', detail: `${direct.problem}; Telltale does not need this route` };
+  }
+  const isDropped = 'isDropped' in direct && direct.isDropped;
+  const ifClean = 'a string input reaches the model';
+  if (!isDropped && !usesRoute) return { status: 'ok', detail: ifClean };
+
+  // Every API is decoded to the chat form, and only its name chooses the transport.
+  const trial = await patient.ask({ messages: said(QUESTION), max_tokens: ROOMY }, { ...chatApi, name: 'responses' });
+  if (trial.error || !isDropped) return verdictOn(trial, patient.served, ifClean);
+  const kind = 'empty_prompt';
+  const meanwhile = usesRoute ? 'Sends the input as typed items.' : 'Serves Responses clients without this route.';
+  return { status: 'mended', detail: kind, faults: [{ kind, cure: cureFor(kind, adapter), meanwhile }] };
+}
