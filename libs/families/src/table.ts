@@ -3,6 +3,8 @@ import { DIALECT_NAMES, type Family } from '#core';
 type Row = Omit<Family, 'name'>;
 
 const THINK = { opener: '<think>', closer: '</think>' };
+/** These share `<tool_call>`, and a model slips from one into another when a prompt shows it. */
+const TOOL_CALL_TAG = ['hermes', 'qwen-xml', 'glm'] as const;
 const CHATML_ENDS = ['<|im_end|>', '<|im_start|>', '<|endoftext|>'];
 
 /** A switch made of template variables. They must be real booleans: templates test `is false`. */
@@ -14,7 +16,7 @@ function switchedBy(...variables: string[]): Pick<Row, 'thinking_on' | 'thinking
 }
 
 const plain = { thinking: 'never', prompt_opens_after: [], history: ['developer_as_system'] } satisfies Partial<Row>;
-const qwen = { ...plain, dialects: ['hermes', 'qwen-xml'], end_tokens: CHATML_ENDS } satisfies Row;
+const qwen = { ...plain, dialects: TOOL_CALL_TAG, end_tokens: CHATML_ENDS } satisfies Row;
 const qwenHybrid = { ...qwen, markers: THINK, thinking: 'on', ...switchedBy('enable_thinking') } satisfies Row;
 const deepseek = {
   ...plain,
@@ -40,7 +42,7 @@ export const FAMILY_TABLE = {
     markers: THINK,
     thinking: 'on',
     ...switchedBy('enable_thinking'),
-    dialects: ['glm', 'hermes'],
+    dialects: TOOL_CALL_TAG,
     end_tokens: ['<|user|>', '<|observation|>', '<|endoftext|>'],
   },
   kimi: {

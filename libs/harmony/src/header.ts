@@ -13,8 +13,8 @@ export interface Header {
 }
 
 const RECIPIENTS = /(?:to=\s*)+([^\s<{"]+)/g;
-/** After a channel that is no channel, such as `??`. */
-const LATE_RECIPIENTS = /to=(functions\.[^\s<{"]+)/g;
+/** After a channel that is no channel, such as `??`; or with `to=` left out. */
+const LATE_RECIPIENTS = /(?:to=|commentary |<\|constrain\|>)(functions\.[^\s<{"]+)/g;
 const NO_TOOLS = new Set(['assistant', 'user', 'all']);
 const CHANNELS = /(?:<\|channel\|>|<\|start\|>)\s*(analysis|commentary|final)/g;
 const HEADER_WORDS =

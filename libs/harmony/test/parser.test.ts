@@ -39,6 +39,8 @@ test.each([
   `${NEXT}<|channel|>?? to=functions.clock<|message|>`,
   `${NEXT}<|channel|>commentary? to=functions.clock<|message|>`,
   `${NEXT}<|channel|>final to=functions.clock<|message|>`,
+  `${NEXT}<|channel|>commentary functions.clock json<|message|>`,
+  `${NEXT}<|channel|>commentary <|constrain|>functions.clock<|message|>`,
   `assistant${CALL}<|message|>`,
 ])('a call headed %j is recovered', (header) => {
   expectParsed(`${THOUGHT}${header}${ARGS}<|call|>`, { reasoning: 'Hm.', ...call({ malformed: true }) });

@@ -25,9 +25,11 @@ export interface Expectations {
   promptOpens: boolean;
   /** The caller or the config turned thinking off; a retry that does so is not counted. */
   thinkingOff: boolean;
+  /** The model's output passes no parser of the server's, so nothing of it can be hidden. */
+  isRaw: boolean;
 }
 
-type Known = Pick<Expectations, 'namesStopString' | 'promptOpens' | 'thinkingOff'>;
+type Known = Pick<Expectations, 'namesStopString' | 'promptOpens' | 'thinkingOff' | 'isRaw'>;
 
 export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): Expectations {
   return {
@@ -40,6 +42,7 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     namesStopString: false,
     promptOpens: false,
     thinkingOff: false,
+    isRaw: false,
     ...known,
   };
 }

@@ -20,6 +20,7 @@ const STRIPPED: Record<string, string> = {
   'assistant to=functions.': ' to=functions.',
 };
 const STRIPPED_HEADERS = Markers.of(...Object.keys(STRIPPED));
+const WORD_START = /[\p{L}\p{N}"“']/u;
 const STRIPPED_CALL = 'commentary to=functions.';
 
 /** Parses content that is a whole harmony transcript, with its markers or with them stripped. */
@@ -32,6 +33,7 @@ export class HarmonyTranscript extends TextStage {
     const start = yield* tape.peek();
     if (/[<t]/.test(start) && (yield* tape.sees(...HEADERS))) return yield* this.parser(tape).read();
     if (yield* tape.accept('analysis')) yield* this.readStrippedThought(tape);
+    else if (yield* tape.lookAhead(this.startsStrippedAnswer(tape))) yield* this.restore(tape, '');
     else if (yield* tape.lookAhead(this.startsStrippedCall(tape))) yield* this.restore(tape, '<|channel|>');
     else this.answer(this.gap);
     yield* tape.passRest(this.answer);
@@ -39,11 +41,16 @@ export class HarmonyTranscript extends TextStage {
 
   /** `analysisHm.assistantfinalHi`. Until the second header comes it may be an answer that starts with the word. */
   private *readStrippedThought(tape: Tape): Reading {
-    if (!/[\p{L}\p{N}"“']/u.test(yield* tape.peek())) return this.answer(`${this.gap}analysis`);
+    if (!WORD_START.test(yield* tape.peek())) return this.answer(`${this.gap}analysis`);
     const [thought, header] = yield* tape.readUntil(STRIPPED_HEADERS);
     const cutWhileThinking = this.cut && this.context.family.harmony && /^\p{Lu}\p{Ll}*[\s',]/u.test(thought);
     if (header || cutWhileThinking) yield* this.restore(tape, `<|channel|>analysis<|message|>${thought}`);
     else this.answer(`${this.gap}analysis${thought}`);
+  }
+
+  /** What is left when the server has taken the thought out itself. */
+  private *startsStrippedAnswer(tape: Tape): Reading<boolean> {
+    return Boolean(yield* tape.accept('assistantfinal')) && WORD_START.test(yield* tape.peek());
   }
 
   private *startsStrippedCall(tape: Tape): Reading<boolean> {

@@ -1,4 +1,5 @@
 import type { ChatBody, Ending, Family, Finding, ReplyEvent, Stage, StageFactory } from '#core';
+import { isBlank } from '#scanning';
 import { CallMender } from './calls/call-mender.js';
 import { CallsInText } from './calls/calls-in-text.js';
 import { reportedName } from './calls/names.js';
@@ -8,7 +9,7 @@ import { HarmonyTranscript } from './harmony-transcript.js';
 import { judge, type Verdict } from './judge/judge.js';
 import { Tally } from './judge/tally.js';
 import { ReasoningSplitter } from './reasoning-splitter.js';
-import { CloserBesideCall, LeakedEndTokens } from './trailing-markers.js';
+import { LeakedEndTokens, LeftoversBesideCall } from './trailing-markers.js';
 
 /** The chain, in the order in which a reply passes through it. A step that has nothing to do returns `next`. */
 const CHAIN: readonly ((next: Stage, context: MendContext) => Stage)[] = [
@@ -16,10 +17,7 @@ const CHAIN: readonly ((next: Stage, context: MendContext) => Stage)[] = [
   (next, context) => new LeakedEndTokens(next, context),
   (next, context) => (context.family.markers ? new ReasoningSplitter(next, context, context.family.markers) : next),
   (next, context) => (context.expectations.offersTools ? new CallsInText(next, context) : next),
-  (next, context) => {
-    const closer = context.expectations.offersTools && context.family.markers?.closer;
-    return closer ? new CloserBesideCall(next, context, closer) : next;
-  },
+  (next, context) => (context.expectations.offersTools ? new LeftoversBesideCall(next, context) : next),
   (next, context) => new CallMender(next, context),
 ];
 
@@ -33,6 +31,9 @@ export interface Mending {
 
 /** Mends one choice of one attempt as it arrives, then judges it. */
 export class Inspection implements Stage {
+  /** The server sent reasoning apart from the answer. */
+  serverSplits = false;
+  private shownBytes = 0;
   private readonly findings = new Map<string, Finding>();
   private readonly block: BlockNotes = { opened: false, unconfirmed: false };
   private readonly tally: Tally;
@@ -58,6 +59,8 @@ export class Inspection implements Stage {
   }
 
   push(event: ReplyEvent): void {
+    if ('text' in event && !this.tally.answered) this.shownBytes += Buffer.byteLength(event.text);
+    this.serverSplits ||= event.type === 'reasoning' && !isBlank(event.text);
     this.chain.push(event);
   }
 
@@ -73,7 +76,7 @@ export class Inspection implements Stage {
 
   /** Call after `end`. */
   verdict(): Verdict {
-    const { tally, expectations, block } = this;
-    return judge({ tally, expectations, block, findings: [...this.findings.values()] });
+    const { tally, expectations, block, shownBytes } = this;
+    return judge({ tally, expectations, block, shownBytes, findings: [...this.findings.values()] });
   }
 }

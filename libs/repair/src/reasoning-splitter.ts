@@ -58,7 +58,11 @@ export class ReasoningSplitter extends TextStage {
     const { closer } = this.markers;
     const reasoning = new TrailingSpace(this.reason);
     reasoning.write(dropLeadingBlankLines(leadingSpace));
-    yield* tape.passUntil(Markers.of(closer), reasoning.write);
+    // A model that thinks about its own markers quotes them.
+    const quoted = ` \`${closer}\``;
+    while ((yield* tape.passUntil(Markers.of(closer, quoted), reasoning.write)) === quoted) {
+      reasoning.write((yield* tape.accept(quoted)) ?? '');
+    }
     const closed = Boolean(yield* tape.accept(closer));
     if (!closed) reasoning.release();
     this.repaired('reasoning_in_content');

@@ -1,29 +1,27 @@
-import type { Ending, ReplyEvent, Stage } from '#core';
-import { Markers, type Reading, type Tape } from '#scanning';
-import type { MendContext } from './context.js';
+import type { Ending, ReplyEvent } from '#core';
+import { isBlank, Markers, type Reading, type Tape } from '#scanning';
+import { wrappingOf } from './calls/dialects.js';
 import { TextStage } from './text-stage.js';
 
 /** Drops markers that only white space follows. Anywhere else they are part of the answer. */
 abstract class TrailingMarkers extends TextStage {
-  protected abstract readonly markers: Markers;
   protected abstract areStray(): boolean;
 
-  protected *read(tape: Tape): Reading {
-    while (yield* tape.passUntil(this.markers, this.answer)) {
-      const [, tail] = yield* tape.record(this.skipMarkers(tape));
-      if (!(yield* tape.peek()) && this.areStray()) this.repaired('stray_marker');
-      else this.answer(tail);
-    }
+  /** Reads a run of these markers, and passes it on unless it ends the text. */
+  protected *readRun(tape: Tape, markers: readonly string[]): Reading {
+    const [, run] = yield* tape.record(skipRun(tape, markers));
+    if (!isBlank(run) && !(yield* tape.peek()) && this.areStray()) this.repaired('stray_marker');
+    else this.answer(run);
   }
+}
 
-  private *skipMarkers(tape: Tape): Reading {
-    while (yield* tape.accept(...this.markers.all)) yield* tape.space();
-  }
+function* skipRun(tape: Tape, markers: readonly string[]): Reading {
+  do yield* tape.space();
+  while (yield* tape.accept(...markers));
 }
 
 /** End-of-turn tokens at the very end. A reply that the limit cut has no end of turn. */
 export class LeakedEndTokens extends TrailingMarkers {
-  protected readonly markers = Markers.of(...this.context.family.end_tokens);
   private finished = false;
 
   override end(ending: Ending): void {
@@ -31,24 +29,36 @@ export class LeakedEndTokens extends TrailingMarkers {
     super.end(ending);
   }
 
+  protected *read(tape: Tape): Reading {
+    const { all: tokens } = Markers.of(...this.context.family.end_tokens);
+    // `</s>` is HTML too, in an answer that has opened that element.
+    const startTags = tokens.filter((token) => token.startsWith('</')).map((token) => token.replace('/', ''));
+    const markers = Markers.of(...tokens, ...startTags);
+    for (let marker; (marker = yield* tape.passUntil(markers, this.answer));) {
+      if (startTags.includes(marker)) yield* tape.passRest(this.answer);
+      else yield* this.readRun(tape, tokens);
+    }
+  }
+
   protected areStray(): boolean {
     return this.finished;
   }
 }
 
-/** A reasoning closer left at the end of the text, in a reply that calls a tool. */
-export class CloserBesideCall extends TrailingMarkers {
-  protected readonly markers: Markers;
+/** What a server's parsers leave beside a call: its wrapper as the only text, or a reasoning closer at the text's end. */
+export class LeftoversBesideCall extends TrailingMarkers {
   private called = false;
-
-  constructor(next: Stage, context: MendContext, closer: string) {
-    super(next, context);
-    this.markers = Markers.of(closer);
-  }
 
   override push(event: ReplyEvent): void {
     this.called ||= event.type === 'call';
     super.push(event);
+  }
+
+  protected *read(tape: Tape): Reading {
+    const { dialects, markers } = this.context.family;
+    const closers = markers ? [markers.closer] : [];
+    yield* this.readRun(tape, [...closers, ...dialects.flatMap(wrappingOf)]);
+    while (yield* tape.passUntil(Markers.of(...closers), this.answer)) yield* this.readRun(tape, closers);
   }
 
   protected areStray(): boolean {

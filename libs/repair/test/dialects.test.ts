@@ -110,6 +110,8 @@ test.each([
   ['qwen3', `<tool_call>[${envelope}]</tool_call>`],
   ['qwen3', `<tool_call>\n<tool_call>\n${envelope}\n</tool_call>`],
   ['qwen3', `<tool_call>\n${envelope}\n</tool_call>\n</tool_call>`],
+  ['qwen3', `<tool_call>\n\`\`\`json\n${envelope}\n\`\`\`\n</tool_call>`],
+  ['glm', `<tool_call>\n<function=clock>\n${city}\n</function>\n</tool_call>`],
   ['qwen3-coder', `<function=clock>\n${city}\n</function>`],
   ['qwen3-coder', `<function=clock>\n${city}\n</function>\n</tool_call>`],
   ['qwen3-coder', `<tool_call>\n<function=clock>\n${city}\n</tool_call>`],
@@ -143,6 +145,12 @@ test('a wrapper that holds two calls is read in one dialect', () => {
   const call = '<function=clock><parameter=city>Oslo</parameter></function>';
   const content = `<seed:tool_call>${call}${call}</seed:tool_call>`;
   expect(inspect({ request, content })).toMatchObject(recovered([CLOCK, CLOCK]));
+});
+
+test('a call may follow a fence on its closing line', () => {
+  const content = '```sh\ndate\n```';
+  const result = inspect({ request, content: `${content}<tool_call>${envelope}</tool_call>` });
+  expect(result).toMatchObject(recovered([CLOCK], { content }));
 });
 
 test('prose between and after calls stays', () => {

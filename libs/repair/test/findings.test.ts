@@ -74,6 +74,12 @@ const KINDS = {
     ['ended by a stop string', { request: { stop: ['Q:'] }, reasoning: 'Hm.', stopString: 'Q:' }],
     ['not the JSON that was asked for', { request: json, reasoning: 'I will write {"a":1}' }],
     ['JSON that was not asked for', { reasoning: '{"a":1}' }],
+    [
+      'as many tokens as its markers account for',
+      { request, content: `${analysis}<|channel|>final<|message|>`, tokens: 30 },
+      { findings: ['reasoning_in_content'] },
+    ],
+    ['many tokens, where the server can hide none', { request, known: { isRaw: true }, reasoning: 'Hm.', tokens: 90 }],
     ['as many tokens as it can account for', { request, reasoning: 'éééé', tokens: 20 }],
   ],
   reasoning_unclosed: [
@@ -107,6 +113,8 @@ const KINDS = {
     ['an empty block', { known: off, content: '<think>\n\n</think>\n\nHi' }, { reasoning: '' }],
     ['an indented answer', { content: '<think>Hm.</think>\n \n    Hi\n' }, { content: '    Hi\n' }],
     ['an answer about tags', { content: '<think>Hm.</think>Use </think>.' }, { content: 'Use </think>.' }],
+    ['a thought about tags', { content: '<think>Is `</think>` one?</think>Hi' }, { reasoning: 'Is `</think>` one?' }],
+    ['what is left of a stripped header', { reasoning: 'Hm.', content: 'assistantfinalHi' }],
     ['before JSON', { request: json, known: opens, content: 'Hm.</think>{}' }, { content: '{}' }],
     ['a harmony transcript', { content: `${analysis}<|channel|>final<|message|>Hi<|return|>` }],
     ['harmony with its markers stripped', { family: 'gpt-oss', content: 'analysisHm.assistantfinalHi' }],
@@ -130,6 +138,7 @@ const KINDS = {
       { findings: ['reasoning_in_content', 'stray_marker'] },
     ],
     ['a closer beside a call', { ...clock(), content: '\n</think>\n' }, { content: '', calls: [CLOCK] }],
+    ['the wrapper of a call', { ...clock(), content: '<tool_call>\n\n</tool_call>' }, { content: '', calls: [CLOCK] }],
     ['a closer after a preamble', { ...clock(), content: 'Hi</think>\n' }, { calls: [CLOCK] }],
     [
       'a closer after a call in the text',
@@ -282,7 +291,7 @@ const KINDS = {
   ],
   repetition: [
     { findings: ['repetition'], finish: 'length' },
-    ...['!'.repeat(200), `So ${'it goes on, '.repeat(30)}it g`, `{"a":${' \n'.repeat(100)}`].map((content) => [
+    ...['!'.repeat(40), `So ${'it goes on, '.repeat(30)}it g`, `{"a":${' \n'.repeat(100)}`].map((content) => [
       JSON.stringify(content.slice(0, 20)),
       { content, finish: 'length' },
       { content },

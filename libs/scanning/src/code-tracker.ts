@@ -9,34 +9,40 @@ export class CodeTracker {
   private runStartsLine = false;
   private lineIsBlank = true;
   private onOpeningLine = false;
+  /** The line so far would close the fence, if nothing more stood on it. */
+  private closing = false;
   /** A span that quotes call markup may run over lines, as the markup does. Any other ends with its line. */
   private quotesMarkup = false;
 
   read(text: string): void {
     for (let at = 0; at < text.length; at++) {
       const char = text.charAt(at);
-      if (this.run && char !== this.run[0]) this.endRun(' \t\r\n'.includes(char));
+      if (this.run && char !== this.run[0]) this.endRun();
       if (char === '`' || char === '~') {
         if (!this.run) this.runStartsLine = this.lineIsBlank;
         if (this.run.length < LONGEST_RUN) this.run += char;
       }
       if (char === '\n') this.endLine();
-      else if (!' \t\r>'.includes(char)) this.lineIsBlank = false;
+      else if (!' \t\r>'.includes(char)) this.lineIsBlank = this.closing = false;
     }
   }
 
   /** Whether markup that starts here is quoted as code. */
   quotes(): boolean {
-    if (this.run) this.endRun(false);
+    if (this.run) this.endRun();
+    if (this.closing) this.close();
     this.quotesMarkup = this.opener !== '';
     return this.quotesMarkup;
   }
 
-  private endRun(beforeSpace: boolean): void {
+  private endRun(): void {
     const { run } = this;
     this.run = '';
     if (this.opener) {
-      if (this.closes(run, beforeSpace)) this.opener = '';
+      const isSpan = this.opener.length < FENCE_LENGTH;
+      if (isSpan ? run !== this.opener : !run.startsWith(this.opener)) return;
+      if (isSpan || this.onOpeningLine) this.close();
+      else this.closing = this.runStartsLine;
     } else if (run.startsWith('`') || (run.length >= FENCE_LENGTH && this.runStartsLine)) {
       this.opener = run;
       this.onOpeningLine = true;
@@ -44,13 +50,14 @@ export class CodeTracker {
     }
   }
 
-  private closes(run: string, beforeSpace: boolean): boolean {
-    if (this.opener.length < FENCE_LENGTH) return run === this.opener;
-    return run.startsWith(this.opener) && (this.onOpeningLine || (this.runStartsLine && beforeSpace));
+  private close(): void {
+    this.opener = '';
+    this.closing = false;
   }
 
   private endLine(): void {
-    if (this.opener.length < FENCE_LENGTH && (this.lineIsBlank || !this.quotesMarkup)) this.opener = '';
+    const endsSpan = this.opener.length < FENCE_LENGTH && (this.lineIsBlank || !this.quotesMarkup);
+    if (endsSpan || this.closing) this.close();
     this.lineIsBlank = true;
     this.onOpeningLine = false;
   }

@@ -120,6 +120,7 @@ export class Attempt {
     this.reader.end(broken);
     if (this.gate.committed) this.gate.release();
     this.gate.flush();
+    this.options.served.splitsReasoning ||= this.choices.some(({ inspection }) => inspection.serverSplits);
     this.verdicts = this.choices.map((choice) => choice.verdict());
     const faults = this.verdicts.map(({ fault }) => fault);
     const mildest = faults.includes(undefined)

@@ -3,6 +3,11 @@ import type { GatewayError, ReplyEvent, Report } from '#core';
 import type { Client } from './client.js';
 import type { Delivery } from './delivery.js';
 
+/** JSON allows these raw, but a client that cuts a stream with Python's `splitlines` takes them for line ends. */
+const OTHER_LINE_ENDS = /[\u0085\u2028\u2029]/g;
+const escaped = (events: string): string =>
+  events.replace(OTHER_LINE_ENDS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 /** Streams a reply. Its headers wait for the first event or keep-alive, so that until then an error keeps its status. */
 export class StreamDelivery implements Delivery {
   readonly isLive = true;
@@ -25,7 +30,7 @@ export class StreamDelivery implements Delivery {
 
   flush(): void {
     if (this.unsent === '') return;
-    this.client.write(this.unsent);
+    this.client.write(escaped(this.unsent));
     this.unsent = '';
     this.silence.refresh();
   }
@@ -34,12 +39,12 @@ export class StreamDelivery implements Delivery {
     clearInterval(this.silence);
     this.open();
     const ending = await this.encoder.finish(closing);
-    this.client.end(this.unsent + ending);
+    this.client.end(escaped(this.unsent + ending));
   }
 
   fail(error: GatewayError, report?: Report): void {
     clearInterval(this.silence);
-    if (this.client.started) this.client.end(this.unsent + this.encoder.fail(error, report));
+    if (this.client.started) this.client.end(escaped(this.unsent + this.encoder.fail(error, report)));
     else this.client.sendJson(this.api.errorBody(error, report), report, error);
   }
 

@@ -93,6 +93,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
       namesStopString: namesStopString(served) && transport !== 'responses',
       promptOpens: await served.promptOpens.forRequest(switched, context.thinking),
       thinkingOff: given?.on === false && family.thinking !== 'always',
+      isRaw: transport === 'raw',
     }),
     mending: { request: switched, family, stages: deployment.adapter.stages },
     canTurnThinkingOff: !isOff && (policy === 'always' || (policy === 'auto' && !asked?.on)),

@@ -37,7 +37,10 @@ const DEEPSEEK = {
 } satisfies Partial<CallForm>;
 
 export const DIALECTS: Record<DialectName, CallForm[]> = {
-  hermes: [{ lead: ['<tool_call>'], arguments: 'envelope', closers: ['</tool_call>'] }],
+  hermes: [
+    { lead: ['<tool_call>'], arguments: 'envelope', closers: ['</tool_call>'] },
+    { lead: ['<tool_call>', '```json'], arguments: 'envelope', closers: ['```', '</tool_call>'] },
+  ],
   'qwen-xml': [
     {
       ...FUNCTION,
@@ -126,6 +129,11 @@ export const DIALECTS: Record<DialectName, CallForm[]> = {
 /** A piece that no prose would hold, as against a word such as `json`. */
 export function isMarker(piece: string): boolean {
   return /^[<[]./.test(piece);
+}
+
+/** The markers that open and close a dialect's calls. */
+export function wrappingOf(dialect: DialectName): string[] {
+  return DIALECTS[dialect].flatMap((form) => [...startsOf(form), ...form.closers.filter(isMarker)]);
 }
 
 /** The markers with which a call in this form can begin. */

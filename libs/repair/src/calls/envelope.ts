@@ -1,5 +1,6 @@
 import { type DeclaredTools, fieldsOf, isFields, newCallId, parseJson, textOf, type ToolCall } from '#core';
 import { escapeControls, jsonMembers, jsonParts, type Reading, SPACE, type Tape } from '#scanning';
+import { mendArguments } from './mend-arguments.js';
 import { declaredName, MAX_NAME_CHARS, readName } from './names.js';
 
 const ENVELOPE_KEYS = ['name', 'type', 'id', 'function', 'arguments', 'parameters'];
@@ -76,14 +77,16 @@ function readCall(json: string, tools: DeclaredTools, bare: boolean): ToolCall |
   const name = declaredName(written, tools) ?? written;
   const args = members.get('arguments') ?? members.get('parameters');
   const hasOtherKeys = [...outer.keys(), ...members.keys()].some((key) => !ENVELOPE_KEYS.includes(key));
-  if (bare && (args === undefined || hasOtherKeys || isDefinition(args, tools.get(name)?.parameters))) return undefined;
+  if (bare && (hasOtherKeys || !areArguments(args ?? '', tools.get(name)?.parameters))) return undefined;
   return callInText(name, args ?? (hasOtherKeys ? undefined : '{}'));
 }
 
-/** A model that describes its tools writes a schema where a call has arguments. */
-function isDefinition(args: string, parameters: unknown): boolean {
-  const { type, properties } = fieldsOf(parseJson(args));
-  return type === 'object' && isFields(properties) && !('properties' in fieldsOf(fieldsOf(parameters)['properties']));
+/** A model that describes its tools writes a schema, a list or words where a call has arguments. */
+function areArguments(written: string, parameters: unknown): boolean {
+  const args = parseJson(mendArguments(written) ?? '');
+  if (!isFields(args)) return false;
+  const isSchema = args['type'] === 'object' && isFields(args['properties']);
+  return !isSchema || 'properties' in fieldsOf(fieldsOf(parameters)['properties']);
 }
 
 function brokenCall(written: string, tools: DeclaredTools, bare: boolean): ToolCall[] {

@@ -8,6 +8,8 @@ export interface Evidence {
   tally: Tally;
   expectations: Expectations;
   block: BlockNotes;
+  /** How much text the server sent, markers included. Counted only until there is an answer. */
+  shownBytes: number;
   /** What the stages reported. */
   findings: Finding[];
 }
@@ -33,7 +35,7 @@ export function diagnose(evidence: Evidence): Diagnosis {
   const canServeAsAnswer = tally.reasoned && tally.reasoning !== undefined;
   if (block.unconfirmed && canServeAsAnswer && ending.reason !== 'tool_calls') return FAULTS.unclosed;
   if (!tally.reasoned && stoppedByCaller(ending, expectations)) return undefined;
-  if (expectations.offersTools && serverHidCall(tally)) return FAULTS.droppedCall;
+  if (expectations.offersTools && serverHidCall(evidence)) return FAULTS.droppedCall;
   if (!tally.reasoned) return ending.usage?.promptTokens === 0 ? FAULTS.emptyPrompt : FAULTS.empty;
   const isAnswer = expectations.thinkingOff || (expectations.json && isJson(tally.reasoning ?? ''));
   return isAnswer && canServeAsAnswer ? 'misfiled' : FAULTS.reasoningOnly;
@@ -51,8 +53,8 @@ function stoppedByCaller({ stopString, usage }: Ending, { stopStrings, namesStop
 }
 
 /** The server says that there was a call, or billed far more tokens than it shows. */
-function serverHidCall({ ending, reasoningBytes, gap }: Tally): boolean {
-  const shownBytes = reasoningBytes + Buffer.byteLength(gap);
+function serverHidCall({ tally: { ending }, expectations, shownBytes }: Evidence): boolean {
+  if (expectations.isRaw) return false;
   return ending.reason === 'tool_calls' || (ending.usage?.completionTokens ?? 0) > FEW_TOKENS + shownBytes / 2;
 }
 

@@ -18,7 +18,6 @@ export class Tally implements Stage {
   reasoning: string | undefined = '';
   /** Kept only to check that it is JSON. Absent otherwise, and once it is too long to keep. */
   answer: string | undefined;
-  reasoningBytes = 0;
   readonly loops = new LoopDetector();
 
   constructor(
@@ -73,7 +72,6 @@ export class Tally implements Stage {
   private pushReasoning(text: string): void {
     this.reasoned ||= !isBlank(text);
     this.reasoning = keep(this.reasoning, text);
-    this.reasoningBytes += Buffer.byteLength(text);
     this.loops.read(text);
     this.deliver({ type: 'reasoning', text });
   }
