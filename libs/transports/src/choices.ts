@@ -43,7 +43,9 @@ export class ChoicesReader implements ReplyReader {
     const { stage, reader, ending } = this.choice(choice['index']);
     passUnread(choice, READ_OF_CHOICE, 'choice', stage);
     this.chars += reader.read(choice);
-    ending.reason = textOf(choice['finish_reason']) || ending.reason;
+    const reason = textOf(choice['finish_reason']);
+    // Some servers close every stream with a `stop`, whatever reason they gave before it.
+    if (reason && !(reason === 'stop' && ending.reason)) ending.reason = reason;
     const stopString = this.options.stopField && choice[this.options.stopField];
     if (typeof stopString === 'string') ending.stopString = stopString;
   }

@@ -45,6 +45,8 @@ function eventReader(take: (data: string, eventName?: string) => void, sink: Fra
     onError({ type, field, value = '' }) {
       if (type === 'max-buffer-size-exceeded') sink.unreadable(`an event of more than ${MAX_HELD_CHARS} characters`);
       else if (field === 'error') take(value, 'error');
+      // The parser takes a byte order mark for a part of the first field's name.
+      else if (field === '\uFEFFdata') take(value);
     },
   });
   return {

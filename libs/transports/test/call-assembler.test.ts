@@ -71,6 +71,8 @@ test.each([
   ['the call sent again', [[0, 'a', 'clock', START], [0, _, _, REST], [0, 'a', 'clock', OSLO]], ONE],
   ['the call sent again, spelt otherwise', [[0, 'a', 'clock', '{ "city": "Oslo" }'], [0, 'a', 'clock', OSLO]], ONE],
   ['the call sent again in pieces', [[0, 'a', 'clock', OSLO], [0, _, 'clock', START], [0, _, _, REST]], ONE],
+  ['the call sent again under the next index', [[0, 'a', 'clock', OSLO], [1, 'a', 'clock', OSLO]], ONE],
+  ['arguments under the index before', [[0, 'b', 'ping', '{}'], [1, 'a', 'clock', ''], [0, _, _, START], [0, _, _, REST]], [['b', 'ping', '{}'], ...ONE]],
   ['a placeholder first', [[0, 'a', 'clock', '{}'], [0, _, _, START], [0, _, _, REST]], ONE],
   ['a placeholder first, and the name again', [[0, 'a', 'clock', '{}'], [0, 'a', 'clock', OSLO]], ONE],
   ['a placeholder last', [[0, 'a', 'clock', OSLO], [0, _, _, '{}']], ONE],

@@ -47,6 +47,14 @@ test.each([
   expect(chat(frames, { broken }).map(({ reason }) => reason)).toEqual([undefined]);
 });
 
+test.each([
+  ['length', 'stop', 'length'],
+  ['abort', 'stop', 'abort'],
+  ['stop', 'length', 'length'],
+])('of the finish reasons %s and %s, %s counts', (first, second, reason) => {
+  expect(chat([first, second].map((finish_reason) => chunk({}, { finish_reason })))).toMatchObject([{ reason }]);
+});
+
 test('unknown fields pass with their place', () => {
   const [{ extras }] = chat([{ id: 'x', timings: 1, ...chunk({ audio: 3 }, { logprobs: 2, seed: null }) }]);
   expect(extras).toEqual([

@@ -9,12 +9,16 @@ const TEA = '{"tea":"茶🍮"}';
 const tea = { frame: { tea: '茶🍮' } };
 
 test.each([
-  ['a done marker, twice', `data: ${TEA}\n\ndata: [DONE]\n\ndata: [DONE]\n\n`],
   ['CRLF and comments', `: ping\r\n\r\ndata:${TEA}\r\n\r\n`],
   ['pings and empty events', `event: ping\ndata: 1\n\ndata:\n\ndata: ${TEA}\n\n`],
+  ['a byte order mark', `\uFEFFdata: ${TEA}\n\n`],
   ['no last blank line', `data: ${TEA}`],
 ])('a stream with %s is read', (_, body) => {
   expect(framesOf(SSE, body)).toEqual([tea]);
+});
+
+test('a done marker is no frame', () => {
+  expect(framesOf(SSE, `data: ${TEA}\n\ndata: [DONE]\n\n`)).toEqual([tea, 'done']);
 });
 
 test('a whole reply is one frame, and a null error is none', () => {

@@ -35,6 +35,7 @@ export function framesOf(contentType, body) {
   const found = [];
   const reader = readFrames(contentType, {
     frame: (frame) => found.push({ frame }),
+    done: () => found.push('done'),
     error: (error) => found.push({ error }),
     unreadable: (unreadable) => found.push({ unreadable }),
   });

@@ -15,7 +15,7 @@ interface Delta {
 interface Draft extends Omit<Delta, 'piece'> {
   pieces: ArgumentPieces;
   malformed: boolean;
-  /** An earlier call with the same index, id and name, which this may be sent again. */
+  /** An earlier call with the same name, and the same id or else the same index, which this may be sent again. */
   twin?: Draft;
   extra?: Fields;
 }
@@ -69,6 +69,12 @@ export class CallAssembler {
     const placed = index === undefined ? undefined : this.byIndex.get(index);
     if (!name) {
       const draft = (named?.index === index ? named : (placed ?? named)) ?? this.drafts.at(-1);
+      const last = this.drafts.at(-1);
+      // The next call was announced under its own index, and its arguments come under the one before.
+      if (!id && last?.pieces.isEmpty && draft?.pieces.isFollowedBy(piece)) {
+        this.byIndex.set(index, last);
+        return last;
+      }
       const elsewhere = id ? id !== draft?.id && draft?.id !== '' : index !== draft?.index;
       return elsewhere && draft?.pieces.isFollowedBy(piece) ? undefined : draft;
     }
@@ -89,7 +95,7 @@ export class CallAssembler {
 
   private begin({ index, id, name }: Delta, isWhole: boolean): Draft {
     const malformed = !isWhole && index !== this.drafts.length;
-    const before = isWhole ? undefined : this.byIndex.get(index);
+    const before = isWhole ? undefined : (this.byIndex.get(index) ?? this.byId.get(id));
     const twin = before?.name === name && (!id || id === before.id) ? before : undefined;
     const draft: Draft = { index, id, name, pieces: new ArgumentPieces(), malformed, twin };
     this.drafts.push(draft);
