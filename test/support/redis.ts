@@ -28,7 +28,8 @@ export class RedisServer {
 
   /** One that has every acknowledged write again after `kill` and `revive`. */
   static durable(): Promise<RedisServer> {
-    return RedisServer.start(() => ['appendonly yes']);
+    // By default it puts a write off while the disk is busy with a sync. Killing a process needs no sync.
+    return RedisServer.start(() => ['appendonly yes', 'appendfsync no']);
   }
 
   get url(): string {
