@@ -2,6 +2,8 @@ import type { GatewayError } from '#core';
 
 /** The status of a request whose client has gone. No client ever sees it. */
 export const CLIENT_LEFT = 499;
+/** The status of a request whose total deadline has passed. */
+export const OUT_OF_TIME = 504;
 
 /**
  * Ends a request from outside: its client left, its deadline passed, or the gateway is stopping. A request waits for

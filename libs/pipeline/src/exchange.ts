@@ -5,7 +5,7 @@ import type { Upstream } from '#routing';
 import { type Logger, reportUnexpected, type RequestRecord, type RequestTrace, vouch } from '#telemetry';
 import { affinityKey } from './affinity.js';
 import { Attempt } from './attempt/attempt.js';
-import { Cancellation, CLIENT_LEFT } from './cancellation.js';
+import { Cancellation, CLIENT_LEFT, OUT_OF_TIME } from './cancellation.js';
 import type { Catalog, Target } from './catalog/catalog.js';
 import type { Client } from './delivery/client.js';
 import type { Delivery } from './delivery/delivery.js';
@@ -92,7 +92,8 @@ export class Exchange {
     this.history.omissions = request.findings ?? [];
     for (const fix of request.fixes ?? []) this.fixes.add(fix);
     this.deadline = setTimeout(() => {
-      this.cancellation.cancel(new GatewayError(504, `The request took longer than ${total}s.`, { code: 'timeout' }));
+      const message = `The request took longer than ${total}s.`;
+      this.cancellation.cancel(new GatewayError(OUT_OF_TIME, message, { code: 'timeout' }));
     }, total * 1000);
     const keepAlive = this.services.catalog.config.settings.server.keep_alive_interval;
     return (this.delivery = request.body.stream

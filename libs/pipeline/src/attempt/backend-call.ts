@@ -3,7 +3,7 @@ import type { TimeoutSettings } from '#config';
 import { type BackendError, type Fields, MAX_HELD_CHARS } from '#core';
 import { type Post, readRetryAfter, type ReplyListener, type Transfer, type Upstream } from '#routing';
 import { type BodyReader, type FrameSink, readErrorReply, readFrames, type ReplyReader } from '#transports';
-import type { Cancellation } from '../cancellation.js';
+import { type Cancellation, OUT_OF_TIME } from '../cancellation.js';
 import type { Client } from '../delivery/client.js';
 import type { Gate } from './gate.js';
 
@@ -50,7 +50,7 @@ export class BackendCall implements ReplyListener, FrameSink {
       this.promised = { resolve, reject };
       this.transfer = upstream.post(post, this);
       if (timeouts) this.allow(timeouts.first_token * 1000);
-      cancellation.onCancel(() => this.conclude({ kind: 'cancelled' }));
+      cancellation.onCancel(() => this.onCancel());
     });
   }
 
@@ -142,6 +142,13 @@ export class BackendCall implements ReplyListener, FrameSink {
     const hasBegun = this.firstTokenAt !== undefined || this.options.reader.finished || (this.status ?? 0) >= 300;
     if (hasBegun) this.interrupt(`The server was silent for ${seconds}s.`);
     else this.conclude({ kind: 'timeout' });
+  }
+
+  /** The total deadline is the only one that finds a hung server, when replies are not streamed. */
+  private onCancel(): void {
+    const { cancellation, reader } = this.options;
+    const hasHung = cancellation.reason?.status === OUT_OF_TIME && reader.chars === 0;
+    this.conclude({ kind: hasHung ? 'timeout' : 'cancelled' });
   }
 
   private waitFor(client: Client): void {
