@@ -7,6 +7,7 @@ import type { Config } from '#config';
 import { Logger, Metrics, vouch } from '#telemetry';
 import { GatewayModule } from './gateway.module.js';
 import { createHttpAdapter } from './http/adapter.js';
+import { Traffic } from './http/traffic.js';
 import { cannotListen, isLoopback } from './listening.js';
 import { LiveConfig } from './runtime/live-config.js';
 import { VERSION } from './version.js';
@@ -31,6 +32,8 @@ export interface Gateway {
   reload(): Promise<boolean>;
   /** Lets requests finish within `server.drain_timeout`, then ends the rest with an error. */
   close(): Promise<void>;
+  /** The same, but first serves what a load balancer is still sending. */
+  drain(): Promise<void>;
 }
 
 export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }: GatewayOptions): Promise<Gateway> {
@@ -60,5 +63,7 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
   logger.info('listening', { url: vouch(origin), version: vouch(VERSION) });
 
   let closing: Promise<void> | undefined;
-  return { origin, logger, metrics, reload: () => live.reload(), close: () => (closing ??= app.close()) };
+  const close = (): Promise<void> => (closing ??= app.close());
+  const drain = (): Promise<void> => app.get(Traffic).awaitLatecomers().then(close);
+  return { origin, logger, metrics, reload: () => live.reload(), close, drain };
 }

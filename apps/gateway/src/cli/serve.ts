@@ -14,5 +14,5 @@ export async function serve({ config: file, host, port }: ServeOptions): Promise
   gateway.metrics.includeProcess();
   watchConfig(file, reload);
   process.on('SIGHUP', reload);
-  closeOnSignal(() => gateway.close());
+  closeOnSignal(() => gateway.drain());
 }

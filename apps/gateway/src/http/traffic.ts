@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type BeforeApplicationShutdown, Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -9,14 +10,24 @@ import { LiveConfig } from '../runtime/live-config.js';
 
 /** A load balancer takes a moment to see that a replica is not ready, and what it sends meanwhile is served. */
 const LATECOMERS_SECONDS = 5;
+/** With no request for this long, no more are expected. */
+const QUIET_SECONDS = 1;
 /** How long clients get to read the error that ends their request. */
 const FAREWELL_SECONDS = 1;
+
+interface Drain {
+  /** When it stops taking requests. */
+  closesAt: number;
+  /** When it ends those that are left. */
+  endsAt: number;
+}
 
 /** Counts the requests in flight, caps them, and drains them at shutdown. */
 @Injectable()
 export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   private inFlight = 0;
-  private closesAt: number | undefined;
+  private lastArrivalAt = -Infinity;
+  private drain: Drain | undefined;
   private onIdle: (() => void) | undefined;
 
   constructor(
@@ -27,7 +38,7 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   ) {}
 
   get isDraining(): boolean {
-    return this.closesAt !== undefined;
+    return this.drain !== undefined;
   }
 
   onModuleInit(): void {
@@ -41,7 +52,8 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   /** Counts a request until its reply is sent. Throws if there is no room for it. */
   enter({ raw: response }: FastifyReply): void {
     const { max_in_flight: limit } = this.config.settings.server;
-    if (performance.now() > (this.closesAt ?? Infinity)) throw shuttingDown();
+    this.lastArrivalAt = performance.now();
+    if (this.lastArrivalAt > (this.drain?.closesAt ?? Infinity)) throw shuttingDown();
     if (this.inFlight >= limit)
       throw unavailable('overloaded', `The gateway is at its limit of ${limit} requests in flight.`);
     if (response.destroyed) return;
@@ -51,16 +63,30 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
     });
   }
 
+  /** Stops being ready, and waits while requests keep coming, though at moments none is in flight. */
+  async awaitLatecomers(): Promise<void> {
+    const { closesAt } = this.beginDrain();
+    const msLeft = (): number => Math.min(closesAt, this.lastArrivalAt + QUIET_SECONDS * 1000) - performance.now();
+    while (msLeft() > 0) await sleep(msLeft());
+  }
+
   async beforeApplicationShutdown(): Promise<void> {
-    const { drain_timeout: seconds } = this.config.settings.server;
-    this.closesAt = performance.now() + Math.min(LATECOMERS_SECONDS, seconds / 2) * 1000;
-    this.logger.info('draining', { in_flight: this.inFlight, seconds });
-    await this.idleWithin(seconds);
-    this.closesAt = 0;
+    const drain = this.beginDrain();
+    await this.idleWithin(Math.max(0, drain.endsAt - performance.now()) / 1000);
+    drain.closesAt = 0;
     if (this.inFlight > 0)
       this.logger.warn('ending the requests that did not finish in time', { in_flight: this.inFlight });
     await this.pipeline.cancelAll(shuttingDown());
     await this.idleWithin(FAREWELL_SECONDS);
+  }
+
+  private beginDrain(): Drain {
+    if (this.drain) return this.drain;
+    const { drain_timeout: seconds } = this.config.settings.server;
+    const now = performance.now();
+    this.logger.info('draining', { in_flight: this.inFlight, seconds });
+    const closesAt = now + Math.min(LATECOMERS_SECONDS, seconds / 2) * 1000;
+    return (this.drain = { closesAt, endsAt: now + seconds * 1000 });
   }
 
   private async idleWithin(seconds: number): Promise<void> {
