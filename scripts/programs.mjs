@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 /** The package that holds each program. Leave out a source that has none. */
 const PACKAGES = {
   'redis-server': { conda: 'redis-server', debian: 'redis-server' },
+  chromium: { debian: 'chromium' },
   helm: { conda: 'kubernetes-helm' },
   'kube-apiserver': { conda: 'kubernetes-server' },
   etcd: { conda: 'etcd', debian: 'etcd-server' },
@@ -37,7 +38,7 @@ const SOURCES = {
     const libraries = fs.readdirSync('/usr/lib').filter((entry) => entry.includes('-linux-'));
     return [
       `export LD_LIBRARY_PATH="${libraries.map((entry) => `${folder}/usr/lib/${entry}`).join(':')}"`,
-      `exec "${find(name, [`${folder}/usr/bin`, `${folder}/usr/sbin`])}" "$@"`,
+      `exec "${find(name, [`${folder}/usr/lib/${name}`, `${folder}/usr/bin`, `${folder}/usr/sbin`])}" "$@"`,
     ].join('\n');
   },
 };

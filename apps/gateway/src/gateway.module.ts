@@ -6,8 +6,9 @@ import { KeysModule } from './keys/keys.module.js';
 import { OperationModule } from './operation/operation.module.js';
 import type { LiveConfig } from './runtime/live-config.js';
 import { RuntimeModule } from './runtime/runtime.module.js';
+import { UiModule } from './ui/ui.module.js';
 
-@Module({ imports: [HttpModule, InferenceModule, KeysModule, OperationModule] })
+@Module({ imports: [HttpModule, InferenceModule, KeysModule, OperationModule, UiModule] })
 export class GatewayModule {
   static around(config: LiveConfig, logger: Logger, metrics: Metrics): DynamicModule {
     return { module: GatewayModule, imports: [RuntimeModule.around(config, logger, metrics)] };

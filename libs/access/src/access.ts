@@ -15,8 +15,11 @@ import { hashOf, secretIn } from './secrets.js';
 import { Slots } from './slots.js';
 import { Standby } from './standby.js';
 
-/** What a route asks for: any valid key, a key with room under its limits, or the master key. */
-export type Requirement = 'key' | 'inference' | 'master';
+/**
+ * What a route asks for: any valid key, a key with room under its limits, or the master key. While no key is
+ * configured, only `master` keeps anyone out, which is all that sets it apart from `operator`.
+ */
+export type Requirement = 'key' | 'inference' | 'operator' | 'master';
 
 /** Decides who is let in, and keeps account of what they use. */
 export class Access {
@@ -61,7 +64,8 @@ export class Access {
     const admission = await this.check(account, policy, lease);
     if (!admission) throw unauthorized('unknown_key');
     if (admission.refusal) throw refusalError(admission.refusal, admission);
-    if (requirement === 'master' && account !== MASTER_ACCOUNT) throw notMaster('This route needs the master key.');
+    const needsMaster = requirement === 'master' || requirement === 'operator';
+    if (needsMaster && account !== MASTER_ACCOUNT) throw notMaster('This route needs the master key.');
     return this.issuePass(account, policy === undefined, admission, lease);
   }
 
