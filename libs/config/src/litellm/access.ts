@@ -1,7 +1,7 @@
 import type { Loading } from '../loading.js';
 import type { Environment } from '../source/environment.js';
 import { nearest } from '../source/problems.js';
-import { itemsOf, type Place, type Written } from '../source/written.js';
+import { fromPlain, itemsOf, type Place, type Written } from '../source/written.js';
 import { asText, type Conversion, mapping, type Section } from './conversion.js';
 
 const MASTER_KEY_VARIABLE = 'LITELLM_MASTER_KEY';
@@ -38,7 +38,11 @@ export function refuseGuard(conversion: Conversion, guard: Written | undefined):
 export function convertAccess(conversion: Conversion, settings: Section, file: Place): Written | undefined {
   const { problems } = conversion;
   const written = settings.all('master_key');
-  const variable = conversion.variable({ ...file, line: undefined, setting: MASTER_KEY_VARIABLE }, MASTER_KEY_VARIABLE);
+  // Set to nothing, it still counts, so that a secret that went missing stops the start.
+  const variable =
+    MASTER_KEY_VARIABLE in conversion.env
+      ? fromPlain(`\${${MASTER_KEY_VARIABLE}}`, { ...file, setting: MASTER_KEY_VARIABLE })
+      : undefined;
   const masterKey = asText(settings.take('master_key') ?? variable ?? written[0]);
 
   for (const guard of settings.all(...GUARDS)) refuseGuard(conversion, guard);

@@ -42,9 +42,9 @@ export class Conversion {
     return scalar.text !== '' && BOOLEAN_WORDS.get(this.text(written).toLowerCase()) !== false;
   }
 
-  /** A reference to the first of these variables that is set. */
+  /** A reference to the first of these variables that has a value. Compose files set many to nothing. */
   variable(place: Place, ...names: string[]): Written | undefined {
-    const name = names.find((one) => this.env[one] !== undefined);
+    const name = names.find((one) => this.env[one]);
     return name === undefined ? undefined : fromPlain(`\${${name}}`, place);
   }
 
