@@ -1,0 +1,50 @@
+import { Controller, Get, Header, Query, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import type { Pass } from '#access';
+import type { Fields } from '#core';
+import { Pipeline } from '#pipeline';
+import { Admitted, Open, Requires } from '../http/route.js';
+import { Traffic } from '../http/traffic.js';
+import { VERSION } from '../version.js';
+import { paramsOf } from './views.js';
+
+@Controller('health')
+export class HealthController {
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly traffic: Traffic,
+  ) {}
+
+  @Get(['liveliness', 'liveness'])
+  @Header('content-type', 'application/json')
+  @Open()
+  alive(): string {
+    return JSON.stringify("I'm alive!");
+  }
+
+  @Get('readiness')
+  @Open()
+  ready(@Res({ passthrough: true }) reply: FastifyReply): Fields {
+    const { isDraining } = this.traffic;
+    if (isDraining) reply.status(503);
+    return { status: isDraining ? 'draining' : 'healthy', version: VERSION };
+  }
+
+  /** Asks each server's own health route. Unlike LiteLLM's, it makes no model generate. */
+  @Get()
+  @Requires('key')
+  async backends(@Admitted() pass: Pass, @Query('model') name?: string | string[]): Promise<Fields> {
+    const { catalog } = this.pipeline;
+    const models = name ? [catalog.require(String(name), pass).model] : catalog.modelsFor(pass);
+    const deployments = models.flatMap((model) => model.deployments);
+    const areWell = await Promise.all(deployments.map((one) => one.isWell(one.url.origin)));
+    const healthy = deployments.filter((_, at) => areWell[at]).map(paramsOf);
+    const unhealthy = deployments.filter((_, at) => !areWell[at]).map(paramsOf);
+    return {
+      healthy_endpoints: healthy,
+      unhealthy_endpoints: unhealthy.map((params) => ({ ...params, error: 'The server failed its health check.' })),
+      healthy_count: healthy.length,
+      unhealthy_count: unhealthy.length,
+    };
+  }
+}

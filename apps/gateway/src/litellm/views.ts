@@ -1,0 +1,32 @@
+import type { ModelSettings } from '#config';
+import type { Fields } from '#core';
+import type { Deployment, Model } from '#pipeline';
+
+const PROVIDERS: Partial<Record<string, string>> = { vllm: 'hosted_vllm', ollama: 'ollama_chat' };
+
+/** No key, header or request default is among them: any of those may be a secret. */
+export function paramsOf(deployment: Deployment): Fields {
+  return { model: `${providerOf(deployment)}/${deployment.servedPattern}`, api_base: deployment.settings.url };
+}
+
+export function infoOf(deployment: Deployment): Fields {
+  const { model } = deployment.surroundings;
+  return {
+    model_name: model.name,
+    litellm_params: paramsOf(deployment),
+    model_info: { id: deployment.name, ...pricesOf(model) },
+  };
+}
+
+export function groupInfoOf({ settings, deployments }: Model): Fields {
+  return { model_group: settings.name, providers: [...new Set(deployments.map(providerOf))], ...pricesOf(settings) };
+}
+
+function providerOf({ adapter }: Deployment): string {
+  return PROVIDERS[adapter.name] ?? 'openai';
+}
+
+function pricesOf({ price }: ModelSettings): Fields {
+  const perToken = (perMillion: number): number => Number((perMillion / 1e6).toPrecision(12));
+  return { input_cost_per_token: perToken(price.input), output_cost_per_token: perToken(price.output) };
+}
