@@ -1,10 +1,10 @@
-import { styleText } from 'node:util';
 import { BUILT_IN_ADAPTERS } from '#adapters';
 import { configFromObject } from '#config';
 import { startAllSimulators } from '#simulator';
 import { type Failure, FAILURES } from '../demo/failures.js';
 import { type Reply, summarise } from '../demo/summary.js';
 import { startGateway } from '../gateway.js';
+import { paint, print } from './output.js';
 import { closeOnSignal } from './signals.js';
 
 /** Shows each failure without the gateway and with it, and then keeps serving. */
@@ -46,12 +46,4 @@ async function ask(url: string, model: string, { route, request }: Failure): Pro
 
 function show(colour: 'red' | 'green', heading: string, reply: Reply): void {
   print(`   ${paint(colour, heading)}`, ...summarise(reply).map((line) => `     ${line}`));
-}
-
-function paint(style: 'bold' | 'red' | 'green', text: string): string {
-  return styleText(style, text, { stream: process.stdout });
-}
-
-function print(...lines: string[]): void {
-  process.stdout.write(`${lines.join('\n')}\n`);
 }

@@ -15,3 +15,26 @@ function readPort(text: string): number {
     throw new InvalidArgumentError('Expected a number from 0 to 65535.');
   return Number(text);
 }
+
+export interface SourceOptions {
+  config?: string;
+  backend?: string;
+  backendKey?: string;
+}
+
+export const configOption = (): Option => new Option('-c, --config <file>', "a config file, Telltale's or LiteLLM's");
+
+export const backendOption = (): Option =>
+  new Option('--backend <url>', 'one server, in place of a file: its kind and models are found').conflicts('config');
+
+export const backendKeyOption = (): Option =>
+  new Option('--backend-key <key>', 'the API key of the --backend server').env('TELLTALE_BACKEND_KEY');
+
+const MAX_SECONDS = 86_400;
+
+export function readSeconds(text: string): number {
+  const seconds = Number(text.replace(/s$/, ''));
+  if (!(seconds > 0 && seconds <= MAX_SECONDS))
+    throw new InvalidArgumentError(`Expected a number of seconds, above 0 and at most ${MAX_SECONDS}.`);
+  return seconds;
+}

@@ -1,31 +1,108 @@
 import { Command } from 'commander';
 import { VERSION } from '../version.js';
-import { type AddressOptions, hostOption, portOption } from './options.js';
+import type { DoctorOptions } from './doctor.js';
+import {
+  type AddressOptions,
+  backendKeyOption,
+  backendOption,
+  configOption,
+  hostOption,
+  portOption,
+  readSeconds,
+} from './options.js';
 import type { ServeOptions } from './serve.js';
+
+const section = (title: string, ...lines: string[]): string => [`\n${title}:`, ...lines].join('\n  ');
+const examples = (...lines: string[]): string => section('Examples', ...lines);
 
 // Each command loads its own code, so that `--help` and `check` do not wait for the server's.
 export const program = new Command('telltale')
   .description('A gateway for self-hosted model servers: no reply fails silently, and no good reply is harmed.')
   .version(VERSION)
-  .showHelpAfterError('Add --help for the options.');
+  .showHelpAfterError('Add --help for the options.')
+  .addHelpText(
+    'after',
+    examples(
+      'telltale demo                             # see what it does, with no GPU',
+      'telltale doctor --backend localhost:8000  # see what your server gets wrong',
+      'telltale serve --backend localhost:8000   # put the gateway in front of it',
+    ),
+  );
 
 program
   .command('serve')
-  .description('run the gateway')
-  .requiredOption('-c, --config <file>', "a config file, Telltale's or LiteLLM's")
+  .summary('run the gateway')
+  .description('Runs the gateway. SIGHUP, or a change to the file, reloads it. SIGTERM lets requests finish first.')
+  .addOption(configOption())
+  .addOption(backendOption())
+  .addOption(backendKeyOption())
   .addOption(portOption(4000))
   .addOption(hostOption())
+  .addHelpText(
+    'after',
+    examples('telltale serve --backend localhost:8000', 'telltale serve --config telltale.yaml --host 0.0.0.0'),
+  )
   .action(async (options: ServeOptions) => (await import('./serve.js')).serve(options));
 
 program
+  .command('check')
+  .summary('validate a config file')
+  .description('Lists every mistake in a config file, or else what it would serve. It calls no server.')
+  .addOption(configOption().makeOptionMandatory())
+  .addHelpText('after', examples('telltale check --config telltale.yaml'))
+  .action(async (options: { config: string }) => (await import('./check.js')).check(options));
+
+program
+  .command('doctor')
+  .summary('probe each deployment for silent failures')
+  .description(
+    'Sends each deployment a few short requests. For each fault it says what cures it, and what Telltale does meanwhile.',
+  )
+  .addOption(configOption())
+  .addOption(backendOption())
+  .addOption(backendKeyOption())
+  .option('--model <name>', 'probe only this model')
+  .option('--timeout <seconds>', 'how long each probe may take', readSeconds, 120)
+  .option('--json', 'print one JSON document in place of the table')
+  .addHelpText(
+    'after',
+    section(
+      'Exit codes',
+      '0  no fault',
+      '1  some requests will fail, or nothing could be probed',
+      '2  faults that Telltale mends, or warnings',
+    ),
+  )
+  .addHelpText(
+    'after',
+    examples('telltale doctor --backend localhost:8000', 'telltale doctor --config telltale.yaml --model qwen --json'),
+  )
+  .action(async (options: DoctorOptions) => (await import('./doctor.js')).doctor(options));
+
+program
+  .command('convert')
+  .summary("print a LiteLLM config file in Telltale's form")
+  .description("Prints a LiteLLM config file in Telltale's form. What does not carry over is named on standard error.")
+  .argument('<file>', "LiteLLM's config.yaml")
+  .addHelpText('after', examples('telltale convert config.yaml > telltale.yaml'))
+  .action(async (file: string) => (await import('./convert.js')).convert(file));
+
+program
   .command('demo')
-  .description('show five silent failures and their mends, with no GPU, and keep serving on loopback')
+  .summary('show five silent failures and their mends')
+  .description('Shows five silent failures and their mends, with no GPU, and keeps serving on loopback.')
   .addOption(portOption(4000))
+  .addHelpText('after', examples('telltale demo'))
   .action(async (options: { port: number }) => (await import('./demo.js')).demo(options));
 
 program
   .command('simulate')
-  .description('play every kind of model server, with healthy and faulty models')
+  .summary('play every kind of model server')
+  .description('Plays every kind of model server, each under its own path, with healthy and faulty models.')
   .addOption(portOption(8000))
   .addOption(hostOption())
+  .addHelpText(
+    'after',
+    examples('telltale simulate --port 8000', 'telltale doctor --backend localhost:8000/trtllm  # in another shell'),
+  )
   .action(async (options: AddressOptions) => (await import('./simulate.js')).simulate(options));

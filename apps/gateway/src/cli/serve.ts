@@ -1,18 +1,16 @@
-import { BUILT_IN_ADAPTERS } from '#adapters';
-import { loadConfig, watchConfig } from '#config';
+import { watchConfig } from '#config';
 import { startGateway } from '../gateway.js';
-import type { AddressOptions } from './options.js';
+import type { AddressOptions, SourceOptions } from './options.js';
 import { closeOnSignal } from './signals.js';
+import { loadSource } from './source.js';
 
-export interface ServeOptions extends AddressOptions {
-  config: string;
-}
+export type ServeOptions = AddressOptions & SourceOptions;
 
-export async function serve({ config: file, host, port }: ServeOptions): Promise<void> {
-  const gateway = await startGateway({ load: () => loadConfig(file, { adapters: BUILT_IN_ADAPTERS }), host, port });
+export async function serve({ host, port, ...source }: ServeOptions): Promise<void> {
+  const gateway = await startGateway({ load: () => loadSource(source), host, port });
   const reload = (): void => void gateway.reload();
   gateway.metrics.includeProcess();
-  watchConfig(file, reload);
+  if (source.config) watchConfig(source.config, reload);
   process.on('SIGHUP', reload);
   closeOnSignal(() => gateway.drain());
 }

@@ -1,0 +1,53 @@
+import { type Check, diagnose, type Examination, type Progress, type Status } from '#doctor';
+import type { SourceOptions } from './options.js';
+import { paint, print, warn } from './output.js';
+import { loadSource } from './source.js';
+
+export interface DoctorOptions extends SourceOptions {
+  model?: string;
+  timeout: number;
+  json?: boolean;
+}
+
+const NO_FAULT = { colour: 'green', exitCode: 0, summary: 'No fault found.' } as const;
+const STATUSES = {
+  ok: NO_FAULT,
+  skipped: { ...NO_FAULT, colour: 'gray' },
+  mended: { colour: 'cyan', exitCode: 2, summary: 'Faults found, and Telltale mends them all.' },
+  warning: { colour: 'yellow', exitCode: 2, summary: 'Every probe got a reply, but see the warnings.' },
+  failed: { colour: 'red', exitCode: 1, summary: 'Some requests will fail until the faults are cured.' },
+} as const satisfies Record<Status, unknown>;
+
+const MAX_TEXT_CHARS = 400;
+
+export async function doctor({ model, timeout, json, ...source }: DoctorOptions): Promise<void> {
+  const config = await loadSource(source);
+  warn(config.warnings);
+  const diagnosis = await diagnose(config, { model, timeout, progress: json ? undefined : TABLE });
+  const { colour, exitCode, summary } = STATUSES[diagnosis.status];
+  print(json ? JSON.stringify(diagnosis, undefined, 2) : paint(colour, summary));
+  process.exitCode = exitCode;
+}
+
+/** Each row begins when its check does, so that the last line shows what is being waited for. */
+const TABLE: Progress = {
+  begin: ({ model, url }) => print(`${paint('bold', inert(model))} at ${url}`),
+  checking: (check) => process.stdout.write(`  ${check.padEnd(15)}`),
+  checked: ({ status, detail }) => print(paint(STATUSES[status].colour, status.padEnd(9)) + inert(detail)),
+  end: (examination) => print(...adviceOn(examination), ''),
+};
+
+/** A fault that several checks met is told of once. */
+function adviceOn({ checks }: Examination): string[] {
+  const advice = ({ check, faults }: Check): string[] =>
+    faults.map(({ kind = check, cure, meanwhile }) =>
+      ['', `  ${paint('bold', kind)}`, `    Cure       ${inert(cure)}`, `    Meanwhile  ${meanwhile}`].join('\n'),
+    );
+  return [...new Set(checks.flatMap(advice))];
+}
+
+/** A server's words stay on their line, and cannot steer the terminal. */
+function inert(text: string): string {
+  const line = text.replace(/[\p{Cc}\s]+/gu, ' ');
+  return line.length > MAX_TEXT_CHARS ? `${line.slice(0, MAX_TEXT_CHARS)}…` : line;
+}
