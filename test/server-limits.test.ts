@@ -15,16 +15,16 @@ function sendRaw({ origin }: GatewayClient, bytes: string): Promise<string> {
 }
 
 const HEAD = 'POST /v1/chat/completions HTTP/1.1\r\nhost: gateway\r\n';
+const BODY = JSON.stringify({ model: 'm', messages: [{ role: 'user', content: 'Hi' }] });
 
 describe('the limits of `server`', () => {
   it('max_body_bytes: holds to the byte, whether or not a length is declared', async () => {
     const gateway = await start({ max_body_bytes: 1000 });
-    const body = JSON.stringify({ model: 'm', messages: [{ role: 'user', content: 'Hi' }] });
-    const declared = (size: number) => gateway.post('/v1/chat/completions', body.padEnd(size)).then(read);
+    const declared = (size: number) => gateway.post('/v1/chat/completions', BODY.padEnd(size)).then(read);
     const chunked = (size: number) =>
       fetch(`${gateway.url}/chat/completions`, {
         method: 'POST',
-        body: new Blob([body.padEnd(size)]).stream(),
+        body: new Blob([BODY.padEnd(size)]).stream(),
         duplex: 'half',
       }).then(read);
     for (const post of [declared, chunked]) {
@@ -71,5 +71,22 @@ describe('the limits of `server`', () => {
     expect((await fetch(`${gateway.origin}/readyz`)).status).toBe(200);
     slow.release();
     expect([...(await Promise.all(answers)), await ask(gateway)].map(gist)).toEqual(['a', 'a', 'a']);
+  });
+
+  it('max_in_flight: frees the places of a client that sent requests back to back, and left', async () => {
+    const a = await deploy('a', [{ hang: true }, { hang: true }, { content: 'a' }]);
+    const gateway = await gatewayFor([a.deployment], {}, { server: { max_in_flight: 3 } });
+    const socket = connect(Number(new URL(gateway.origin).port), '127.0.0.1');
+    socket.write(`${HEAD}content-length: ${BODY.length}\r\n\r\n${BODY}`.repeat(3));
+    await expect.poll(() => gateway.metric('telltale_requests_total', { outcome: 'clean' })).toBe(1);
+    socket.destroy();
+    await expect.poll(() => gateway.metric('telltale_requests_in_flight')).toBe(0);
+
+    const slow = held({ content: 'a' });
+    a.models['m'] = slow.model;
+    const answers = [ask(gateway), ask(gateway), ask(gateway)];
+    await expect.poll(() => a.requests.length).toBe(6);
+    slow.release();
+    expect((await Promise.all(answers)).map(gist)).toEqual(['a', 'a', 'a']);
   });
 });

@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type BeforeApplicationShutdown, Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
@@ -44,6 +45,7 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   onModuleInit(): void {
     this.host.httpAdapter.getInstance().addHook('onRequest', (request, reply, done) => {
       reply.header('x-request-id', request.id);
+      if (!reply.raw.socket) closeWithConnection(reply.raw);
       if (this.isDraining) reply.header('connection', 'close');
       done();
     });
@@ -95,6 +97,14 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
     await new Promise<void>((resolve) => (timer = setTimeout((this.onIdle = resolve), seconds * 1000)));
     clearTimeout(timer);
   }
+}
+
+/** A pipelined request's reply waits for its turn, and Node does not close it if the client leaves meanwhile. */
+function closeWithConnection(response: ServerResponse): void {
+  const { socket } = response.req;
+  const close = (): void => void response.destroy().emit('close');
+  socket.setMaxListeners(0).once('close', close);
+  response.once('socket', () => socket.off('close', close));
 }
 
 function shuttingDown(): GatewayError {
