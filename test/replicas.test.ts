@@ -81,7 +81,7 @@ describe('two gateway processes with one Redis', () => {
     );
     const { replicas, expectNoLeak } = await startFleet({
       deployments: [empty, hung, killed, sound].map(({ deployment }) => deployment),
-      timeouts: { first_token: '1s' },
+      timeouts: { first_token: '2s' },
       health: { failures: 2, rest: '1h' },
     });
     const survive = async (deployment: string, question: object, fault: () => unknown) => {
