@@ -38,3 +38,10 @@ export function readSeconds(text: string): number {
     throw new InvalidArgumentError(`Expected a number of seconds, above 0 and at most ${MAX_SECONDS}.`);
   return seconds;
 }
+
+/** As in the config, a URL with no path gets `/v1`. */
+export function readBaseUrl(text: string): string {
+  const url = /^https?:\/\//.test(text) && URL.parse(text);
+  if (!url) throw new InvalidArgumentError('Expected a URL such as http://localhost:4000/v1.');
+  return url.origin + (url.pathname.replace(/\/+$/, '') || '/v1');
+}

@@ -2,15 +2,16 @@ import { Command } from 'commander';
 import { VERSION } from '../version.js';
 import type { DoctorOptions } from './doctor.js';
 import {
-  type AddressOptions,
   backendKeyOption,
   backendOption,
   configOption,
   hostOption,
   portOption,
+  readBaseUrl,
   readSeconds,
 } from './options.js';
 import type { ServeOptions } from './serve.js';
+import type { SimulateOptions } from './simulate.js';
 
 const section = (title: string, ...lines: string[]): string => [`\n${title}:`, ...lines].join('\n  ');
 const examples = (...lines: string[]): string => section('Examples', ...lines);
@@ -101,8 +102,13 @@ program
   .description('Plays every kind of model server, each under its own path, with healthy and faulty models.')
   .addOption(portOption(8000))
   .addOption(hostOption())
+  .option(
+    '--traffic <url>',
+    'also send light traffic to the demo-* models of the gateway at this base URL, with the key in TELLTALE_MASTER_KEY',
+    readBaseUrl,
+  )
   .addHelpText(
     'after',
     examples('telltale simulate --port 8000', 'telltale doctor --backend localhost:8000/trtllm  # in another shell'),
   )
-  .action(async (options: AddressOptions) => (await import('./simulate.js')).simulate(options));
+  .action(async (options: SimulateOptions) => (await import('./simulate.js')).simulate(options));

@@ -15,7 +15,7 @@ export interface Failure {
 const QUESTION = 'What is the capital of Norway?';
 const messages = [{ role: 'user', content: QUESTION }];
 
-const withTool = {
+export const withTool = {
   messages: [{ role: 'user', content: 'What is the weather in Oslo?' }],
   tools: [
     {

@@ -1,0 +1,58 @@
+import type { Fields } from '#core';
+import { type Failure, FAILURES, withTool } from './failures.js';
+
+/** One request of the demo's traffic, and the simulated model that answers it. */
+export interface Scene extends Omit<Failure, 'title' | 'route'> {
+  route: Failure['route'] | '/messages';
+  /** Sent in place of the real key. */
+  key?: string;
+}
+
+const input = 'What is the capital of Norway?';
+const messages = [{ role: 'user', content: input }];
+const stream = true;
+
+const chat = { server: 'vllm', route: '/chat/completions', request: { messages } } as const;
+const healthy = { ...chat, model: 'healthy', served: 'qwen3-healthy' } as const;
+
+const GOOD: readonly Scene[] = [
+  { ...healthy, request: { messages, stream } },
+  { ...healthy, request: withTool },
+  { ...healthy, route: '/responses', request: { input, stream } },
+  { ...healthy, route: '/messages', request: { messages, max_tokens: 1000, stream } },
+  { ...healthy, request: { messages: [{ role: 'developer', content: 'Be brief.' }, ...messages] } },
+];
+
+const BAD: readonly Scene[] = [
+  ...FAILURES,
+  { ...chat, model: 'empty-once', served: 'qwen3-empty-once', server: 'sglang' },
+  // The caller asks for thinking, so it is not turned off, and the empty reply is delivered.
+  {
+    ...chat,
+    model: 'insistent-thinker',
+    served: 'qwen3.5-long-thinker',
+    request: { messages, max_tokens: 100, chat_template_kwargs: { enable_thinking: true } },
+  },
+  { ...chat, model: 'lost-call', served: 'gpt-oss-lost-call-once', server: 'trtllm', request: withTool },
+  { ...chat, model: 'empty-always', served: 'qwen3-empty-always', server: 'llamacpp' },
+  { ...chat, model: 'broken-stream', served: 'qwen3-broken-once', request: { messages, stream } },
+  { ...chat, model: 'busy', served: 'qwen3-busy-once' },
+  { ...healthy, model: 'wrong-key', key: 'wrong' },
+];
+
+const GOOD_PER_BAD = 2;
+
+/** Every fault once, with good requests in between. Clients and the config know each model as `demo-…`. */
+export const ROUND: readonly Scene[] = BAD.flatMap((bad, at) => [
+  ...[...GOOD, ...GOOD].slice((at * GOOD_PER_BAD) % GOOD.length).slice(0, GOOD_PER_BAD),
+  bad,
+]).map((scene) => ({ ...scene, model: `demo-${scene.model}` }));
+
+/** The `models` of a gateway that can serve the round. `origin` is that of `telltale simulate`. */
+export function demoModels(origin: string): Fields[] {
+  const distinct = new Map(ROUND.map((scene) => [scene.model, scene]));
+  return [...distinct.values()].map(({ model, server, served }) => ({
+    name: model,
+    deployments: [{ name: server, adapter: server, url: `${origin}/${server}/v1`, model: served }],
+  }));
+}
