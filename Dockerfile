@@ -1,0 +1,20 @@
+FROM node:24-slim AS build
+WORKDIR /build
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts
+COPY . .
+RUN npm run build && npm prune --omit=dev --ignore-scripts
+
+FROM node:24-slim
+ENV NODE_ENV=production
+# From here, a plugin that is mounted anywhere can import telltale-gateway/plugin.
+WORKDIR /node_modules/telltale-gateway
+COPY --from=build /build/package.json ./
+COPY --from=build /build/node_modules node_modules
+COPY --from=build /build/dist dist
+# A number, so that Kubernetes can tell that it is not root.
+USER 1000:1000
+EXPOSE 4000
+# No shell and no npm in between, so that SIGTERM reaches Node and starts the drain.
+ENTRYPOINT ["node", "/node_modules/telltale-gateway/dist/apps/gateway/src/main.js"]
+CMD ["serve", "--config", "/etc/telltale/config.yaml", "--host", "0.0.0.0"]
