@@ -1,0 +1,83 @@
+# Made from monitoring/alerts.ts by `npm run generate`.
+groups:
+  - name: telltale
+    rules:
+      - alert: TelltaleSilentEmptyRateHigh
+        expr: sum by (namespace, model, deployment) (increase(telltale_empty_replies_total{job="telltale"}[10m])) / sum by (namespace, model, deployment) (increase(telltale_attempts_total{job="telltale",result=~"ok|unusable"}[10m])) > 0.05 and sum by (namespace, model, deployment) (increase(telltale_empty_replies_total{job="telltale"}[10m])) >= 5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A deployment often answers 200 with nothing in it.
+          description: '{{ $value | humanizePercentage }} of the replies of {{ $labels.model }} on {{ $labels.deployment }} have no answer and no call.'
+          runbook_url: docs/runbook.md#telltalesilentemptyratehigh
+      - alert: TelltaleEmptyRepliesReachUsers
+        expr: sum by (namespace, model, cause) (increase(telltale_empty_replies_total{job="telltale",outcome="delivered"}[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Clients get replies with no answer.
+          description: Empty replies of {{ $labels.model }} were delivered, for the cause {{ $labels.cause }}.
+          runbook_url: docs/runbook.md#telltaleemptyrepliesreachusers
+      - alert: TelltaleToolCallsDropped
+        expr: sum by (namespace, model, deployment) (increase(telltale_findings_total{job="telltale",kind="tool_call_dropped",action!="retried"}[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Tool calls are lost for good.
+          description: Calls of {{ $labels.model }} on {{ $labels.deployment }} could be neither mended nor retried.
+          runbook_url: docs/runbook.md#telltaletoolcallsdropped
+      - alert: TelltaleErrorRateHigh
+        expr: sum by (namespace, model) (increase(telltale_requests_total{job="telltale",outcome="failed"}[10m])) / sum by (namespace, model) (increase(telltale_requests_total{job="telltale",outcome!~"rejected|cancelled"}[10m])) > 0.05 and sum by (namespace, model) (increase(telltale_requests_total{job="telltale",outcome="failed"}[10m])) >= 5
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Requests fail in spite of retries and fallbacks.
+          description: '{{ $value | humanizePercentage }} of the requests for {{ $labels.model }} end in an error.'
+          runbook_url: docs/runbook.md#telltaleerrorratehigh
+      - alert: TelltaleDeploymentResting
+        expr: max by (namespace, model, deployment) (max_over_time(telltale_deployment_endpoints{job="telltale",state="resting"}[2m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A deployment keeps failing, and is rested.
+          description: '{{ $labels.model }} on {{ $labels.deployment }} has been resting for ten minutes.'
+          runbook_url: docs/runbook.md#telltaledeploymentresting
+      - alert: TelltaleModelDown
+        expr: sum by (namespace, model) (telltale_deployment_endpoints{job="telltale",state="serving"}) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Every deployment of a model is down.
+          description: No replica has a healthy deployment of {{ $labels.model }}.
+          runbook_url: docs/runbook.md#telltalemodeldown
+      - alert: TelltaleRedisDown
+        expr: min by (namespace, job) (telltale_redis_up{job="telltale"}) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Redis is unavailable.
+          description: A replica of {{ $labels.job }} cannot use Redis, so its limits hold for it alone.
+          runbook_url: docs/runbook.md#telltaleredisdown
+      - alert: TelltaleConfigReloadFailed
+        expr: min by (namespace, job) (telltale_config_last_reload_successful{job="telltale"}) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The config file is refused.
+          description: '{{ $labels.job }} serves an older config, and would not start again with this one.'
+          runbook_url: docs/runbook.md#telltaleconfigreloadfailed
+      - alert: TelltaleDown
+        expr: absent(up{job="telltale"}) or max by (namespace, job) (up{job="telltale"}) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No gateway is scraped.
+          description: No replica of {{ $labels.job }} answers Prometheus, so the other alerts cannot fire.
+          runbook_url: docs/runbook.md#telltaledown

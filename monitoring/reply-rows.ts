@@ -1,0 +1,148 @@
+// The upper half of the dashboard: what was wrong with replies, and what it took to put them right.
+import { figure, graph, type Panel, ranking } from './panels.js';
+import {
+  ofDeployment,
+  ofModel,
+  perMinute,
+  perMinuteIfSeen,
+  perSecond,
+  ratio,
+  total,
+  totalFromBirth,
+} from './queries.js';
+
+const empties = (...matchers: string[]): string => ofDeployment('telltale_empty_replies_total', ...matchers);
+const findings = (...matchers: string[]): string => ofDeployment('telltale_findings_total', ...matchers);
+const attempts = (...matchers: string[]): string => ofDeployment('telltale_attempts_total', ...matchers);
+const replies = attempts('result=~"ok|unusable"');
+
+export const headline = (): Panel[] => [
+  figure({
+    title: 'Silent-empty replies',
+    description:
+      'Backend replies with status 200 and neither an answer nor a call, in the time range: the sum of the next three. Look below for their model and cause.',
+    queries: { replies: total(empties()) },
+    colour: 'yellow',
+  }),
+  figure({
+    title: 'Recovered',
+    description:
+      'Of those, the ones whose client got an answer after all. Nothing is urgent, but most cost a second backend call: cure the cause.',
+    queries: { replies: total(empties('outcome="recovered"')) },
+    colour: 'green',
+  }),
+  figure({
+    title: 'Reached a user empty',
+    description:
+      'Delivered with no answer, and flagged. Usually thinking spent the token limit and could not be turned off: raise the limit. Also check for `mode: observe` and `on_failure: pass`.',
+    queries: { replies: total(empties('outcome="delivered"')) },
+    colour: 'red',
+  }),
+  figure({
+    title: 'Ended in an error',
+    description:
+      'Not recovered, so the client got an error that names the cause. A request that was tried twice counts twice. Give the model a second deployment or a fallback.',
+    queries: { replies: total(empties('outcome="failed"')) },
+    colour: 'orange',
+  }),
+  figure({
+    title: 'Silent-empty share',
+    description: 'Of all backend replies with status 200. When it rises, look at what changed on the server.',
+    queries: { share: ratio(total(empties()), total(replies)) },
+    unit: 'percentunit',
+    noValue: 'No traffic',
+    colour: 'yellow',
+  }),
+  figure({
+    title: 'Dropped tool calls',
+    description:
+      "Calls that a backend made and that could not be delivered, whether or not a retry then worked. Check the server's tool parser.",
+    queries: { calls: total(findings('kind="tool_call_dropped"')) },
+    colour: 'orange',
+  }),
+];
+
+export const emptyReplies = (): Panel[] => [
+  graph({
+    title: 'Silent-empty replies per minute',
+    description:
+      '`delivered` reached a user, and `failed` became an error. If there is a step, look for a change of model, server or client at that time.',
+    queries: { '{{outcome}}': perMinute(empties(), 'outcome') },
+    stacked: true,
+    colours: { recovered: 'green', delivered: 'red', failed: 'orange' },
+  }),
+  graph({
+    title: 'Silent-empty share by deployment',
+    description:
+      "If one deployment of a model stands out, compare its server's version and flags with the others'. If all do, look at the clients.",
+    queries: {
+      '{{model}} on {{deployment}}': ratio(
+        perSecond(empties(), 'model, deployment'),
+        perSecond(replies, 'model, deployment'),
+      ),
+    },
+    unit: 'percentunit',
+  }),
+  ranking({
+    title: 'Silent-empty replies by cause',
+    description: "Start with the largest. The gateway's own page, /ui, gives the cure for each cause.",
+    by: ['model', 'cause'],
+    query: (by) => total(empties(), by),
+  }),
+];
+
+export const otherFindings = (): Panel[] => [
+  ranking({
+    title: 'Dropped calls by function',
+    description:
+      'If one function leads, simplify its schema. `unknown`: the server hid the name. `undeclared`: the request did not offer it.',
+    by: ['model', 'function'],
+    query: (by) => totalFromBirth(ofDeployment('telltale_dropped_tool_calls_total'), by),
+  }),
+  graph({
+    title: 'Findings per minute',
+    description:
+      'Everything that was wrong with a reply, and what was done. Act on `flagged`, which clients got as it was, and on `failed`. A steady `repaired` usually means that a parser is off on the server.',
+    queries: { '{{kind}} {{action}}': perMinuteIfSeen(findings(), 'kind, action') },
+    noValue: 'None',
+    stacked: true,
+  }),
+  ranking({
+    title: 'Request fixes',
+    description:
+      'Requests that were rephrased for their server or template, by rule. They need no action, but show what would break without the gateway.',
+    by: ['rule'],
+    query: (by) => totalFromBirth(ofModel('telltale_request_fixes_total'), by),
+  }),
+];
+
+export const costOfRecovery = (): Panel[] => [
+  graph({
+    title: 'Extra attempts per minute',
+    description:
+      '`recovery` follows an unusable reply, `retry` a connection failure, 429 or 5xx, and `fallback` goes to another model. To spend less, cure the cause or lower `recovery.attempts`.',
+    queries: { '{{reason}}': perMinute(attempts('reason!="first"'), 'reason') },
+    stacked: true,
+  }),
+  graph({
+    title: 'Discarded tokens per minute',
+    description:
+      'Tokens of attempts whose reply was not delivered. If thinking spends them, give the server a thinking budget.',
+    queries: { '{{type}}': perMinute(ofDeployment('telltale_tokens_total', 'use="discarded"'), 'type') },
+    noValue: 'None',
+    stacked: true,
+  }),
+  graph({
+    title: 'Backend time discarded',
+    description:
+      'The share of time in backend calls that went on replies that were not delivered. Cure the model with the most first.',
+    queries: {
+      '{{model}}': ratio(
+        perSecond(ofDeployment('telltale_attempt_seconds_total', 'use="discarded"'), 'model'),
+        perSecond(ofDeployment('telltale_attempt_seconds_total'), 'model'),
+      ),
+    },
+    unit: 'percentunit',
+    noValue: 'None',
+  }),
+];

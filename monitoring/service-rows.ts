@@ -1,0 +1,134 @@
+// The lower half of the dashboard: what any gateway is watched for.
+import { graph, type Panel } from './panels.js';
+import { ofDeployment, ofGateway, ofModel, perMinuteIfSeen, perSecond, quantile, ratio, sum } from './queries.js';
+
+const requests = (...matchers: string[]): string => ofModel('telltale_requests_total', ...matchers);
+
+const percentiles = (buckets: string): Record<string, string> => ({
+  '{{model}} median': quantile(0.5, buckets, 'model'),
+  '{{model}} p95': quantile(0.95, buckets, 'model'),
+});
+
+export const traffic = (): Panel[] => [
+  graph({
+    title: 'Requests by outcome',
+    description:
+      '`rejected` was turned away: a bad request, a key or a full queue. `cancelled` was left by its client; if that grows, check the timeouts of clients and proxies.',
+    queries: { '{{outcome}}': perSecond(requests(), 'outcome') },
+    unit: 'reqps',
+    stacked: true,
+    colours: {
+      clean: 'green',
+      repaired: 'blue',
+      recovered: 'yellow',
+      flagged: 'orange',
+      failed: 'red',
+      rejected: 'purple',
+      cancelled: 'text',
+    },
+  }),
+  graph({
+    title: 'Error rate',
+    description:
+      'Requests that failed in spite of retries and fallbacks, of those that were served. See the next panel for the deployment.',
+    queries: {
+      '{{model}}': ratio(
+        perSecond(requests('outcome="failed"'), 'model'),
+        perSecond(requests('outcome!~"rejected|cancelled"'), 'model'),
+      ),
+    },
+    unit: 'percentunit',
+  }),
+  graph({
+    title: 'Failed backend calls per minute',
+    description:
+      "`error` is a 429 or 5xx, and `rejected` another 4xx: read the server's log. For `unreachable`, check the URL and the network; for `timeout`, the server's load.",
+    queries: {
+      '{{deployment}} {{result}}': perMinuteIfSeen(
+        ofDeployment('telltale_attempts_total', 'result!~"ok|unusable|cancelled"'),
+        'deployment, result',
+      ),
+    },
+    noValue: 'None',
+    stacked: true,
+  }),
+];
+
+export const speed = (): Panel[] => [
+  graph({
+    title: 'Request duration',
+    description:
+      'From a request to the end of its reply, with all its attempts. If it rises alone, look for longer replies, recovery or a queue.',
+    queries: percentiles(ofModel('telltale_request_duration_seconds_bucket')),
+    unit: 's',
+  }),
+  graph({
+    title: 'Time to first token',
+    description:
+      "Of streamed backend calls. It rises with the server's queue and the prompts' length: add capacity, or try `routing: prefix_affinity`.",
+    queries: percentiles(ofDeployment('telltale_time_to_first_token_seconds_bucket')),
+    unit: 's',
+  }),
+  graph({
+    title: 'Generated tokens per second',
+    description: 'Of all requests together. If it stays flat while the duration rises, the servers are full: add one.',
+    queries: { '{{model}}': perSecond(ofDeployment('telltale_tokens_total', 'type="completion"'), 'model') },
+    stacked: true,
+  }),
+];
+
+export const health = (): Panel[] => [
+  graph({
+    title: 'Endpoints serving',
+    description:
+      "The share of a deployment's addresses that are not resting, as the replicas see it. Below 100%, check that server; it returns by itself once it answers.",
+    queries: {
+      '{{model}} on {{deployment}}': ratio(
+        sum(ofDeployment('telltale_deployment_endpoints', 'state="serving"'), 'model, deployment'),
+        sum(ofDeployment('telltale_deployment_endpoints'), 'model, deployment'),
+      ),
+    },
+    unit: 'percentunit',
+  }),
+  graph({
+    title: 'In flight and queued',
+    description: 'Requests queue while every deployment is at its `max_in_flight`. If they stay queued, add capacity.',
+    queries: {
+      'on {{deployment}}': sum(ofDeployment('telltale_deployment_in_flight'), 'deployment'),
+      queued: sum(ofModel('telltale_queued_requests')),
+    },
+  }),
+  graph({
+    title: 'Refusals per minute',
+    description:
+      'Requests turned away for their key, its limits or its budget. If a limit is met by honest use, raise it for that key.',
+    queries: { '{{reason}}': perMinuteIfSeen(ofGateway('telltale_refusals_total'), 'reason') },
+    noValue: 'None',
+    stacked: true,
+  }),
+];
+
+export const gateway = (): Panel[] => [
+  graph({
+    title: 'Replicas',
+    description:
+      'The lines should coincide. If one falls, the log of the replica says why Redis or its config file was refused. With no Redis configured, that line is absent.',
+    queries: {
+      scraped: sum(ofGateway('up')),
+      'config accepted': sum(ofGateway('telltale_config_last_reload_successful')),
+      'Redis up': sum(ofGateway('telltale_redis_up')),
+    },
+  }),
+  graph({
+    title: 'Processor',
+    description: 'Of one core, which is about all that a replica can use. Above 70%, add replicas.',
+    queries: { '{{instance}}': perSecond(ofGateway('process_cpu_seconds_total'), 'instance') },
+    unit: 'percentunit',
+  }),
+  graph({
+    title: 'Memory',
+    description: "It grows with the requests in flight and their size. Keep the container's limit well above it.",
+    queries: { '{{instance}}': sum(ofGateway('process_resident_memory_bytes'), 'instance') },
+    unit: 'bytes',
+  }),
+];
