@@ -1,0 +1,107 @@
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { program } from '../../scripts/programs.mjs';
+import { Program } from './program.mjs';
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const node = process.execPath;
+const KEY = 'sk-benchmark-0123456789';
+
+const scratch = mkdtempSync(join(tmpdir(), 'telltale-bench-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+
+function written(name, content) {
+  writeFileSync(join(scratch, name), typeof content === 'string' ? content : JSON.stringify(content));
+  return join(scratch, name);
+}
+
+export const startBackend = () => Program.start((port) => [node, here('backend.mjs'), port]);
+
+export const startPipe = (backend) => Program.start((port) => [node, here('pipe.mjs'), port, backend.port]);
+
+export function startTelltale(backend, settings = {}) {
+  const deployment = { adapter: 'vllm', url: `${backend.origin}/v1` };
+  const models = [
+    { name: 'qwen3', deployments: [deployment] },
+    { name: 'qwen3-slow', deployments: [deployment] },
+    { name: 'gpt-oss', deployments: [{ ...deployment, transport: 'raw' }] },
+  ];
+  const main = here('../../dist/apps/gateway/src/main.js');
+  return Program.start((port) => [
+    node,
+    main,
+    'serve',
+    '--port',
+    port,
+    '--config',
+    written(`${port}.yaml`, { models, ...settings }),
+  ]);
+}
+
+/** With a key whose limits and budget are checked in Redis at each request. */
+export async function startTelltaleWithRedis(backend) {
+  const redis = await Program.start((port) => [
+    program('redis-server'),
+    '--bind',
+    '127.0.0.1',
+    '--port',
+    port,
+    '--save',
+    '',
+  ]);
+  const settings = {
+    redis: { url: `redis://127.0.0.1:${redis.port}` },
+    auth: { keys: [{ name: 'bench', key: KEY, rpm: 1e9, tpm: 1e12 }] },
+  };
+  return Object.assign(await startTelltale(backend, settings), { headers: { authorization: `Bearer ${KEY}` } });
+}
+
+const LITELLM = here('../../.cache/peers/litellm/bin/litellm');
+const PORTKEY = here('../../.cache/peers/portkey/node_modules/@portkey-ai/gateway/build/start-server.js');
+const NGINX = here('../../.cache/peers/nginx');
+
+const startNginx = (backend) =>
+  Program.start((port) => {
+    const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
+    const config = `daemon off; master_process off; pid nginx.pid; events {}
+      http {
+        access_log off; client_body_buffer_size 1m; ${paths.join(' ')}
+        upstream backend { server 127.0.0.1:${backend.port}; keepalive 64; }
+        server {
+          listen 127.0.0.1:${port};
+          location / { proxy_pass http://backend; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off; }
+        }
+      }`;
+    return [NGINX, '-p', scratch, '-e', 'stderr', '-c', written('nginx.conf', config)];
+  });
+
+async function startPortkey(backend) {
+  const command = (port) => [node, '--import', here('on-loopback.mjs'), PORTKEY, `--port=${port}`, '--headless'];
+  const headers = { 'x-portkey-provider': 'openai', 'x-portkey-custom-host': `${backend.origin}/v1` };
+  return Object.assign(await Program.start(command, { NODE_ENV: 'production' }), { headers });
+}
+
+function startLiteLlm(backend) {
+  const litellm_params = { model: 'hosted_vllm/qwen3', api_base: `${backend.origin}/v1` };
+  const config = written('litellm.yaml', { model_list: [{ model_name: 'qwen3', litellm_params }] });
+  return Program.start(
+    (port) => [LITELLM, '--config', config, '--host', '127.0.0.1', '--port', port, '--telemetry', 'False'],
+    {
+      LITELLM_LOCAL_MODEL_COST_MAP: 'True',
+      LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: 'True',
+      LITELLM_LOG: 'ERROR',
+      LITELLM_MODE: 'PRODUCTION',
+    },
+  );
+}
+
+/** The peers that `bench/overhead/install-peers.sh` has installed. */
+export const PEERS = Object.fromEntries(
+  [
+    ['nginx', NGINX, startNginx],
+    ['Portkey', PORTKEY, startPortkey],
+    ['LiteLLM', LITELLM, startLiteLlm],
+  ].flatMap(([name, file, start]) => (existsSync(file) ? [[name, start]] : [])),
+);
