@@ -6,7 +6,8 @@ import { setUp } from './support/gateway.js';
 const FORECAST: Record<string, string> = { Oslo: 'sun', Bergen: 'rain', Tromsø: 'snow' };
 const ANSWER = 'Expect sun, rain, snow.';
 const call = (city: string) => ({ name: 'weather', arguments: { city } });
-const resultsIn = ({ messages }: Turn) => messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
+const resultsIn = ({ messages }: Turn) =>
+  messages.filter(({ role }) => role === 'tool').map(({ content }) => content as string);
 
 /** One call, then two at once, then an answer made of the results. */
 const forecaster = (turn: Turn): Reply => {
