@@ -1,5 +1,5 @@
 // Finds the real programs that the tests run against, and installs a missing one under .cache/, without root.
-// As a command, it does so ahead of time: `node scripts/programs.mjs [name…]`; with no name, for all of them.
+// As a command, it does so ahead of time: `node scripts/programs.mjs [name…]`; with no name, for all that `npm test` needs.
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -16,6 +16,9 @@ const PACKAGES = {
   promtool: { debian: 'prometheus' },
   'docker-compose': { conda: 'docker-compose' },
 };
+
+/** Only `npm run test:live` needs these. */
+const LIVE_PACKAGES = { 'llama-server': { conda: 'llama.cpp' } };
 
 const CACHE = fileURLToPath(new URL('../.cache/', import.meta.url));
 const LAUNCHERS = path.join(CACHE, 'bin');
@@ -51,7 +54,7 @@ export function program(name) {
 function install(name) {
   fs.mkdirSync(LAUNCHERS, { recursive: true });
   const failures = [];
-  for (const [source, pack] of Object.entries(PACKAGES[name] ?? {})) {
+  for (const [source, pack] of Object.entries(PACKAGES[name] ?? LIVE_PACKAGES[name] ?? {})) {
     // A folder of its own and a rename at the end keep test files that install at the same time apart.
     const folder = fs.mkdtempSync(path.join(CACHE, `${name}-`));
     try {

@@ -10,6 +10,8 @@ export const llamacpp: Adapter = {
     { name: 'llamacpp_tool_choice', apply: withChoiceAsWord },
     renameField('llamacpp_thinking_budget', 'thinking_token_budget', 'thinking_budget_tokens'),
   ],
+  // A last message of the assistant's is continued, not answered.
+  assumes: { continue_final_message: true },
   healthPath: '/health',
   recognises: (listed) => listed['owned_by'] === 'llamacpp',
   readError: (error) =>

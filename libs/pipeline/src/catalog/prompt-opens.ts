@@ -31,9 +31,11 @@ export class PromptOpens {
   /** `thinking` is the request's switch, if it has one. */
   forRequest(body: ChatBody, thinking: boolean | undefined): boolean | Promise<boolean> {
     const { family, splitsReasoning } = this.served;
-    const isPrefill = body['continue_final_message'] === true || body['add_generation_prompt'] === false;
+    const lastRole = body.messages.at(-1)?.role;
+    const isPrefill =
+      (lastRole === 'assistant' && body['continue_final_message'] === true) || body['add_generation_prompt'] === false;
     if (!family.markers || splitsReasoning || thinking === false || isPrefill) return false;
-    const ending = this.after(body.messages.at(-1)?.role === 'tool' ? 'tool' : 'user', thinking);
+    const ending = this.after(lastRole === 'tool' ? 'tool' : 'user', thinking);
     return ending instanceof Promise ? ending.then(({ opens }) => opens) : ending.opens;
   }
 

@@ -91,7 +91,10 @@ async function prepareConversation(request: Conversation, preparation: Preparati
     choices: body.n ?? 1,
     expectations: chatExpectationsOf(switched, {
       namesStopString: namesStopString(served) && transport !== 'responses',
-      promptOpens: await served.promptOpens.forRequest(switched, context.thinking),
+      promptOpens: await served.promptOpens.forRequest(
+        { ...deployment.adapter.assumes, ...switched },
+        context.thinking,
+      ),
       thinkingOff: given?.on === false && family.thinking !== 'always',
       isRaw: transport === 'raw',
     }),

@@ -1,0 +1,38 @@
+// Replies of any length: the usual ones, and those that make a stage hold back or read again as much as it can.
+
+const fill = (unit, size) => unit.repeat(Math.ceil(size / unit.length));
+const nested = (size) => `{"a":${fill('[', size / 2)}${fill(']', size / 2)}}`;
+const content = (before, unit, after = '') => ({ text: (size) => before + fill(unit, size) + after });
+
+const PROSE = 'The kettle is on, and `tea` is near.\n';
+const CALL = '<tool_call>{"name":"note","arguments":';
+const HEADER = '<|channel|>commentary to=functions.note<|message|>';
+
+/** `text` is sent as content, unless `as` names reasoning, a call's arguments or raw harmony. */
+export const CASES = {
+  prose: content('', PROSE),
+  'reasoning, then an answer': content('<think>', PROSE, '</think>Tea.'),
+  'reasoning with no end': { ...content('', PROSE), as: 'reasoning' },
+  'all `<`': content('', '<'),
+  'all backticks': content('', '`'),
+  'endless white space': content('Tea.', ' \n'),
+  'white space after a marker': content('<tool_call>', ' \n', 'Tea.'),
+  'endless closers': content('', '</think>'),
+  'endless end tokens': content('Tea.', '<|im_end|>'),
+  'endless call openers': content('', '<tool_call>'),
+  'endless calls': content('', `${CALL}{"text":"Tea."}}</tool_call>`),
+  'an unclosed JSON call': content(`${CALL}{"text":"`, PROSE),
+  'an unclosed tagged call': content('<function=note><parameter=text>', 'Tea.</parameter> '),
+  'endless parameters': {
+    text: (size) =>
+      `<function=note>${Array.from({ length: size / 32 }, (_, at) => `<parameter=${at}>1</parameter>`).join('')}`,
+  },
+  'deep JSON in content': { text: (size) => `${CALL}${nested(size)}}</tool_call>` },
+  'deep braces in content': { text: (size) => `<|tool_call>call:note${nested(size)}` },
+  'deep JSON as arguments': { text: nested, as: 'arguments' },
+  'arguments sent again and again': { ...content('', '{"text":"Tea."}'), as: 'arguments' },
+  'harmony with no markers': content('analysis', PROSE, 'assistantfinalTea.'),
+  'a harmony call': { ...content(`${HEADER}{"text":"`, 'Tea. ', '"}<|call|>'), as: 'raw' },
+  'a harmony header with no end': { ...content('<|channel|>', 'to= '), as: 'raw' },
+  'endless harmony messages': { ...content('', '<|channel|>analysis<|message|>Hm.<|end|>'), as: 'raw' },
+};

@@ -1,0 +1,43 @@
+// Reads, mends and judges one reply in a process of its own, and prints what that cost.
+import { Families } from '#families';
+import { chatExpectationsOf, Inspection } from '#repair';
+import { overChat, overRaw } from '#transports';
+import { CASES } from './cases.mjs';
+
+const [name, size, chunkSize] = process.argv.slice(2);
+const { text: textOf, as = 'content' } = CASES[name];
+
+const note = { name: 'note', parameters: { type: 'object', properties: { text: { type: 'string' } } } };
+const request = { model: 'm', messages: [], tools: [{ type: 'function', function: note }] };
+// This family looks for the markers of every dialect, so it does the most work.
+const family = new Families().get('generic');
+const carriage = as === 'raw' ? await overRaw(request) : overChat(request);
+
+const CHOICES = {
+  content: (content) => ({ delta: { content } }),
+  reasoning: (reasoning) => ({ delta: { reasoning } }),
+  arguments: (piece, at) => ({
+    delta: { tool_calls: [{ index: 0, id: 'a', function: { name: at ? '' : 'note', arguments: piece } }] },
+  }),
+  raw: (text) => ({ text }),
+};
+
+function inspect(text) {
+  const inspection = new Inspection(chatExpectationsOf(request), { request, family }, () => {});
+  const reader = carriage.read(() => inspection, { choices: 1, report: (finding) => inspection.report(finding) });
+  const step = Number(chunkSize) || text.length;
+  for (let at = 0; at < text.length; at += step) reader.read({ choices: [CHOICES[as](text.slice(at, at + step), at)] });
+  reader.read({ choices: [{ finish_reason: 'stop' }] });
+  reader.end(false);
+  inspection.verdict();
+}
+
+inspect(textOf(20_000));
+// Decoded from bytes, so that it is one flat string, as a server's is.
+const text = Buffer.from(textOf(Number(size))).toString();
+const residentBefore = process.memoryUsage.rss();
+const cpuBefore = process.cpuUsage();
+inspect(text);
+const { user, system } = process.cpuUsage(cpuBefore);
+const grown = process.resourceUsage().maxRSS * 1024 - residentBefore;
+console.log(JSON.stringify({ ms: (user + system) / 1000, megabytes: Math.max(0, grown) / 1e6 }));
