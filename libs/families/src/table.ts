@@ -101,7 +101,7 @@ export const FAMILY_TABLE = {
     thinking_off: { reasoning_effort: 'low' },
     efforts: { none: 'low', minimal: 'low', xhigh: 'high', max: 'high' },
     dialects: ['harmony'],
-    end_tokens: ['<|return|>', '<|call|>', '<|end|>'],
+    end_tokens: ['<|return|>', '<|call|>', '<|end|>', '<|endoftext|>'],
     history: ['developer_as_system', 'single_system', 'orphan_results_as_user'],
   },
   // A model that is not known gets whatever is unmistakable in any family, and the two most common switches.

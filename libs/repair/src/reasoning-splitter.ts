@@ -81,10 +81,16 @@ export class ReasoningSplitter extends TextStage {
     // It reads like "<think> is a tag", or the server has split already. Only the block's end can tell.
     const [text, closer] = yield* tape.readUntil(Markers.of(this.markers.closer));
     const isEcho = isBlank(text) || text.trim() === this.serverReasoning.trim();
-    if (this.serverReasoning ? !isEcho : !closer && !this.cut) return space + text;
+    const isBlock = closer ? !(yield* tape.lookAhead(this.continuesSentence(tape))) : this.cut;
+    if (!(this.serverReasoning ? isEcho : isBlock)) return space + text;
     if (!isEcho) this.reason(text.trimEnd());
     yield* tape.accept(this.markers.closer);
     this.repaired('reasoning_in_content');
     return undefined;
+  }
+
+  /** As in "<think> and </think> are tags". */
+  private *continuesSentence(tape: Tape): Reading<boolean> {
+    return Boolean(yield* tape.accept(`${this.markers.closer} `)) && /\p{Ll}/u.test(yield* tape.peek());
   }
 }

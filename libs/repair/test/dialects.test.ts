@@ -74,6 +74,15 @@ describe.each(FORMS)('$form, as $family', ({ family, write }) => {
     }
   });
 
+  test('leaves no text behind if the token limit cuts its closers', () => {
+    for (let end = markup.indexOf('Oslo'); end < markup.length; end++) {
+      expect(read({ content: markup.slice(0, end), finish: 'length' })).toMatchObject({
+        content: '',
+        finish: 'length',
+      });
+    }
+  });
+
   test('is withheld if the token limit cuts its name', () => {
     const result = read({ content: markup.slice(0, markup.indexOf('clock') + 3), finish: 'length' });
     expect(result).toMatchObject(outcome({ finish: 'length', findings: ['tool_call_truncated'] }));
@@ -150,6 +159,12 @@ test('a wrapper that holds two calls is read in one dialect', () => {
 test('a call may follow a fence on its closing line', () => {
   const content = '```sh\ndate\n```';
   const result = inspect({ request, content: `${content}<tool_call>${envelope}</tool_call>` });
+  expect(result).toMatchObject(recovered([CLOCK], { content }));
+});
+
+test('a fence that was opened within a line is closed within one', () => {
+  const content = 'Not ```sh\ndate\n``` but this.';
+  const result = inspect({ request, content: `${content}\n<tool_call>${envelope}</tool_call>` });
   expect(result).toMatchObject(recovered([CLOCK], { content }));
 });
 

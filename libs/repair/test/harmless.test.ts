@@ -13,6 +13,7 @@ describe.each([{}, request])('answers that look like faults pass byte for byte (
     'It starts at <think> and stops at </think>, then the answer follows.',
     'The closing tag is </think>',
     '<think> is the tag that opens a block.',
+    '<think> and </think> are its tags.',
     '`<think>` opens it.',
     '<thinking>Hm.</thinking> Hi',
     'a <',

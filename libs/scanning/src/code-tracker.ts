@@ -8,7 +8,9 @@ export class CodeTracker {
   private run = '';
   private runStartsLine = false;
   private lineIsBlank = true;
-  private onOpeningLine = false;
+  /** A fence that was opened within a line, or on this one, may be closed within a line. */
+  private closesInLine = false;
+  private openedInLine = false;
   /** The line so far would close the fence, if nothing more stood on it. */
   private closing = false;
   /** A span that quotes call markup may run over lines, as the markup does. Any other ends with its line. */
@@ -41,11 +43,12 @@ export class CodeTracker {
     if (this.opener) {
       const isSpan = this.opener.length < FENCE_LENGTH;
       if (isSpan ? run !== this.opener : !run.startsWith(this.opener)) return;
-      if (isSpan || this.onOpeningLine) this.close();
+      if (isSpan || this.closesInLine) this.close();
       else this.closing = this.runStartsLine;
     } else if (run.startsWith('`') || (run.length >= FENCE_LENGTH && this.runStartsLine)) {
       this.opener = run;
-      this.onOpeningLine = true;
+      this.closesInLine = true;
+      this.openedInLine = !this.runStartsLine;
       this.quotesMarkup = false;
     }
   }
@@ -59,6 +62,6 @@ export class CodeTracker {
     const endsSpan = this.opener.length < FENCE_LENGTH && (this.lineIsBlank || !this.quotesMarkup);
     if (endsSpan || this.closing) this.close();
     this.lineIsBlank = true;
-    this.onOpeningLine = false;
+    this.closesInLine = this.openedInLine;
   }
 }

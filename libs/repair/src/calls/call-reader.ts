@@ -99,11 +99,15 @@ export class CallReader {
         : [callInText(name, next === 'arguments' ? yield* this.readArguments(form, name) : undefined)];
     if (calls.length === 0) return calls;
     if (calls.some((call) => call.unreadable)) yield* tape.readUntil(Markers.of(...form.closers.filter(isMarker)));
-    if (yield* this.readClosers(form)) return calls;
+    const closed = yield* this.readClosers(form);
+    const cut = tape.ranOut && this.wasCut();
+    // All that can be left is the start of a closer.
+    if (cut) yield* tape.passRest(() => {});
+    if (closed) return calls;
     // Markers and a name with prose after them are a broken call only if the markup is closed as well.
     if (next === 'other' && form.closers.length > 0) return [];
     // Tags have no last bracket, so without a closer more of them may have been on their way.
-    return typeof form.arguments === 'object' && tape.ranOut && this.wasCut() ? [callInText(name, undefined)] : calls;
+    return typeof form.arguments === 'object' && cut ? [callInText(name, undefined)] : calls;
   }
 
   private *readArguments({ arguments: style, closers }: CallForm, name: string): Reading<string | undefined> {
