@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { REQUESTS } from './live/requests.js';
-import { ask } from './support/ask.js';
+import { foldedReply } from './support/folded-reply.js';
 import { setUp } from './support/gateway.js';
 
 const recorded = (name) => ({
@@ -31,7 +31,7 @@ test.each([
   };
   const { openai } = await setUp({ server: 'llamacpp', models });
 
-  const reply = await ask(openai, { ...REQUESTS[name], model, stream: true });
+  const reply = await foldedReply(openai, { ...REQUESTS[name], model, stream: true });
   expect(reply).toEqual({
     reasoning: '',
     content: '',

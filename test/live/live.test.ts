@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseJson } from '#core';
-import { ask } from '../support/ask.js';
+import { foldedReply } from '../support/folded-reply.js';
 import { TestGateway } from '../support/gateway.js';
 import { QUESTION, REQUESTS, THINKING_OFF } from './requests.js';
 import { liveServer, type LiveServer } from './server.js';
@@ -21,11 +21,11 @@ describe.each([
   ['whole', false],
   ['streamed', true],
 ])('%s', (_, stream) => {
-  const through = async (request) => ask(await gateway(), { ...request, model: 'live', stream });
+  const through = async (request) => foldedReply(await gateway(), { ...request, model: 'live', stream });
 
   /** Shows that the server does this without the gateway. Ours must; another server may be free of it. */
   async function expectDirectly(request, shown: (reply) => boolean, { skip }) {
-    const asked = ask(server.direct, { ...request, model: server.deployment.model, stream });
+    const asked = foldedReply(server.direct, { ...request, model: server.deployment.model, stream });
     const reply = await (isOurs ? asked : asked.catch((error) => skip(`the server refuses it: ${error.message}`)));
     skip(!isOurs && !shown(reply), 'the server does not do this');
     expect(reply).toSatisfy(shown);

@@ -1,5 +1,5 @@
 /** A chat reply in one form, whether it was streamed or not. */
-export async function ask(openai, body) {
+export async function foldedReply(openai, body) {
   const reply = { reasoning: '', content: '', calls: [], finish: undefined, findings: [], attempts: 1 };
   const response: AsyncIterable<object> = await openai.chat.completions.create(body);
   for await (const { choices, telltale } of body.stream ? response : [response]) {
