@@ -1,6 +1,7 @@
-import { mkdirSync, renameSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { PLUGIN_API_VERSION } from '#core';
 import { ask, gist, held } from './support/ask.js';
 import { TestGateway } from './support/gateway.js';
 import { deploy } from './support/pool.js';
@@ -44,6 +45,22 @@ describe('a reload', () => {
 
     gateway.child.kill('SIGHUP');
     await expectAfter(3, 1, 'a', 1);
+  });
+
+  it('is not missed, nor fatal, while the gateway is starting', async () => {
+    const [a, b] = [await deploy('a'), await deploy('b')];
+    const file = writeConfig({ ...serving(a.deployment), plugins: ['./meanwhile.mjs'] });
+    // A plugin is loaded after the file has been read.
+    writeFileSync(
+      join(dirname(file), 'meanwhile.mjs'),
+      `import { writeFileSync } from 'node:fs';
+      writeFileSync(${JSON.stringify(file)}, '${JSON.stringify(serving(b.deployment))}');
+      process.kill(process.pid, 'SIGHUP');
+      export default { apiVersion: ${PLUGIN_API_VERSION}, adapters: [] };`,
+    );
+    const gateway = await GatewayProcess.serve(['--config', file]);
+    await expect.poll(() => gateway.metric('telltale_config_reloads_total', { result: 'success' })).toBe(2);
+    expect(gist(await ask(gateway))).toBe('b');
   });
 
   it('lets a request finish, fallback and all, on the config it began with', async () => {

@@ -7,10 +7,13 @@ import { loadSource } from './source.js';
 export type ServeOptions = AddressOptions & SourceOptions;
 
 export async function serve({ host, port, ...source }: ServeOptions): Promise<void> {
-  const gateway = await startGateway({ load: () => loadSource(source), host, port });
-  const reload = (): void => void gateway.reload();
-  gateway.metrics.includeProcess();
+  // It listens for changes before it reads the config, so that none made during the start is missed.
+  const reload = (): void => void starting.then((gateway) => gateway.reload()).catch(() => {});
   if (source.config) watchConfig(source.config, reload);
   process.on('SIGHUP', reload);
+  const starting = startGateway({ load: () => loadSource(source), host, port });
+
+  const gateway = await starting;
+  gateway.metrics.includeProcess();
   closeOnSignal(() => gateway.drain());
 }
