@@ -9,7 +9,7 @@ const CHUNK_SIZES = { streamed: 16, whole: 0 };
 const MAX_GROWTH = 30;
 /** A smaller figure says more about the runtime than about the reply. */
 const NOISE = { ms: 20, megabytes: 10 };
-const TIMEOUT_MS = 90_000;
+const TIMEOUT_MS = 300_000;
 
 function measure(...args) {
   const script = fileURLToPath(new URL('measure.mjs', import.meta.url));

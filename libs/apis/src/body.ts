@@ -1,4 +1,4 @@
-import { type Fields, GatewayError, isFields } from '#core';
+import { type Fields, GatewayError, isFields, nestsDeeper } from '#core';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -10,27 +10,6 @@ export function parseBody(bytes: Uint8Array, maxDepth: number): Fields {
   const body = attempt((): unknown => JSON.parse(text), 'is not valid JSON');
   if (!isFields(body)) throw malformed('must be a JSON object');
   return body;
-}
-
-/** Checked on the text, since parsing megabytes of brackets would take gigabytes. */
-function nestsDeeper(json: string, limit: number): boolean {
-  let depth = 0;
-  for (let at = 0; at < json.length && depth <= limit; at++) {
-    const char = json[at];
-    if (char === '"') at = endOfString(json, at);
-    else if (char === '{' || char === '[') depth++;
-    else if (char === '}' || char === ']') depth--;
-  }
-  return depth > limit;
-}
-
-function endOfString(json: string, start: number): number {
-  for (let quote = json.indexOf('"', start + 1); quote >= 0; quote = json.indexOf('"', quote + 1)) {
-    let before = quote - 1;
-    while (json[before] === '\\') before--;
-    if ((quote - before) % 2 === 1) return quote;
-  }
-  return json.length;
 }
 
 function attempt<Result>(read: () => Result, problem: string): Result {

@@ -218,6 +218,7 @@ const KINDS = {
       `${OSLO}{"city":"Oslo "}`,
       `${OSLO} or Lima`,
     ].map((args) => [`the arguments ${args}`, clock(args)]),
+    ['arguments past the limit of depth', clock(`{"city":${'['.repeat(512)}${']'.repeat(512)}}`)],
     ['no name', clock(OSLO, ''), { lostFunctions: ['unknown'] }],
     ['a name that only the model knows', clock('{', 'secret'), { lostFunctions: ['undeclared'] }],
     ['after a preamble', { ...clock('{'), content: 'Wait.' }, { content: 'Wait.', emptyBecause: undefined }],

@@ -1,4 +1,12 @@
-import { isFields, parseJson } from '#core';
+import { isFields, nestsDeeper, parseJson } from '#core';
+
+/** No tool takes arguments this deep, and clients could not write them out again. */
+const MAX_CALL_DEPTH = 512;
+
+/** The value of JSON that is, or holds, a call's arguments; `undefined` if it is not valid or is too deep. */
+export function parseCallJson(json: string): unknown {
+  return nestsDeeper(json, MAX_CALL_DEPTH) ? undefined : parseJson(json);
+}
 
 const OUTSIDE_STRINGS = /["{}[\]<]/g;
 const INSIDE_STRINGS = /["\\]/g;
@@ -86,10 +94,10 @@ export function escapeControls(json: string): string {
   return escaped + json.slice(start);
 }
 
-/** The same for JSON texts that differ only in spacing, escapes and order of keys. It does not recurse: JSON can be deep. */
+/** The same for JSON texts that differ only in spacing, escapes and order of keys. */
 export function fingerprint(json: string, spell: (leaf: unknown) => string = JSON.stringify): string {
   const parts: string[] = [];
-  const pending = [parseJson(json)];
+  const pending = [parseCallJson(json)];
   for (const value of pending) {
     if (Array.isArray(value)) {
       parts.push(`[${value.length}`);

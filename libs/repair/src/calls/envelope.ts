@@ -1,5 +1,5 @@
-import { type DeclaredTools, fieldsOf, isFields, newCallId, parseJson, textOf, type ToolCall } from '#core';
-import { escapeControls, jsonMembers, jsonParts, type Reading, SPACE, type Tape } from '#scanning';
+import { type DeclaredTools, fieldsOf, isFields, newCallId, textOf, type ToolCall } from '#core';
+import { escapeControls, jsonMembers, jsonParts, parseCallJson, type Reading, SPACE, type Tape } from '#scanning';
 import { mendArguments } from './mend-arguments.js';
 import { declaredName, MAX_NAME_CHARS, readName } from './names.js';
 
@@ -59,8 +59,8 @@ function* skipToNext(tape: Tape, tools: DeclaredTools): Reading<boolean> {
 }
 
 function callsInEnvelope(written: string, tools: DeclaredTools, bare: boolean): ToolCall[] {
-  const json = parseJson(written) === undefined ? escapeControls(written) : written;
-  const value = parseJson(json);
+  const json = parseCallJson(written) === undefined ? escapeControls(written) : written;
+  const value = parseCallJson(json);
   if (value === undefined) return brokenCall(written, tools, bare);
   const calls = (Array.isArray(value) ? jsonParts(json) : [json]).map((one) => readCall(one, tools, bare));
   const isDeclared = (call?: ToolCall): boolean => call !== undefined && tools.has(call.name);
@@ -73,7 +73,7 @@ function readCall(json: string, tools: DeclaredTools, bare: boolean): ToolCall |
   const outer = jsonMembers(json);
   const inner = outer.get('function');
   const members = inner?.startsWith('{') ? jsonMembers(inner) : outer;
-  const written = textOf(parseJson(members.get('name') ?? ''));
+  const written = textOf(parseCallJson(members.get('name') ?? ''));
   const name = declaredName(written, tools) ?? written;
   const args = members.get('arguments') ?? members.get('parameters');
   const hasOtherKeys = [...outer.keys(), ...members.keys()].some((key) => !ENVELOPE_KEYS.includes(key));
@@ -83,7 +83,7 @@ function readCall(json: string, tools: DeclaredTools, bare: boolean): ToolCall |
 
 /** A model that describes its tools writes a schema, a list or words where a call has arguments. */
 function areArguments(written: string, parameters: unknown): boolean {
-  const args = parseJson(mendArguments(written) ?? '');
+  const args = parseCallJson(mendArguments(written) ?? '');
   if (!isFields(args)) return false;
   const isSchema = args['type'] === 'object' && isFields(args['properties']);
   return !isSchema || 'properties' in fieldsOf(fieldsOf(parameters)['properties']);

@@ -1,5 +1,5 @@
-import { isFields, parseJson } from '#core';
-import { escapeControls, fingerprint, JsonExtent } from '#scanning';
+import { isFields } from '#core';
+import { escapeControls, fingerprint, JsonExtent, parseCallJson } from '#scanning';
 
 const FENCED = /^```(?:json)?([^]*)```$/;
 /** What a server's parser may leave after the arguments: a spare brace, or the markers that close the call. */
@@ -7,7 +7,7 @@ const LEFTOVERS = /^(?:[\s}]|<[^\s<>]{1,40}>){0,16}$/;
 
 /** Arguments as the text of one JSON object, if there is exactly one way to read them so. Nothing is ever added. */
 export function mendArguments(written: string): string | undefined {
-  const value = parseJson(written);
+  const value = parseCallJson(written);
   if (isFields(value)) return written;
   // Encoded twice.
   if (typeof value === 'string') return mendArguments(value);
@@ -21,7 +21,7 @@ function soleObject(json: string): string | undefined {
   for (let at = 0; !LEFTOVERS.test(json.slice(at));) {
     const end = new JsonExtent().read(json, at);
     const object = json.slice(at, end).trim();
-    if (end < 0 || !isFields(parseJson(object))) return undefined;
+    if (end < 0 || !isFields(parseCallJson(object))) return undefined;
     readings.set(fingerprint(object), object);
     at = end;
   }

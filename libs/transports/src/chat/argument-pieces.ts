@@ -1,5 +1,5 @@
-import { isFields, parseJson } from '#core';
-import { fingerprint, JsonExtent } from '#scanning';
+import { isFields } from '#core';
+import { fingerprint, JsonExtent, parseCallJson } from '#scanning';
 
 /** The pieces of one call's arguments. If they join into JSON, that is what they mean; only then are slips considered. */
 export class ArgumentPieces {
@@ -38,7 +38,8 @@ export class ArgumentPieces {
   }
 
   join(): { json: string; mended: boolean } {
-    const json = this.joined === this.last || parseJson(this.joined) !== undefined ? undefined : this.withoutSlips();
+    const json =
+      this.joined === this.last || parseCallJson(this.joined) !== undefined ? undefined : this.withoutSlips();
     return { json: json ?? this.joined, mended: json !== undefined };
   }
 
@@ -47,11 +48,11 @@ export class ArgumentPieces {
     if (supersedes(later, first)) return later;
     if (supersedes(first, later)) return first;
     const restates = this.cumulative || last.startsWith(joined.slice(0, -last.length));
-    return restates && isFields(parseJson(last)) ? last : undefined;
+    return restates && isFields(parseCallJson(last)) ? last : undefined;
   }
 }
 
 /** Whether these arguments make the others needless, which are the same again or the placeholder `{}`. */
 export function supersedes(json: string, other: string): boolean {
-  return isFields(parseJson(json)) && (other.trim() === '{}' || fingerprint(json) === fingerprint(other));
+  return isFields(parseCallJson(json)) && (other.trim() === '{}' || fingerprint(json) === fingerprint(other));
 }
