@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MAX_HELD_CHARS } from '#core';
-import { foldedReply } from './support/folded-reply.js';
+import { chat } from './support/chat.js';
 import { setUp } from './support/gateway.js';
 
 const request = {
@@ -13,7 +13,7 @@ const argumentsOf = (length) => `{"text":"${'x'.repeat(length)}"}`;
 
 async function replyTo(reply) {
   const models = { qwen3: { ...reply, cut: 1 << 16, usage: { completion_tokens: 1 } } };
-  return foldedReply((await setUp({ models, model: { recovery: { attempts: 0 } } })).openai, request);
+  return chat((await setUp({ models, model: { recovery: { attempts: 0 } } })).openai, request);
 }
 
 test('a call just within what may be held back is delivered', async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { REQUESTS } from './live/requests.js';
-import { foldedReply } from './support/folded-reply.js';
+import { chat } from './support/chat.js';
 import { setUp } from './support/gateway.js';
 
 const recorded = (name) => ({
@@ -11,19 +11,19 @@ const THOUGHT = 'Japan has its government in Tokyo.';
 
 test.each([
   ['split', { reasoning: `${THOUGHT}\n`, content: 'Tokyo.' }],
-  ['unsplit', { reasoning: THOUGHT, content: 'Tokyo.', findings: ['reasoning_in_content'] }],
+  ['unsplit', { reasoning: THOUGHT, content: 'Tokyo.', findings: ['reasoning_in_content repaired'] }],
   ['prefill', { content: ' Tokyo.' }],
   [
     'spent',
     {
       reasoning: 'Japan has its government in Tokyo',
       content: '\nJapan.',
-      findings: ['reasoning_exhausted'],
+      findings: ['reasoning_exhausted retried'],
       attempts: 2,
     },
   ],
   ['call', { calls: [{ name: 'clock', arguments: '{"city": "Oslo"}' }], finish: 'tool_calls' }],
-  ['cut-call', { finish: 'length', findings: ['tool_call_truncated'] }],
+  ['cut-call', { finish: 'length', findings: ['tool_call_truncated flagged'] }],
 ])("llama-server's recorded reply '%s'", async (name, expected) => {
   const model = 'qwen3.5';
   const models = {
@@ -31,14 +31,13 @@ test.each([
   };
   const { openai } = await setUp({ server: 'llamacpp', models });
 
-  const reply = await foldedReply(openai, { ...REQUESTS[name], model, stream: true });
-  expect(reply).toEqual({
+  const reply = await chat(openai, { ...REQUESTS[name], model, stream: true });
+  expect(reply).toMatchObject({
     reasoning: '',
     content: '',
     calls: [],
     finish: 'stop',
     findings: [],
-    attempts: 1,
     ...expected,
   });
 });

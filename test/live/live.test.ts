@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseJson } from '#core';
-import { foldedReply } from '../support/folded-reply.js';
+import { chat } from '../support/chat.js';
 import { TestGateway } from '../support/gateway.js';
 import { QUESTION, REQUESTS, THINKING_OFF } from './requests.js';
 import { liveServer, type LiveServer } from './server.js';
@@ -21,18 +21,18 @@ describe.each([
   ['whole', false],
   ['streamed', true],
 ])('%s', (_, stream) => {
-  const through = async (request) => foldedReply(await gateway(), { ...request, model: 'live', stream });
+  const through = async (request) => chat(await gateway(), { ...request, model: 'live', stream });
 
   /** Shows that the server does this without the gateway. Ours must; another server may be free of it. */
   async function expectDirectly(request, shown: (reply) => boolean, { skip }) {
-    const asked = foldedReply(server.direct, { ...request, model: server.deployment.model, stream });
+    const asked = chat(server.direct, { ...request, model: server.deployment.model, stream });
     const reply = await (isOurs ? asked : asked.catch((error) => skip(`the server refuses it: ${error.message}`)));
     skip(!isOurs && !shown(reply), 'the server does not do this');
     expect(reply).toSatisfy(shown);
   }
 
   test('an answer arrives', async () => {
-    expect(await through(REQUESTS.answer)).toMatchObject({ content: TOKYO, finish: 'stop', attempts: 1 });
+    expect(await through(REQUESTS.answer)).toMatchObject({ content: TOKYO, finish: 'stop', findings: [] });
   });
 
   test('a tool call arrives', async () => {
@@ -67,7 +67,7 @@ describe.each([
     expect(reply).toMatchObject({
       reasoning: expect.stringMatching(/\w/),
       content: TOKYO,
-      findings: ['reasoning_in_content'],
+      findings: ['reasoning_in_content repaired'],
     });
     expect(reply.reasoning + reply.content).not.toContain('think>');
   });
@@ -75,7 +75,7 @@ describe.each([
   test('a limit that thinking spends still gives an answer', async (context) => {
     await expectDirectly(REQUESTS.spent, ({ content, finish }) => content === '' && finish === 'length', context);
     const reply = await through(REQUESTS.spent);
-    expect(reply.findings).toContain('reasoning_exhausted');
+    expect(reply.findings.join()).toContain('reasoning_exhausted');
     context.skip(!isOurs && reply.attempts === 1, "it is reported, but this model's thinking cannot be turned off");
     expect(reply).toMatchObject({ content: expect.stringMatching(/\w/), attempts: 2 });
   });
@@ -84,7 +84,7 @@ describe.each([
     await expectDirectly(REQUESTS.unanswered, ({ content, finish }) => content === '' && finish === 'stop', context);
     expect(await through(REQUESTS.unanswered)).toMatchObject({
       content: TOKYO,
-      findings: ['reasoning_only'],
+      findings: ['reasoning_only retried'],
       attempts: 2,
     });
   });
@@ -94,7 +94,7 @@ describe.each([
     await expectDirectly(REQUESTS['cut-call'], ({ calls }) => calls.some(isCut), context);
     const reply = await through(REQUESTS['cut-call']);
     expect(reply).toMatchObject({ calls: [], finish: 'length' });
-    expect(reply.findings).toContain('tool_call_truncated');
+    expect(reply.findings).toContain('tool_call_truncated flagged');
   });
 });
 

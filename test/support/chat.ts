@@ -24,16 +24,20 @@ export async function chat(openai: OpenAI, request: { model: string; stream?: bo
   const body = { messages, ...request };
   if (!request.stream) {
     const completion = await openai.chat.completions.create({ ...body, stream: false });
-    return read(completion, Reflect.get(completion.choices[0]!.message, 'reasoning_content') ?? '');
+    return read(completion, reasoningIn(completion.choices[0]!.message));
   }
   let reasoning = '';
   let telltale: Report | undefined;
   const stream = openai.chat.completions.stream({ stream_options: { include_usage: true }, ...body, stream: true });
   for await (const chunk of stream) {
-    reasoning += Reflect.get(chunk.choices[0]?.delta ?? {}, 'reasoning_content') ?? '';
+    reasoning += reasoningIn(chunk.choices[0]?.delta);
     telltale ??= Reflect.get(chunk, 'telltale');
   }
   return read({ ...(await stream.finalChatCompletion()), telltale }, reasoning);
+}
+
+function reasoningIn(message: object = {}): string {
+  return Reflect.get(message, 'reasoning_content') ?? Reflect.get(message, 'reasoning') ?? '';
 }
 
 function read(
