@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import type { Adapter } from '#core';
+import { type Adapter, SetupError } from '#core';
 import { crossCheck } from './checks.js';
 import type { Config } from './config.js';
 import { findCaFile, loadTemplates } from './files.js';
@@ -12,7 +12,7 @@ import { SettingsReader } from './reader.js';
 import type { Environment } from './source/environment.js';
 import { Problems } from './source/problems.js';
 import { readText } from './source/text-file.js';
-import { fromPlain, type Written } from './source/written.js';
+import { fromPlain, scalarOf, type Written } from './source/written.js';
 import { parseYaml } from './source/yaml.js';
 
 interface Options {
@@ -27,6 +27,7 @@ export async function loadConfig(
 ): Promise<Config> {
   const problems = new Problems();
   const parsed = parseYaml(await readText(file), file);
+  if (scalarOf(parsed.root)?.text === '') throw new SetupError(`${file} is empty; expected at least a list of models.`);
   const directory = dirname(file);
   if (isLiteLlm(parsed.root)) {
     const converted = await fromLiteLlm(parsed, problems, { env });

@@ -180,7 +180,9 @@ describe('a mistake', () => {
   });
 
   it.each([
-    ['', 'c.yaml:1: models: this is missing'],
+    ['', 'c.yaml is empty'],
+    ['# Only a comment.\n', 'c.yaml is empty'],
+    ['```yaml\nmodels: []\n```', 'c.yaml:1: this is a Markdown code fence'],
     ['- a', 'c.yaml:1: models: this is missing'],
     ['modles: []', 'Did you mean "models"?'],
     ['models:\n  name: m', 'expected a list, but found a mapping (each entry of a list starts with "- ")'],

@@ -52,6 +52,7 @@ const NEEDS_QUOTES = 'A value that starts with *, &, !, @ or %, or that holds ":
 
 function explain({ code, message }: YAMLError, line: string): string {
   if (code === 'MULTIPLE_DOCS') return 'a second YAML document starts here; expected one.';
+  if (line.startsWith('```')) return 'this is a Markdown code fence; remove it, here and at the end.';
   // The parser's message may go on to quote the text, which may be a secret.
   const fault = `this is not valid YAML: ${message.replace(/(\w): .*| ["\\].*/s, '$1')}.`;
   if (/[[{,].*[^"']\$\{/.test(line)) return `${fault} Inside { } or [ ], a "\${NAME}" needs quotes.`;
