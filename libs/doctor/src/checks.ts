@@ -5,10 +5,12 @@ import type { Outcome } from './report.js';
 import { FAILS, refusalFault } from './verdict.js';
 
 const MAX_NAMES_SHOWN = 10;
+/** A server that answers so may serve all the same. */
+const NO_LIST: readonly unknown[] = [200, 404, 405, 501];
 
 export function checkReachable({ trouble, names }: Listing): Outcome {
   if (!trouble) return { status: 'ok', detail: `lists ${names.length} ${names.length === 1 ? 'model' : 'models'}` };
-  if (trouble.status === 404 || trouble.status === 200) return { status: 'ok', detail: 'has no model list' };
+  if (NO_LIST.includes(trouble.status)) return { status: 'ok', detail: 'has no model list' };
   const fault = trouble.status
     ? refusalFault(trouble.status)
     : { cure: 'Check that the server runs, and that its address can be reached from here.', meanwhile: FAILS };

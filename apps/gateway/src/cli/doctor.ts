@@ -14,7 +14,7 @@ const STATUSES = {
   ok: NO_FAULT,
   skipped: { ...NO_FAULT, colour: 'gray' },
   mended: { colour: 'cyan', exitCode: 2, summary: 'Faults found, and Telltale mends them all.' },
-  warning: { colour: 'yellow', exitCode: 2, summary: 'Every probe got a reply, but see the warnings.' },
+  warning: { colour: 'yellow', exitCode: 2, summary: 'No probe failed, but see the warnings.' },
   failed: { colour: 'red', exitCode: 1, summary: 'Some requests will fail until the faults are cured.' },
 } as const satisfies Record<Status, unknown>;
 
