@@ -3,7 +3,7 @@ import { amount, flag, list, section, text, whole } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
 
 export class KeySettings {
-  @Required(text, 'Its name in usage records and logs.')
+  @Required(text, 'Its name in usage records. Counters follow it, so a new `key` keeps them.')
   name!: string;
 
   @Required(apiKey, 'What the client sends.')

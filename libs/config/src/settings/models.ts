@@ -32,9 +32,13 @@ export class DeploymentSettings {
   @Setting(apiKey, 'Sent to the server as a bearer token.')
   api_key?: string;
 
-  @Setting(oneOf(...TRANSPORT_NAMES), 'The backend route that carries a conversation. `raw` is for harmony models.', {
-    otherwise: "the adapter's choice",
-  })
+  @Setting(
+    oneOf(...TRANSPORT_NAMES),
+    'The backend route that carries a conversation. `raw` is for harmony models; `responses` carries only Responses clients.',
+    {
+      otherwise: "the adapter's choice",
+    },
+  )
   transport?: TransportName;
 
   @Setting(anyFields, 'Request defaults, merged deeply; the request wins.')
@@ -171,7 +175,7 @@ export class ModelSettings {
   @Setting(whole(1), 'The cap on attempts: the first, recovery, retries and fallbacks together.')
   max_attempts: number = 3;
 
-  @Setting(list(text), 'Models to try, in order, when this one fails.')
+  @Setting(list(text), 'Models to try, in order, when this one fails. Their own fallbacks are not followed.')
   fallbacks: string[] = [];
 
   @Setting(list(text), 'Models to try when the prompt does not fit.', { otherwise: '`fallbacks`' })
