@@ -1,7 +1,10 @@
-import { resolve } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { chat, MANNERS } from './support/chat.js';
 import { setUp } from './support/gateway.js';
+import { temporaryFolder } from './support/process.js';
 
 const acme = {
   server: 'openai' as const,
@@ -26,4 +29,17 @@ test("the example plugin's reading of an error decides whether it is retried", a
   const full = { error: { status: 400, body: { error: { message: 'Full.', type: 'queue_full' } } } };
   const { openai } = await setUp({ ...acme, models: { qwen3: [full, { content: 'Hi.' }] } });
   expect(await chat(openai, { model: 'qwen3' })).toMatchObject({ content: 'Hi.' });
+});
+
+test('a plugin that has its own copy of the package can refuse a request', async () => {
+  // This gateway runs from the source, so the build is another copy.
+  const plugin = join(temporaryFolder(), 'strict.mjs');
+  writeFileSync(
+    plugin,
+    `import { invalidRequest } from '${pathToFileURL('dist/libs/core/src/plugin.js').href}';
+     const refuse = { name: 'refuse', apply() { throw invalidRequest('seed', 'is not possible'); } };
+     export default { apiVersion: 1, adapters: [{ name: 'strict', rules: [refuse] }] };`,
+  );
+  const { openai } = await setUp({ settings: { plugins: [plugin] }, deployment: { adapter: 'strict' } });
+  await expect(chat(openai, { model: 'qwen3-healthy', seed: 1 })).rejects.toMatchObject({ status: 400, param: 'seed' });
 });

@@ -26,6 +26,12 @@ export class GatewayError extends Error {
     this.type = details.type ?? ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
     this.headers = details.headers ?? {};
   }
+
+  /** A plugin may bring its own copy of this package, and so of this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    if (this !== GatewayError) return super[Symbol.hasInstance](value);
+    return value instanceof Error && value.name === 'GatewayError';
+  }
 }
 
 const ERROR_TYPES: Partial<Record<number, string>> = {
