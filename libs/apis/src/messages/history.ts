@@ -11,7 +11,7 @@ const BLOCKS_BY_ROLE = {
 
 export function chatMessages(request: Place, fixes: Set<string>): ChatMessage[] {
   const transcript = new Transcript();
-  if (request.fields['system']) readBlocks('system', request.parts('system'), transcript, fixes);
+  if ((request.fields['system'] ?? '') !== '') readBlocks('system', request.parts('system'), transcript, fixes);
   for (const message of request.children('messages')) {
     if (message.children('tool_calls').length > 0) {
       throw message.unsupported('tool_calls', "in this API, each call is a block of type 'tool_use'");
