@@ -35,6 +35,7 @@ export default {
       { path: '^libs/adapters/src/([^/]+)/' },
       { path: '^libs/', pathNot: ['^libs/core/src/plugin\\.ts$', '^libs/adapters/src/$1/'] },
     ),
+    rule('packages-are-runtime-dependencies', {}, { dependencyTypes: ['npm-dev', 'npm-no-pkg'] }),
     rule('imports-resolve', {}, { couldNotResolve: true }),
     rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
   ],

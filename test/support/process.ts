@@ -24,16 +24,16 @@ export function writeConfig(settings: object | string, file = join(temporaryFold
   return file;
 }
 
-/** Starts the command, and kills it when the test ends. */
-export function spawnTelltale(args: string[], env: Record<string, string> = {}) {
-  const child = spawn(process.execPath, [TELLTALE, ...args], { env: { ...process.env, ...env } });
+/** Starts the command, and kills it when the test ends. `bin` is an installed one, to run in place of the build. */
+export function spawnTelltale(args: string[], env: Record<string, string> = {}, bin?: string) {
+  const child = spawn(bin ?? process.execPath, bin ? args : [TELLTALE, ...args], { env: { ...process.env, ...env } });
   onTestFinished(() => void child.kill('SIGKILL'));
   return child;
 }
 
 /** Runs the command to its end. */
-export async function runTelltale(args: string[], env?: Record<string, string>) {
-  const child = spawnTelltale(args, env);
+export async function runTelltale(args: string[], env?: Record<string, string>, bin?: string) {
+  const child = spawnTelltale(args, env, bin);
   const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
   return { stdout, stderr, status: status as number | null };
 }
@@ -48,8 +48,8 @@ export class GatewayProcess extends GatewayClient {
     super(origin, logs);
   }
 
-  static serve(args: string[], env?: Record<string, string>): Promise<GatewayProcess> {
-    const child = spawnTelltale(['serve', '--port', '0', ...args], env);
+  static serve(args: string[], env?: Record<string, string>, bin?: string): Promise<GatewayProcess> {
+    const child = spawnTelltale(['serve', '--port', '0', ...args], env, bin);
     const logs: LogLine[] = [];
     const errors = text(child.stderr);
     return new Promise((resolve, reject) => {
