@@ -1,12 +1,11 @@
 // The chart's files that are made from code. `npm run generate` writes them again.
 import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { format, resolveConfig } from 'prettier';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { demoModels } from '../apps/gateway/src/demo/scenes.js';
 import { ruleFile } from '../monitoring/alerts.js';
 import { buildDashboard } from '../monitoring/dashboard.js';
+import { expectCurrent } from './support/generated.js';
 
 const read = (file) => parse(readFileSync(file, 'utf8'));
 const madeFrom = (source) => `# Made from ${source} by \`npm run generate\`.\n`;
@@ -32,8 +31,7 @@ it.each([
   ['files/demo/config.yaml', demoConfig],
   ['values.schema.json', valuesSchema],
 ])('the chart’s %s is current; if not, `npm run generate`', async (name, make) => {
-  const filepath = resolve('helm/telltale', name);
-  await expect(await format(make(), { ...(await resolveConfig(filepath)), filepath })).toMatchFileSnapshot(filepath);
+  await expectCurrent(`helm/telltale/${name}`, make());
 });
 
 it('the chart has the version of the package', () => {

@@ -1,4 +1,4 @@
-const DURATION = /^([1-9]\d{0,8})(s|m|h|d|w|mo)$/;
+export const DURATION = /^([1-9]\d{0,8})(s|m|h|d|w|mo)$/;
 const DAY = 86_400_000;
 const UNIT_MS: Partial<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: DAY, w: 7 * DAY };
 const FIRST_MONDAY = 4 * DAY;

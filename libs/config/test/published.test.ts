@@ -1,23 +1,20 @@
 // After a change to a setting, `npx vitest run libs/config --update` writes the schema and the reference again.
 import { readdirSync, readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { Ajv } from 'ajv';
-import { format, resolveConfig } from 'prettier';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { BUILT_IN_ADAPTERS } from '#adapters';
 import { loadConfig } from '#config';
+import { expectCurrent } from '../../../test/support/generated.js';
 import { jsonSchema, reference } from './describe.js';
 import { load, mistakes, ONE_MODEL } from './support.js';
 
 const read = (file) => readFileSync(file, 'utf8');
-const formatted = async (text, filepath) => format(text, { ...(await resolveConfig(filepath)), filepath });
 const fits = new Ajv({ allowUnionTypes: true }).compile(jsonSchema());
 
 describe('the JSON Schema', () => {
   it('is current', async () => {
-    const file = resolve('config/schema.json');
-    await expect(await formatted(JSON.stringify(jsonSchema()), file)).toMatchFileSnapshot(file);
+    await expectCurrent('config/schema.json', JSON.stringify(jsonSchema()));
   });
 
   it.each([
@@ -42,9 +39,9 @@ describe('the JSON Schema', () => {
 });
 
 it("the manual's reference is current", async () => {
-  const file = resolve('docs/configuration.md');
+  const file = 'docs/configuration.md';
   const page = read(file).replace(/(?<=^## Settings\n).*/ms, () => `\n${reference()}`);
-  await expect(await formatted(page, file)).toMatchFileSnapshot(file);
+  await expectCurrent(file, page);
 });
 
 it.each(readdirSync('config').filter((name) => name.endsWith('.yaml')))(

@@ -1,75 +1,98 @@
 import { type Fields, GatewayError, invalidRequest, isFields } from '#core';
 import type { KeyChanges } from '#store';
-import { isDuration, timeAfter } from '../durations.js';
+import { DURATION, isDuration, timeAfter } from '../durations.js';
 
 /** Checks one value of a request; `param` names it in the error. */
-type Reader<Value> = (value: unknown, param: string) => Value;
+type Read<Value> = (value: unknown, param: string) => Value;
+/** Its `schema` is the JSON Schema of what it takes, for the OpenAPI document. */
+type Reader<Value> = Read<Value> & { schema: Fields };
 
 const MOST_CHARACTERS = 256;
 const MOST_ITEMS = 1000;
 const MOST_METADATA_BYTES = 16_384;
+const SECRET = /^sk-[!-~]{13,}$/;
 
 /** LiteLLM reads these restrictions from a key's metadata too. */
 const RESTRICTION =
   /^(allowed_|enforced_)|^(guardrails|policies|permissions)$|_limit$|_budget$|^max_parallel_requests$/;
 
-function reader<Value>(expected: string, test: (value: unknown) => boolean): Reader<Value> {
-  return (value, param) => {
+function described<Value>(schema: Fields, read: Read<Value>): Reader<Value> {
+  return Object.assign(read, { schema });
+}
+
+function reader<Value>(expected: string, schema: Fields, test: (value: unknown) => boolean): Reader<Value> {
+  return described({ ...schema, description: expected }, (value, param) => {
     if (!test(value)) throw invalidRequest(param, `must be ${expected}`);
     return value as Value;
-  };
+  });
 }
 
 export const text = reader<string>(
   `text of 1 to ${MOST_CHARACTERS} characters`,
+  { type: 'string', minLength: 1, maxLength: MOST_CHARACTERS },
   (value) => typeof value === 'string' && value.trim() !== '' && value.length <= MOST_CHARACTERS,
 );
 export const chosenSecret = reader<string>(
   `'sk-' and then 13 to ${MOST_CHARACTERS - 3} ASCII characters, with no spaces`,
-  (value) => typeof value === 'string' && /^sk-[!-~]{13,}$/.test(value) && value.length <= MOST_CHARACTERS,
+  { type: 'string', pattern: SECRET.source, maxLength: MOST_CHARACTERS },
+  (value) => typeof value === 'string' && SECRET.test(value) && value.length <= MOST_CHARACTERS,
 );
-const whole = reader<number>('a whole number, 0 or more', (value) => Number.isSafeInteger(value) && Number(value) >= 0);
-const amount = reader<number>('a number, 0 or more', (value) => Number.isFinite(value) && Number(value) >= 0);
-const flag = reader<boolean>('true or false', (value) => typeof value === 'boolean');
+const whole = reader<number>(
+  'a whole number, 0 or more',
+  { type: 'integer', minimum: 0 },
+  (value) => Number.isSafeInteger(value) && Number(value) >= 0,
+);
+const amount = reader<number>(
+  'a number, 0 or more',
+  { type: 'number', minimum: 0 },
+  (value) => Number.isFinite(value) && Number(value) >= 0,
+);
+const flag = reader<boolean>('true or false', { type: 'boolean' }, (value) => typeof value === 'boolean');
 const duration = reader<string>(
   "a number and one of s, m, h, d, w or mo, such as '30d'",
+  { type: 'string', pattern: DURATION.source },
   (value) => typeof value === 'string' && isDuration(value),
 );
 const list = reader<unknown[]>(
   `a list of at most ${MOST_ITEMS} texts`,
+  { type: 'array', maxItems: MOST_ITEMS },
   (value) => Array.isArray(value) && value.length <= MOST_ITEMS,
 );
 const smallObject = reader<Fields>(
   `an object of at most ${MOST_METADATA_BYTES} bytes`,
+  { type: 'object' },
   (value) => isFields(value) && Buffer.byteLength(JSON.stringify(value)) <= MOST_METADATA_BYTES,
 );
 
-export const texts: Reader<string[]> = (value, param) =>
-  list(value, param).map((item, index) => text(item, `${param}[${index}]`));
+export const texts = described({ ...list.schema, items: text.schema }, (value, param) =>
+  list(value, param).map((item, index) => text(item, `${param}[${index}]`)),
+);
 
-const models: Reader<string[]> = (value, param) =>
-  texts(value, param).map((name) => (name === 'all-proxy-models' ? '*' : name));
+const models = described(texts.schema, (value, param) =>
+  texts(value, param).map((name) => (name === 'all-proxy-models' ? '*' : name)),
+);
 
-const expiry: Reader<number | undefined> = (value, param) =>
-  value === '-1' ? undefined : timeAfter(duration(value, param), Date.now());
+const expiry = described({ ...duration.schema, pattern: `${DURATION.source}|^-1$` }, (value, param) =>
+  value === '-1' ? undefined : timeAfter(duration(value, param), Date.now()),
+);
 
-const metadata: Reader<Fields> = (value, param) => {
+const metadata = described(smallObject.schema, (value, param) => {
   const fields = smallObject(value, param);
   const restriction = Object.keys(fields).find((name) => RESTRICTION.test(name) && !asksNothing(fields[name]));
   if (restriction) throw unsupported(`${param}.${restriction}`);
   return fields;
-};
+});
 
 function setting<Field extends keyof KeyChanges>(
   field: Field,
   read: Reader<KeyChanges[Field]>,
   cleared?: KeyChanges[Field],
 ): Reader<KeyChanges> {
-  return (value, param) => ({ [field]: value === null ? cleared : read(value, param) });
+  return described(read.schema, (value, param) => ({ [field]: value === null ? cleared : read(value, param) }));
 }
 
 /** By LiteLLM's names. `null` clears a setting. */
-const SETTINGS = new Map([
+export const SETTINGS = new Map([
   ['key_alias', setting('alias', text)],
   ['models', setting('models', models, [])],
   ['duration', setting('expiresAt', expiry)],

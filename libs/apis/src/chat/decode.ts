@@ -3,7 +3,7 @@ import { type ChatBody, type ChatTool, type Fields, fieldsOf, type Finding, inva
 import { checkShape } from '../shape.js';
 import { ChatSettingsShape } from './shape.js';
 
-class ChatShape extends ChatSettingsShape {
+export class ChatShape extends ChatSettingsShape {
   @ArrayNotEmpty()
   @IsArray()
   messages!: unknown[];

@@ -8,7 +8,7 @@ import { replyHead } from '../choices/wire.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
 
-class CompletionsShape extends GenerationShape {
+export class CompletionsShape extends GenerationShape {
   @IsDefined()
   prompt!: unknown;
 }

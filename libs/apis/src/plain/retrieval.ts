@@ -6,12 +6,12 @@ import { FoldedChoice } from '../choices/whole.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
 
-class EmbeddingsShape extends ModelShape {
+export class EmbeddingsShape extends ModelShape {
   @IsDefined()
   input!: unknown;
 }
 
-class RerankShape extends ModelShape {
+export class RerankShape extends ModelShape {
   @IsDefined()
   query!: unknown;
 

@@ -1,0 +1,1701 @@
+openapi: 3.1.0
+info:
+  title: Telltale
+  version: 0.1.0
+  description: |-
+    A gateway for self-hosted model servers: no reply fails silently, and no good reply is harmed.
+
+    An inference request's schema lists the top-level fields that the gateway checks. Fields that it does not know pass through, in both directions, so the rest is as each API's owner and the model's server define it. A `/key` route refuses any other field that has a value.
+
+    While the config has no key, only the routes that manage keys are closed.
+  license:
+    name: Apache-2.0
+    identifier: Apache-2.0
+servers:
+  - url: http://127.0.0.1:4000
+security:
+  - bearer: []
+  - x-api-key: []
+  - api-key: []
+  - x-litellm-api-key: []
+tags:
+  - name: Inference
+  - name: Stored responses
+  - name: Models
+  - name: Keys
+  - name: Operation
+paths:
+  /v1/chat/completions:
+    post:
+      tags: [Inference]
+      summary: OpenAI's Chat Completions
+      description: Needs a key, and counts against its limits.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [messages, model]
+              properties:
+                messages:
+                  type: array
+                  minItems: 1
+                model:
+                  type: string
+                tools:
+                  type: [array, 'null']
+                stream:
+                  type: [boolean, 'null']
+                stream_options:
+                  type: [object, 'null']
+                n:
+                  type: [integer, 'null']
+                  minimum: 1
+                  maximum: 1024
+                max_tokens:
+                  type: [integer, 'null']
+                stop:
+                  type: [string, array, 'null']
+                  items:
+                    type: string
+                max_completion_tokens:
+                  type: [integer, 'null']
+                reasoning_effort:
+                  type: [string, 'null']
+                response_format:
+                  type: [object, 'null']
+                chat_template_kwargs:
+                  type: [object, 'null']
+            example:
+              model: qwen
+              messages:
+                - role: user
+                  content: What is the capital of Norway?
+      responses:
+        '200':
+          description: 'The reply, or with `stream: true` its events.'
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+            x-telltale-findings:
+              $ref: '#/components/headers/Findings'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, model, choices]
+                properties:
+                  id:
+                    type: string
+                  model:
+                    type: string
+                  choices:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+            text/event-stream:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /chat/completions:
+    $ref: '#/paths/~1v1~1chat~1completions'
+  /v1/responses:
+    post:
+      tags: [Inference]
+      summary: OpenAI's Responses
+      description: Needs a key, and counts against its limits.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [model]
+              properties:
+                model:
+                  type: string
+                instructions:
+                  type: [string, 'null']
+                previous_response_id:
+                  type: [string, 'null']
+                  minLength: 1
+                store:
+                  type: [boolean, 'null']
+                parallel_tool_calls:
+                  type: [boolean, 'null']
+                max_output_tokens:
+                  type: [integer, 'null']
+                  minimum: 1
+                top_logprobs:
+                  type: [integer, 'null']
+                  minimum: 0
+                include:
+                  type: [array, 'null']
+                metadata:
+                  type: [object, 'null']
+                stream:
+                  type: [boolean, 'null']
+                stream_options:
+                  type: [object, 'null']
+                n:
+                  type: [number, 'null']
+                  minimum: 1
+                  maximum: 1024
+                  enum: [1, null]
+                max_tokens:
+                  type: [integer, 'null']
+                stop:
+                  type: [string, array, 'null']
+                  items:
+                    type: string
+                max_completion_tokens:
+                  type: [integer, 'null']
+                reasoning_effort:
+                  type: [string, 'null']
+                response_format:
+                  type: [object, 'null']
+                chat_template_kwargs:
+                  type: [object, 'null']
+                temperature:
+                  type: [number, 'null']
+                top_p:
+                  type: [number, 'null']
+                input:
+                  type: [string, array, 'null']
+                tools:
+                  type: [array, 'null']
+                  items:
+                    type: object
+            example:
+              model: qwen
+              input: What is the capital of Norway?
+      responses:
+        '200':
+          description: 'The reply, or with `stream: true` its events.'
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+            x-telltale-findings:
+              $ref: '#/components/headers/Findings'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, object, status, output]
+                properties:
+                  id:
+                    type: string
+                  object:
+                    const: response
+                  status:
+                    type: string
+                  output:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+            text/event-stream:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+    get:
+      tags: [Stored responses]
+      summary: Refuse a WebSocket, so that the client uses HTTP
+      description: Needs a key.
+      responses:
+        '426':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        default:
+          $ref: '#/components/responses/Error'
+  /responses:
+    $ref: '#/paths/~1v1~1responses'
+  /v1/messages:
+    post:
+      tags: [Inference]
+      summary: Anthropic's Messages
+      description: Needs a key, and counts against its limits.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [messages, model, max_tokens]
+              properties:
+                messages:
+                  type: array
+                  minItems: 1
+                model:
+                  type: string
+                max_tokens:
+                  type: integer
+                  minimum: 1
+                stop_sequences:
+                  type: [array, 'null']
+                  items:
+                    type: string
+                stream:
+                  type: [boolean, 'null']
+                stream_options:
+                  type: [object, 'null']
+                n:
+                  type: [number, 'null']
+                  minimum: 1
+                  maximum: 1024
+                  enum: [1, null]
+                stop:
+                  type: [string, array, 'null']
+                  items:
+                    type: string
+                max_completion_tokens:
+                  type: [integer, 'null']
+                reasoning_effort:
+                  type: [string, 'null']
+                response_format:
+                  type: [object, 'null']
+                chat_template_kwargs:
+                  type: [object, 'null']
+                temperature:
+                  type: [number, 'null']
+                top_p:
+                  type: [number, 'null']
+                system:
+                  type: [string, array, 'null']
+                tools:
+                  type: [array, 'null']
+                  items:
+                    type: object
+                thinking:
+                  type: [object, 'null']
+            example:
+              model: qwen
+              messages:
+                - role: user
+                  content: What is the capital of Norway?
+              max_tokens: 1024
+      responses:
+        '200':
+          description: 'The reply, or with `stream: true` its events.'
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+            x-telltale-findings:
+              $ref: '#/components/headers/Findings'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, type, content]
+                properties:
+                  id:
+                    type: string
+                  type:
+                    const: message
+                  content:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+            text/event-stream:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/AnthropicError'
+  /messages:
+    $ref: '#/paths/~1v1~1messages'
+  /v1/messages/count_tokens:
+    post:
+      tags: [Inference]
+      summary: Estimate a Messages request's tokens, without a server
+      description: Needs a key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [messages, model]
+              properties:
+                messages:
+                  type: array
+                  minItems: 1
+                model:
+                  type: string
+                stop_sequences:
+                  type: [array, 'null']
+                  items:
+                    type: string
+                stream:
+                  type: [boolean, 'null']
+                stream_options:
+                  type: [object, 'null']
+                n:
+                  type: [number, 'null']
+                  minimum: 1
+                  maximum: 1024
+                  enum: [1, null]
+                max_tokens:
+                  type: [integer, 'null']
+                stop:
+                  type: [string, array, 'null']
+                  items:
+                    type: string
+                max_completion_tokens:
+                  type: [integer, 'null']
+                reasoning_effort:
+                  type: [string, 'null']
+                response_format:
+                  type: [object, 'null']
+                chat_template_kwargs:
+                  type: [object, 'null']
+                temperature:
+                  type: [number, 'null']
+                top_p:
+                  type: [number, 'null']
+                system:
+                  type: [string, array, 'null']
+                tools:
+                  type: [array, 'null']
+                  items:
+                    type: object
+                thinking:
+                  type: [object, 'null']
+            example:
+              model: qwen
+              messages:
+                - role: user
+                  content: What is the capital of Norway?
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [input_tokens]
+                properties:
+                  input_tokens:
+                    type: integer
+        default:
+          $ref: '#/components/responses/AnthropicError'
+  /messages/count_tokens:
+    $ref: '#/paths/~1v1~1messages~1count_tokens'
+  /v1/completions:
+    post:
+      tags: [Inference]
+      summary: OpenAI's Completions
+      description: Needs a key, and counts against its limits.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [prompt, model]
+              properties:
+                prompt:
+                  not:
+                    type: 'null'
+                model:
+                  type: string
+                stream:
+                  type: [boolean, 'null']
+                stream_options:
+                  type: [object, 'null']
+                n:
+                  type: [integer, 'null']
+                  minimum: 1
+                  maximum: 1024
+                max_tokens:
+                  type: [integer, 'null']
+                stop:
+                  type: [string, array, 'null']
+                  items:
+                    type: string
+            example:
+              model: qwen
+              prompt: The capital of Norway is
+      responses:
+        '200':
+          description: 'The reply, or with `stream: true` its events.'
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+            x-telltale-findings:
+              $ref: '#/components/headers/Findings'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, model, choices]
+                properties:
+                  id:
+                    type: string
+                  model:
+                    type: string
+                  choices:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+            text/event-stream:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /completions:
+    $ref: '#/paths/~1v1~1completions'
+  /v1/embeddings:
+    post:
+      tags: [Inference]
+      summary: OpenAI's Embeddings
+      description: Needs a key, and counts against its limits.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [input, model]
+              properties:
+                input:
+                  not:
+                    type: 'null'
+                model:
+                  type: string
+            example:
+              model: qwen
+              input: Oslo
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+            x-telltale-findings:
+              $ref: '#/components/headers/Findings'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [model, data]
+                properties:
+                  model:
+                    type: string
+                  data:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+        default:
+          $ref: '#/components/responses/Error'
+  /embeddings:
+    $ref: '#/paths/~1v1~1embeddings'
+  /v1/rerank:
+    post:
+      tags: [Inference]
+      summary: Rank documents for a query
+      description: Needs a key, and counts against its limits.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [query, documents, model]
+              properties:
+                query:
+                  not:
+                    type: 'null'
+                documents:
+                  type: array
+                  minItems: 1
+                model:
+                  type: string
+            example:
+              model: qwen
+              query: Norway
+              documents: [Oslo, Lima]
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+            x-telltale-findings:
+              $ref: '#/components/headers/Findings'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [model]
+                properties:
+                  model:
+                    type: string
+                  results:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+        default:
+          $ref: '#/components/responses/Error'
+  /rerank:
+    $ref: '#/paths/~1v1~1rerank'
+  /v2/rerank:
+    $ref: '#/paths/~1v1~1rerank'
+  /v1/responses/{id}:
+    get:
+      tags: [Stored responses]
+      summary: Read a response that this key made
+      description: Needs a key.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, object, status, output]
+                properties:
+                  id:
+                    type: string
+                  object:
+                    const: response
+                  status:
+                    type: string
+                  output:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+        default:
+          $ref: '#/components/responses/Error'
+    delete:
+      tags: [Stored responses]
+      summary: Delete a response
+      description: Needs a key.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, deleted]
+                properties:
+                  id:
+                    type: string
+                  deleted:
+                    type: boolean
+        default:
+          $ref: '#/components/responses/Error'
+  /responses/{id}:
+    $ref: '#/paths/~1v1~1responses~1%7Bid%7D'
+  /v1/responses/{id}/input_items:
+    get:
+      tags: [Stored responses]
+      summary: List a response's input
+      description: Needs a key.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            type: string
+        - name: order
+          in: query
+          schema:
+            enum: [asc, desc]
+            default: desc
+        - name: limit
+          in: query
+          schema:
+            type: integer
+            minimum: 1
+            maximum: 100
+            default: 20
+        - name: after
+          in: query
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data, first_id, last_id, has_more]
+                properties:
+                  data:
+                    type: array
+                    items:
+                      type: object
+                  first_id:
+                    type: [string, 'null']
+                  last_id:
+                    type: [string, 'null']
+                  has_more:
+                    type: boolean
+        default:
+          $ref: '#/components/responses/Error'
+  /responses/{id}/input_items:
+    $ref: '#/paths/~1v1~1responses~1%7Bid%7D~1input_items'
+  /v1/models:
+    get:
+      tags: [Models]
+      summary: List the models that this key may use
+      description: Needs a key.
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data]
+                properties:
+                  data:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Model'
+        default:
+          $ref: '#/components/responses/Error'
+  /models:
+    $ref: '#/paths/~1v1~1models'
+  /v1/models/{model}:
+    get:
+      tags: [Models]
+      summary: Read one model, whose name may hold slashes
+      description: Needs a key.
+      parameters:
+        - name: model
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        default:
+          $ref: '#/components/responses/Error'
+  /models/{model}:
+    $ref: '#/paths/~1v1~1models~1%7Bmodel%7D'
+  /v1/model/info:
+    get:
+      tags: [Models]
+      summary: List deployments, in LiteLLM's shape
+      description: Needs a key.
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data]
+                properties:
+                  data:
+                    type: array
+                    items:
+                      type: object
+        default:
+          $ref: '#/components/responses/Error'
+  /model/info:
+    $ref: '#/paths/~1v1~1model~1info'
+  /model_group/info:
+    get:
+      tags: [Models]
+      summary: List models, in LiteLLM's shape
+      description: Needs a key.
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data]
+                properties:
+                  data:
+                    type: array
+                    items:
+                      type: object
+        default:
+          $ref: '#/components/responses/Error'
+  /key/generate:
+    post:
+      tags: [Keys]
+      summary: Make a key, whose secret is shown only this once
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                key:
+                  type: [string, 'null']
+                  pattern: ^sk-[!-~]{13,}$
+                  maxLength: 256
+                  description: "'sk-' and then 13 to 253 ASCII characters, with no spaces"
+                key_alias:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                models:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                blocked:
+                  type: [boolean, 'null']
+                  description: true or false
+                rpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                tpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_parallel_requests:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_budget:
+                  type: [number, 'null']
+                  minimum: 0
+                  description: a number, 0 or more
+                token_budget:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                budget_duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                user_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                tags:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                metadata:
+                  type: [object, 'null']
+                  description: an object of at most 16384 bytes
+            example:
+              key: sk-choose-your-own-secret
+              key_alias: app
+              models: [qwen]
+              rpm_limit: 100
+              duration: 30d
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/Key'
+                  - type: object
+                    required: [key]
+                    properties:
+                      key:
+                        type: string
+                      warning:
+                        type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /key/update:
+    post:
+      tags: [Keys]
+      summary: Change a key's settings; null clears one
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [key]
+              properties:
+                key:
+                  $ref: '#/components/schemas/KeyName'
+                key_alias:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                models:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                blocked:
+                  type: [boolean, 'null']
+                  description: true or false
+                rpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                tpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_parallel_requests:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_budget:
+                  type: [number, 'null']
+                  minimum: 0
+                  description: a number, 0 or more
+                token_budget:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                budget_duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                user_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                tags:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                metadata:
+                  type: [object, 'null']
+                  description: an object of at most 16384 bytes
+            example:
+              key: sk-choose-your-own-secret
+              max_budget: 5
+              rpm_limit: null
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Error'
+  /key/block:
+    post:
+      tags: [Keys]
+      summary: Block a key
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [key]
+              properties:
+                key:
+                  $ref: '#/components/schemas/KeyName'
+            example:
+              key: sk-choose-your-own-secret
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Error'
+  /key/unblock:
+    post:
+      tags: [Keys]
+      summary: Unblock a key
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [key]
+              properties:
+                key:
+                  $ref: '#/components/schemas/KeyName'
+            example:
+              key: sk-choose-your-own-secret
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Error'
+  /key/info:
+    get:
+      tags: [Keys]
+      summary: Read this key's record, or with the master key any other's
+      description: Needs a key.
+      parameters:
+        - name: key
+          in: query
+          schema:
+            $ref: '#/components/schemas/KeyName'
+        - name: key_alias
+          in: query
+          schema:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [key, info]
+                properties:
+                  key:
+                    type: string
+                  info:
+                    $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Error'
+  /key/list:
+    get:
+      tags: [Keys]
+      summary: List keys, as tokens or in full
+      description: Needs the master key.
+      parameters:
+        - name: page
+          in: query
+          schema:
+            type: integer
+            minimum: 1
+            default: 1
+        - name: size
+          in: query
+          schema:
+            type: integer
+            minimum: 1
+            maximum: 100
+            default: 10
+        - name: key_alias
+          in: query
+          schema:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+        - name: return_full_object
+          in: query
+          schema:
+            type: boolean
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys, total_count, current_page, total_pages]
+                properties:
+                  keys:
+                    type: array
+                    items:
+                      oneOf:
+                        - type: string
+                        - $ref: '#/components/schemas/Key'
+                  total_count:
+                    type: integer
+                  current_page:
+                    type: integer
+                  total_pages:
+                    type: integer
+        default:
+          $ref: '#/components/responses/Error'
+  /key/delete:
+    post:
+      tags: [Keys]
+      summary: Delete keys, but none unless all are found
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                keys:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                key_aliases:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+            example:
+              key_aliases: [app]
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deleted_keys]
+                properties:
+                  deleted_keys:
+                    type: array
+                    items:
+                      type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /healthz:
+    get:
+      tags: [Operation]
+      summary: Whether the process is alive
+      description: Needs no key.
+      security: []
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status:
+                    type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /readyz:
+    get:
+      tags: [Operation]
+      summary: Whether it takes requests
+      description: Needs no key.
+      security: []
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status:
+                    type: string
+        '503':
+          description: The gateway is stopping.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status:
+                    type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /metrics:
+    get:
+      tags: [Operation]
+      summary: Prometheus's metrics
+      description: Needs no key.
+      security: []
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /health:
+    get:
+      tags: [Operation]
+      summary: Ask each server's health route, and answer in LiteLLM's shape
+      description: Needs a key.
+      parameters:
+        - name: model
+          in: query
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [healthy_endpoints, unhealthy_endpoints, healthy_count, unhealthy_count]
+                properties:
+                  healthy_endpoints:
+                    type: array
+                    items:
+                      type: object
+                  unhealthy_endpoints:
+                    type: array
+                    items:
+                      type: object
+                  healthy_count:
+                    type: integer
+                  unhealthy_count:
+                    type: integer
+        default:
+          $ref: '#/components/responses/Error'
+  /health/liveliness:
+    get:
+      tags: [Operation]
+      summary: LiteLLM's liveness
+      description: Needs no key.
+      security: []
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /health/liveness:
+    $ref: '#/paths/~1health~1liveliness'
+  /health/readiness:
+    get:
+      tags: [Operation]
+      summary: LiteLLM's readiness
+      description: Needs no key.
+      security: []
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status:
+                    type: string
+        '503':
+          description: The gateway is stopping.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status:
+                    type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /ui:
+    get:
+      tags: [Operation]
+      summary: The status page
+      description: Needs no key.
+      security: []
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            text/html:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /ui/{file}:
+    get:
+      tags: [Operation]
+      summary: The page's own files
+      description: Needs no key.
+      security: []
+      parameters:
+        - name: file
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            text/css:
+              schema:
+                type: string
+            text/javascript:
+              schema:
+                type: string
+            text/html:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /ui/state:
+    get:
+      tags: [Operation]
+      summary: What the page shows, for this replica
+      description: Needs the master key.
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [replica, version, deployments, findings]
+                properties:
+                  replica:
+                    type: string
+                  version:
+                    type: string
+                  deployments:
+                    type: array
+                    items:
+                      type: object
+                  findings:
+                    type: array
+                    items:
+                      type: object
+        default:
+          $ref: '#/components/responses/Error'
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+    x-api-key:
+      type: apiKey
+      in: header
+      name: x-api-key
+    api-key:
+      type: apiKey
+      in: header
+      name: api-key
+    x-litellm-api-key:
+      type: apiKey
+      in: header
+      name: x-litellm-api-key
+  headers:
+    RequestId:
+      description: The request's id, as in the log.
+      schema:
+        type: string
+    Findings:
+      description: The kinds of finding in a whole reply, with commas between them.
+      schema:
+        type: string
+  responses:
+    Error:
+      description: 'An error. `error.code` names the cause: for a reply that could not be mended, the kind of finding.'
+      headers:
+        retry-after:
+          description: Seconds to wait, where waiting helps.
+          schema:
+            type: string
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    AnthropicError:
+      description: 'An error. `error.code` names the cause: for a reply that could not be mended, the kind of finding.'
+      headers:
+        retry-after:
+          description: Seconds to wait, where waiting helps.
+          schema:
+            type: string
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/AnthropicError'
+  schemas:
+    Report:
+      description: What was wrong with the reply, and what was done. It is absent when nothing was.
+      type: object
+      required: [findings, attempts]
+      properties:
+        findings:
+          type: array
+          items:
+            type: object
+            required: [kind, action]
+            properties:
+              kind:
+                enum:
+                  [
+                    empty_reply,
+                    empty_prompt,
+                    reasoning_exhausted,
+                    reasoning_only,
+                    reasoning_unclosed,
+                    answer_in_reasoning,
+                    reasoning_in_content,
+                    stray_marker,
+                    tool_call_in_text,
+                    tool_call_malformed,
+                    tool_call_dropped,
+                    tool_call_truncated,
+                    tool_call_undeclared,
+                    tool_choice_ignored,
+                    tool_unsupported,
+                    finish_reason_wrong,
+                    stream_broken,
+                    invalid_json,
+                    repetition,
+                  ]
+              action:
+                enum: [repaired, retried, flagged, failed]
+              function:
+                type: string
+        attempts:
+          type: integer
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [message, type, param, code]
+          properties:
+            message:
+              type: string
+            type:
+              type: string
+            param:
+              type: [string, 'null']
+            code:
+              type: string
+        telltale:
+          $ref: '#/components/schemas/Report'
+    AnthropicError:
+      type: object
+      required: [type, error]
+      properties:
+        type:
+          const: error
+        error:
+          type: object
+          required: [type, message, code]
+          properties:
+            type:
+              type: string
+            message:
+              type: string
+            code:
+              type: string
+            param:
+              type: string
+        telltale:
+          $ref: '#/components/schemas/Report'
+    Model:
+      type: object
+      required: [id, object, created, owned_by]
+      properties:
+        id:
+          type: string
+        object:
+          const: model
+        created:
+          type: integer
+        owned_by:
+          type: string
+    KeyName:
+      type: string
+      minLength: 1
+      maxLength: 256
+      description: A key's secret, or its `token`.
+    Key:
+      type: object
+      required:
+        [
+          token,
+          token_id,
+          key_name,
+          key_alias,
+          models,
+          blocked,
+          rpm_limit,
+          tpm_limit,
+          max_parallel_requests,
+          max_budget,
+          token_budget,
+          budget_duration,
+          user_id,
+          team_id,
+          tags,
+          metadata,
+          expires,
+          created_at,
+          budget_reset_at,
+          spend,
+          tokens_used,
+          usage,
+        ]
+      properties:
+        token:
+          type: string
+          description: The SHA-256 hash of the secret.
+        token_id:
+          type: string
+        key_name:
+          type: [string, 'null']
+        key_alias:
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 256
+          description: text of 1 to 256 characters
+        models:
+          type: [array, 'null']
+          maxItems: 1000
+          description: a list of at most 1000 texts
+          items:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+        blocked:
+          type: [boolean, 'null']
+          description: true or false
+        rpm_limit:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        tpm_limit:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        max_parallel_requests:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        max_budget:
+          type: [number, 'null']
+          minimum: 0
+          description: a number, 0 or more
+        token_budget:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        budget_duration:
+          type: [string, 'null']
+          pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+          description: a number and one of s, m, h, d, w or mo, such as '30d'
+        user_id:
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 256
+          description: text of 1 to 256 characters
+        team_id:
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 256
+          description: text of 1 to 256 characters
+        tags:
+          type: [array, 'null']
+          maxItems: 1000
+          description: a list of at most 1000 texts
+          items:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+        metadata:
+          type: [object, 'null']
+          description: an object of at most 16384 bytes
+        expires:
+          type: [string, 'null']
+          format: date-time
+        created_at:
+          type: [string, 'null']
+          format: date-time
+        budget_reset_at:
+          type: [string, 'null']
+          format: date-time
+        spend:
+          type: number
+        tokens_used:
+          type: integer
+        usage:
+          type: array
+          items:
+            type: object
+            required: [model, requests, prompt_tokens, completion_tokens, spend]
+            properties:
+              model:
+                type: string
+              requests:
+                type: integer
+              prompt_tokens:
+                type: integer
+              completion_tokens:
+                type: integer
+              spend:
+                type: number
