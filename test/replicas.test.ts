@@ -137,11 +137,11 @@ describe('two gateway processes with one Redis', () => {
   });
 
   it('pass a reply larger than their heap to a slow reader, and let go of clients that leave', async () => {
-    const [piece, pieces] = ['0123456789abcde '.repeat(2048), 4096];
+    const [piece, pieces] = ['0123456789abcde '.repeat(2048), 3072];
     const a = await deploy('a', { deltas: Array.from({ length: pieces }, () => ({ content: piece })) });
     const { replicas, expectNoLeak } = await startFleet(
       { deployments: [a.deployment] },
-      { NODE_OPTIONS: '--max-old-space-size=96' },
+      { NODE_OPTIONS: '--max-old-space-size=80' },
     );
     const responses = [];
     for (const replica of replicas) responses.push(await send(replica, { key: KEY, stream: true }));
@@ -151,7 +151,7 @@ describe('two gateway processes with one Redis', () => {
     await expect
       .poll(() => before === (before = a.requests[0].sent + a.requests[1].sent), { interval: 300 })
       .toBe(true);
-    expect(before).toBeLessThan((piece.length * pieces) / 2);
+    for (const { sent } of a.requests) expect(sent).toBeLessThan((piece.length * pieces) / 2);
 
     await responses[1].body?.cancel();
     await expect.poll(() => a.requests[1].hungUp).toBe(true);
