@@ -37,11 +37,8 @@ describe('the guard', () => {
       return found;
     };
     const open = (await routesThatGive(401)).filter(({ matches }) => !matches).map(({ path }) => path);
-    expect(open.filter((path) => !/^\/health\/(liveliness|liveness|readiness)$/.test(path)).sort()).toEqual([
-      '/healthz',
-      '/metrics',
-      '/readyz',
-    ]);
+    const probes = ['/healthz', '/readyz', '/metrics', '/health/liveliness', '/health/liveness', '/health/readiness'];
+    expect(new Set(open)).toEqual(new Set([...probes, '/ui', '/ui/:file']));
     const managing = (await routesThatGive(403, KEY)).filter(({ path }) => path.startsWith('/key/'));
     expect(managing.filter(({ matches }) => !matches).map(({ path }) => path)).toEqual(['/key/info']);
     expect(managing).toHaveLength(7);
