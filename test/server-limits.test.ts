@@ -41,6 +41,13 @@ describe('the limits of `server`', () => {
     expect((await ask(gateway, { custom: nested(8) })).status).toBe(400);
   });
 
+  it('max_json_values: refuses a body of more, and names the limit', async () => {
+    const gateway = await start({ max_json_values: 100 });
+    expect(gist(await ask(gateway, { custom: Array(80).fill(',[{') }))).toBe('a');
+    const refused = await gateway.post('/v1/chat/completions', { custom: Array(100).fill(0) });
+    expect([refused.status, await refused.text()]).toEqual([400, expect.stringContaining('limit of 100 JSON values')]);
+  });
+
   it.each([
     ['header_timeout', 'nothing', ''],
     ['header_timeout', 'half its headers', HEAD],

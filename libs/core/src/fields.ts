@@ -27,27 +27,6 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Checked on the text, since parsing megabytes of brackets would take gigabytes. */
-export function nestsDeeper(json: string, limit: number): boolean {
-  let depth = 0;
-  for (let at = 0; at < json.length && depth <= limit; at++) {
-    const char = json[at];
-    if (char === '"') at = endOfString(json, at);
-    else if (char === '{' || char === '[') depth++;
-    else if (char === '}' || char === ']') depth--;
-  }
-  return depth > limit;
-}
-
-function endOfString(json: string, start: number): number {
-  for (let quote = json.indexOf('"', start + 1); quote >= 0; quote = json.indexOf('"', quote + 1)) {
-    let before = quote - 1;
-    while (json[before] === '\\') before--;
-    if ((quote - before) % 2 === 1) return quote;
-  }
-  return json.length;
-}
-
 export function omit<T extends Fields>(fields: T, ...keys: string[]): T {
   if (!keys.some((key) => key in fields)) return fields;
   return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key))) as T;

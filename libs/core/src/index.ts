@@ -6,5 +6,6 @@ export * from './events.js';
 export * from './family.js';
 export * from './fields.js';
 export * from './findings.js';
+export * from './json-limits.js';
 export * from './request.js';
 export * from './rules.js';

@@ -5,7 +5,7 @@ export interface Post {
   origin: string;
   path: string;
   headers: Record<string, string>;
-  body: string;
+  body: Buffer;
   /** In seconds. Every other deadline is the caller's. */
   connectTimeout: number;
 }

@@ -1,11 +1,11 @@
-import { isFields, nestsDeeper, parseJson } from '#core';
+import { isFields, limitPassed, parseJson } from '#core';
 
 /** No tool takes arguments this deep, and clients could not write them out again. */
 const MAX_CALL_DEPTH = 512;
 
 /** The value of JSON that is, or holds, a call's arguments; `undefined` if it is not valid or is too deep. */
 export function parseCallJson(json: string): unknown {
-  return nestsDeeper(json, MAX_CALL_DEPTH) ? undefined : parseJson(json);
+  return limitPassed(json, { depth: MAX_CALL_DEPTH }) ? undefined : parseJson(json);
 }
 
 const OUTSIDE_STRINGS = /["{}[\]<]/g;

@@ -12,7 +12,7 @@ class JsonBodyPipe implements PipeTransform<IncomingMessage, Promise<Fields>> {
   constructor(private readonly config: LiveConfig) {}
 
   async transform(message: IncomingMessage): Promise<Fields> {
-    const { max_body_bytes: limit, max_json_depth: maxDepth } = this.config.settings.server;
+    const { max_body_bytes: limit, max_json_depth: depth, max_json_values: values } = this.config.settings.server;
     const { 'content-length': length, 'content-encoding': encoding = 'identity' } = message.headers;
     if (encoding !== 'identity') {
       throw new GatewayError(415, 'The request body is compressed. Send it as it is.', {
@@ -26,7 +26,7 @@ class JsonBodyPipe implements PipeTransform<IncomingMessage, Promise<Fields>> {
         ? new GatewayError(413, `The request body is over the limit of ${limit} bytes.`, { code: 'request_too_large' })
         : new GatewayError(400, 'The request body was cut off.', { code: 'invalid_json' });
     });
-    return parseBody(bytes, maxDepth);
+    return parseBody(bytes, { depth, values });
   }
 }
 

@@ -9,6 +9,9 @@ export class ServerSettings {
   @Setting(whole(1), "How deeply a request's JSON may nest.")
   max_json_depth: number = 128;
 
+  @Setting(whole(1), "How many values a request's JSON may hold. A prompt of token ids has one for each token.")
+  max_json_values: number = 300_000;
+
   @Setting(whole(1), 'Requests in flight on one replica; past it, a 503.')
   max_in_flight: number = 10_000;
 

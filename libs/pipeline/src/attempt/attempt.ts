@@ -11,6 +11,7 @@ import type { Delivery } from '../delivery/delivery.js';
 import type { Prepared } from '../prepare/prepare.js';
 import { BackendCall, type CallEnd } from './backend-call.js';
 import { type Choice, mendedChoice, verbatimChoice } from './choice.js';
+import { encodeJson } from './encode-json.js';
 import { failureOf, understand } from './failures.js';
 import { Gate } from './gate.js';
 
@@ -91,7 +92,7 @@ export class Attempt {
       origin: this.options.endpoint.origin,
       path: deployment.pathTo(route),
       headers: traceHeaders ? { ...deployment.headers, ...traceHeaders } : deployment.headers,
-      body: JSON.stringify(body),
+      body: await encodeJson(body),
       connectTimeout: deployment.surroundings.model.timeouts.connect,
     });
     this.endedAt = performance.now();
