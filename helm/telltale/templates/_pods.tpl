@@ -11,7 +11,9 @@ enableServiceLinks: false
 
 {{/* What every container of Telltale's image has. */}}
 {{- define "telltale.container" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+{{- /* A commit's hash may be all digits, which Helm would print as 1.234567e+06. */}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion | toJson | trimAll `"` -}}
+image: {{ printf "%s:%s" .Values.image.repository $tag | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
@@ -50,4 +52,13 @@ securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
 {{- with .Values.env }}
 {{ toYaml . }}
 {{- end }}
+{{- end }}
+
+{{/* The names of the gateway's variables, but for those in `existingSecrets`, as JSON. */}}
+{{- define "telltale.variables" -}}
+{{- $names := list }}
+{{- range include "telltale.gatewayEnv" . | fromYamlArray }}
+  {{- $names = append $names .name }}
+{{- end }}
+{{- toJson $names }}
 {{- end }}

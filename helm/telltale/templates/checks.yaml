@@ -45,8 +45,8 @@
 
 {{- if not .Values.existingSecrets }}
   {{- $unset := regexFindAll `\$\{\w+\}` (toJson $config | replace "$${" "") -1 | uniq }}
-  {{- range include "telltale.gatewayEnv" . | fromYamlArray }}
-    {{- $unset = without $unset (printf "${%s}" .name) }}
+  {{- range include "telltale.variables" . | fromJsonArray }}
+    {{- $unset = without $unset (printf "${%s}" .) }}
   {{- end }}
   {{- range $unset }}
     {{- $problems = append $problems (printf "config: nothing sets %s. Give it in `secrets`, `existingSecrets` or `env`." .) }}
