@@ -1,0 +1,41 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, inject, it } from 'vitest';
+import { startContainer } from './support/containers.js';
+import { folderWith, ownAddress } from './support/processes.js';
+
+const image = inject('image');
+const home = join(image.root, image.workdir);
+
+it('holds the build and its production dependencies, and no tools or sources', () => {
+  const { dependencies, devDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+  const { packages } = JSON.parse(readFileSync('package-lock.json', 'utf8'));
+  const tools = Object.keys(devDependencies).filter((name) => packages[`node_modules/${name}`].dev);
+  const installed = (names) => names.filter((name) => existsSync(join(home, 'node_modules', name)));
+
+  expect(readdirSync(home).sort()).toEqual(['dist', 'node_modules', 'package.json']);
+  expect(installed(Object.keys(dependencies))).toEqual(Object.keys(dependencies));
+  expect(tools).toContain('typescript');
+  expect(installed(tools)).toEqual([]);
+});
+
+it('runs as a user that Kubernetes can tell is not root', () => {
+  expect(image.user).toMatch(/^[1-9]\d*:[1-9]\d*$/);
+});
+
+it('serves a mounted config with no arguments and no right to write, and drains on SIGTERM', async () => {
+  const address = ownAddress();
+  const config = folderWith({ 'config.yaml': 'models: []' });
+  const gateway = startContainer({ address, mounts: { '/etc/telltale': config } });
+  await gateway.answers(`http://${address}:4000/ui`);
+
+  expect(await gateway.stop()).toBe(0);
+  expect(gateway.output).toContain('"msg":"draining"');
+});
+
+it('is run by these tests with no right to write', async () => {
+  const args = ['--eval', 'fs.writeFileSync("written", "")'];
+  const writer = startContainer({ address: ownAddress(), command: ['node'], args });
+  expect(await writer.status).toBe(1);
+  expect(writer.output).toContain('ERR_ACCESS_DENIED');
+});
