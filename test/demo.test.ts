@@ -1,6 +1,7 @@
 import { execSync } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, test, vi } from 'vitest';
+import { startTraffic } from '../apps/gateway/src/demo/traffic.js';
 import { backend } from './support/gateway.js';
 import { runTelltale, spawnTelltale } from './support/process.js';
 
@@ -32,4 +33,18 @@ test.each(['demo', 'simulate'])('%s says when its port is taken', async (command
   const { port } = await backend();
   const { status, stderr } = await runTelltale([command, '--port', String(port)]);
   expect([status, stderr]).toEqual([1, expect.stringContaining(`${port}: the port is in use`)]);
+});
+
+test('simulate refuses to send traffic to what is not a URL', async () => {
+  const { status, stderr } = await runTelltale(['simulate', '--port', '0', '--traffic', 'gateway:4000']);
+  expect([status, stderr]).toEqual([1, expect.stringContaining('Expected a URL such as http://localhost:4000/v1.')]);
+});
+
+test('the traffic goes on while its gateway is away, and says so', async () => {
+  const { url, close } = await backend();
+  await close();
+  const results = [];
+  const stop = startTraffic({ url, onPlayed: (_, result) => results.push(result) });
+  await expect.poll(() => results.slice(0, 2), { timeout: 30_000 }).toEqual(['ECONNREFUSED', 'ECONNREFUSED']);
+  await stop();
 });

@@ -1,4 +1,4 @@
-// After a change to a setting, `npx vitest run libs/config --update` writes the schema and the reference again.
+// After a change to a setting, `npm run generate` writes the schema and the reference again.
 import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { describe, expect, it } from 'vitest';
