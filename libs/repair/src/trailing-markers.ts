@@ -1,6 +1,6 @@
 import type { Ending, ReplyEvent } from '#core';
 import { isBlank, Markers, type Reading, type Tape } from '#scanning';
-import { wrappingOf } from './calls/dialects.js';
+import { formsOf, wrappingOf } from './calls/dialects.js';
 import { TextStage } from './text-stage.js';
 
 /** Drops markers that only white space follows. Anywhere else they are part of the answer. */
@@ -55,9 +55,9 @@ export class LeftoversBesideCall extends TrailingMarkers {
   }
 
   protected *read(tape: Tape): Reading {
-    const { dialects, markers } = this.context.family;
-    const closers = markers ? [markers.closer] : [];
-    yield* this.readRun(tape, [...closers, ...dialects.flatMap(wrappingOf)]);
+    const { family } = this.context;
+    const closers = family.markers ? [family.markers.closer] : [];
+    yield* this.readRun(tape, [...closers, ...formsOf(family).flatMap(wrappingOf)]);
     while (yield* tape.passUntil(Markers.of(...closers), this.answer)) yield* this.readRun(tape, closers);
   }
 

@@ -144,6 +144,7 @@ test.each([
   ['llama3', `{"name": "clock", "parameters": ${OSLO}}`],
   ['llama3', `\n{\n  "type": "function",\n  "name": "clock",\n  "parameters": ${OSLO}\n}\n`],
   ['glm', `{"id": "call_1", "type": "function", "function": ${envelope}}`],
+  ['deepseek-r1', `<tool_call>${envelope}</tool_call>`],
   ['gpt-oss', envelope],
   ['gpt-oss', ` to=functions.clock<|channel|>commentary json<|message|>${OSLO}`],
 ])('a loose wrapper, as %s: %s', (family, content) => {

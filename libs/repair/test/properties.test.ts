@@ -15,7 +15,7 @@ const PIECES = [
     ' ',
   ),
   ...'<|start|>assistant <|channel|>analysis<|message|> <|channel|>final<|message|> analysis assistantfinal'.split(' '),
-  ...'assistantcommentary ` ``` ~~~ Hm 🍮 \n\n'.split(' '),
+  ...'assistantcommentary <s> `</think>` ` ``` ~~~ Hm 🍮 \n\n'.split(' '),
   `{"name": "clock", "arguments": ${OSLO}}`,
   ...Array.from('<>[]{}"\\,:; \n'),
 ];

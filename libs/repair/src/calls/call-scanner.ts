@@ -1,7 +1,7 @@
 import type { DeclaredTools, Family, ToolCall } from '#core';
 import { CodeTracker, Markers, type Reading, SPACE, Tape, type TextSink, TrailingSpace } from '#scanning';
 import { CallReader } from './call-reader.js';
-import { DIALECTS, startsOf } from './dialects.js';
+import { formsOf, startsOf } from './dialects.js';
 import { mendArguments } from './mend-arguments.js';
 
 /** Calls with no text between them. */
@@ -45,7 +45,7 @@ export class CallScanner {
   }
 
   private *read(tape: Tape): Reading {
-    const forms = this.options.family.dialects.flatMap((dialect) => DIALECTS[dialect]);
+    const forms = formsOf(this.options.family);
     const starts = Markers.of(...forms.flatMap(startsOf));
     const reader = new CallReader(tape, forms, this.options.tools, () => this.cut);
 

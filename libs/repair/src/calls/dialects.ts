@@ -1,4 +1,4 @@
-import type { DialectName } from '#core';
+import type { DialectName, Family } from '#core';
 
 /** Arguments written as one tag each. */
 export interface Tags {
@@ -36,7 +36,7 @@ const DEEPSEEK = {
   closers: ['<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>'],
 } satisfies Partial<CallForm>;
 
-export const DIALECTS: Record<DialectName, CallForm[]> = {
+const DIALECTS: Record<DialectName, CallForm[]> = {
   hermes: [
     { lead: ['<tool_call>'], arguments: 'envelope', closers: ['</tool_call>'] },
     { lead: ['<tool_call>', '```json'], arguments: 'envelope', closers: ['```', '</tool_call>'] },
@@ -131,9 +131,14 @@ export function isMarker(piece: string): boolean {
   return /^[<[]./.test(piece);
 }
 
-/** The markers that open and close a dialect's calls. */
-export function wrappingOf(dialect: DialectName): string[] {
-  return DIALECTS[dialect].flatMap((form) => [...startsOf(form), ...form.closers.filter(isMarker)]);
+/** Any model that calls tools may write Hermes, since that is what fine-tunes and servers' stock templates teach. */
+export function formsOf({ dialects }: Family): CallForm[] {
+  return [...new Set(dialects.length > 0 ? ([...dialects, 'hermes'] as const) : [])].flatMap((name) => DIALECTS[name]);
+}
+
+/** The markers that open and close a call in this form. */
+export function wrappingOf(form: CallForm): string[] {
+  return [...startsOf(form), ...form.closers.filter(isMarker)];
 }
 
 /** The markers with which a call in this form can begin. */
