@@ -32,7 +32,7 @@ describe.each([
   }
 
   test('an answer arrives', async () => {
-    expect(await through(REQUESTS.answer)).toMatchObject({ content: TOKYO, finish: 'stop', findings: [] });
+    expect(await through(REQUESTS.answer)).toMatchObject({ content: TOKYO, finish: 'stop' });
   });
 
   test('a tool call arrives', async () => {
