@@ -20,7 +20,7 @@ export async function parseBody(bytes: Uint8Array, given: { depth: number; value
   const isLarge = bytes.length > LARGE_BYTES;
   const text = attempt(() => utf8.decode(bytes), 'is not UTF-8');
   if (isLarge) await otherWork();
-  const limits = { ...given, fields: MAX_FIELDS };
+  const limits = { fields: MAX_FIELDS, ...given };
   const passed = limitPassed(text, limits);
   if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
   if (isLarge) await otherWork();

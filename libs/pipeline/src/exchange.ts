@@ -140,13 +140,13 @@ export class Exchange {
       const { endpoint } = lease;
       const served = endpoint.member.serving(step.target.wild);
       const prepared = await prepare(request, {
-        ...step.changes,
         api: api.name,
         served,
+        ...step.changes,
         onFix: (rule) => this.fixes.add(rule),
       });
       cancellation.check();
-      attempt = new Attempt(prepared, { ...how, reason: step.reason, endpoint, served, client, cancellation });
+      attempt = new Attempt(prepared, { reason: step.reason, endpoint, served, client, cancellation, ...how });
       this.history.attempts.push(attempt);
       await attempt.run(this.services.upstream, this.services.trace.attempt());
       return attempt;

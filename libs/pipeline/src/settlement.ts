@@ -34,8 +34,8 @@ export function recordOf(attempt: Attempt, history: History): AttemptRecord {
   const { promptTokens, completionTokens } = tokensOf(attempt);
   const cause = verdicts.every(({ emptyBecause }) => emptyBecause) ? verdicts[0]?.emptyBecause : undefined;
   return {
-    ...deployment.labels,
     adapter: vouch(deployment.settings.adapter),
+    ...deployment.labels,
     reason: attempt.options.reason,
     result: resultOf(attempt),
     status: call.status,

@@ -36,7 +36,7 @@ export class ChoicesReader implements ReplyReader {
 
   end(broken: boolean): void {
     this.choice(0);
-    for (const { reader, ending } of this.choices) reader.end({ ...(!broken && ending), usage: this.usage });
+    for (const { reader, ending } of this.choices) reader.end({ usage: this.usage, ...(!broken && ending) });
   }
 
   private readChoice(choice: Fields): void {

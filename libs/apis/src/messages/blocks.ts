@@ -9,7 +9,7 @@ const SIGNATURE = 'unsigned';
 export class Blocks {
   readonly finished: Fields[] = [];
   /** Unknown top-level fields of the backend's reply. */
-  extras: Fields = {};
+  readonly extras: Fields = {};
   refused = false;
   private draft: { type: 'thinking' | 'text'; text: string } | undefined;
 
@@ -18,7 +18,7 @@ export class Blocks {
   push(event: ReplyEvent): void {
     if (event.type === 'call') this.call(event.call);
     else if (event.type !== 'extra') this.write(event);
-    else if (event.scope === 'reply') this.extras = { ...this.extras, ...event.fields };
+    else if (event.scope === 'reply') Object.assign(this.extras, event.fields);
   }
 
   close(): void {

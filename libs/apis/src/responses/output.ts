@@ -16,7 +16,7 @@ export interface OutputContext {
 /** Turns reply events into output items, telling `emit` of each step. A whole reply is the same with nobody listening. */
 export class Output {
   /** Unknown top-level fields of the backend's reply. */
-  extras: Fields = {};
+  readonly extras: Fields = {};
   private readonly finished: Fields[] = [];
   private draft: Draft | undefined;
   private pendingLogprobs: unknown[] = [];
@@ -29,7 +29,7 @@ export class Output {
   push(event: ReplyEvent): void {
     if (event.type === 'call') this.call(event.call);
     else if (event.type !== 'extra') this.write(event);
-    else if (event.scope === 'reply') this.extras = { ...this.extras, ...event.fields };
+    else if (event.scope === 'reply') Object.assign(this.extras, event.fields);
     else for (const entry of listOf(fieldsOf(event.fields['logprobs'])['content'])) this.pendingLogprobs.push(entry);
   }
 
@@ -57,7 +57,7 @@ export class Output {
     const draft = this.draft?.type === type ? this.draft : this.begin(type);
     draft.text += text;
     const logprobs = type === 'text' ? this.takeLogprobs(draft) : undefined;
-    this.emit(`${TEXT_KINDS[type].textEvent}.delta`, { ...draft.address, delta: text, logprobs });
+    this.emit(`${TEXT_KINDS[type].textEvent}.delta`, { delta: text, logprobs, ...draft.address });
   }
 
   private begin(type: Draft['type']): Draft {

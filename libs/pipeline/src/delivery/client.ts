@@ -4,13 +4,6 @@ import type { Fields, GatewayError, Report } from '#core';
 /** How long a client that has stopped reading may keep the end of its reply waiting. */
 const LINGER_MS = 60_000;
 
-const STREAM_HEADERS = {
-  'content-type': 'text/event-stream; charset=utf-8',
-  'cache-control': 'no-cache',
-  // Tells nginx not to buffer.
-  'x-accel-buffering': 'no',
-};
-
 /** The client's end of a request. */
 export interface Client {
   /** Whether it is too late for another status. */
@@ -51,19 +44,25 @@ export class HttpClient implements Client {
 
   sendJson(body: Fields, report?: Report, error?: GatewayError): void {
     const bytes = Buffer.from(JSON.stringify(body));
-    const headers = {
-      ...this.headers,
-      ...error?.headers,
+    const kinds = report && [...new Set(report.findings.map(({ kind }) => kind))].join(',');
+    this.response.writeHead(error?.status ?? 200, {
       'content-type': 'application/json',
       'content-length': bytes.length,
-    };
-    const kinds = report && { 'x-telltale-findings': [...new Set(report.findings.map(({ kind }) => kind))].join(',') };
-    this.response.writeHead(error?.status ?? 200, kinds ? { ...headers, ...kinds } : headers);
+      ...this.headers,
+      ...error?.headers,
+      ...(kinds && { 'x-telltale-findings': kinds }),
+    });
     this.end(bytes);
   }
 
   startStream(): void {
-    this.response.writeHead(200, { ...this.headers, ...STREAM_HEADERS });
+    this.response.writeHead(200, {
+      'content-type': 'text/event-stream; charset=utf-8',
+      'cache-control': 'no-cache',
+      // Tells nginx not to buffer.
+      'x-accel-buffering': 'no',
+      ...this.headers,
+    });
   }
 
   write(text: string): void {

@@ -13,14 +13,17 @@ export class CallsInText implements Stage {
     private readonly next: Stage,
     private readonly context: MendContext,
   ) {
-    const shared = { family: context.family, tools: context.expectations.tools };
+    const { family } = context;
+    const { tools } = context.expectations;
     this.answer = new CallScanner({
-      ...shared,
+      family,
+      tools,
       text: (text) => next.push({ type: 'text', text }),
       interjected: (run) => this.makeCalls(run),
     });
     this.reasoning = new CallScanner({
-      ...shared,
+      family,
+      tools,
       text: (text) => next.push({ type: 'reasoning', text }),
       interjected: (run) => this.keepAsReasoning(run),
     });
