@@ -1,5 +1,5 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { type Fields, GatewayError, isFields, limitPassed } from '#core';
+import { type Fields, GatewayError, isFields, limitPassed, readJson } from '#core';
 
 /** An object is copied a few times on its way, which takes seconds once it has a hundred thousand fields. */
 const MAX_FIELDS = 10_000;
@@ -24,7 +24,7 @@ export async function parseBody(bytes: Uint8Array, given: { depth: number; value
   const passed = limitPassed(text, limits);
   if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
   if (isLarge) await otherWork();
-  const body = attempt((): unknown => JSON.parse(text), 'is not valid JSON');
+  const body = attempt(() => readJson(text), 'is not valid JSON');
   if (!isFields(body)) throw malformed('must be a JSON object');
   if (isLarge) await otherWork();
   return body;

@@ -1,8 +1,10 @@
+import { LongInteger, readJson } from './long-integers.js';
+
 /** A JSON object of which little is known. */
 export type Fields = Record<string, unknown>;
 
 export function isFields(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof LongInteger);
 }
 
 /** The value as an object to read from; an empty one if it is anything else. */
@@ -21,7 +23,7 @@ export function textOf(value: unknown): string {
 /** The value of a JSON text, or `undefined` if it is not JSON. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return readJson(text);
   } catch {
     return undefined;
   }

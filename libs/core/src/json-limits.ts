@@ -29,7 +29,7 @@ export function limitPassed(
   return undefined;
 }
 
-function endOfString(json: string, start: number): number {
+export function endOfString(json: string, start: number): number {
   for (let quote = json.indexOf('"', start + 1); quote >= 0; quote = json.indexOf('"', quote + 1)) {
     let before = quote - 1;
     while (json[before] === '\\') before--;

@@ -1,4 +1,4 @@
-import { isFields, limitPassed, parseJson } from '#core';
+import { isFields, limitPassed, parseJson, writeJson } from '#core';
 
 /** No tool takes arguments this deep, and clients could not write them out again. */
 const MAX_CALL_DEPTH = 512;
@@ -95,7 +95,7 @@ export function escapeControls(json: string): string {
 }
 
 /** The same for JSON texts that differ only in spacing, escapes and order of keys. */
-export function fingerprint(json: string, spell: (leaf: unknown) => string = JSON.stringify): string {
+export function fingerprint(json: string, spell: (leaf: unknown) => string = writeJson): string {
   const parts: string[] = [];
   const pending = [parseCallJson(json)];
   for (const value of pending) {

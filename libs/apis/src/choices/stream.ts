@@ -1,4 +1,4 @@
-import type { Fields, GatewayError, ReplyEvent, Report } from '#core';
+import { type Fields, type GatewayError, type ReplyEvent, type Report, writeJson } from '#core';
 import type { Closing, StreamEncoder } from '../api.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { SSE_COMMENT, SSE_DONE, sseEvent } from '../sse.js';
@@ -66,6 +66,6 @@ export abstract class ChoiceStream implements StreamEncoder {
 
 /** An object's members as JSON text, each led by a comma. */
 export function members(fields: Fields | undefined): string {
-  const inner = fields ? JSON.stringify(fields).slice(1, -1) : '';
+  const inner = fields ? writeJson(fields).slice(1, -1) : '';
   return inner && `,${inner}`;
 }

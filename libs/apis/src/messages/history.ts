@@ -1,4 +1,4 @@
-import { type ChatMessage, type ContentPart, invalidRequest } from '#core';
+import { type ChatMessage, type ContentPart, invalidRequest, writeJson } from '#core';
 import type { Place } from '../bridge/place.js';
 import { textPart, Transcript } from '../bridge/transcript.js';
 
@@ -41,7 +41,7 @@ function readBlocks(
         fixes.add('foreign_reasoning_seal');
         return [];
       case 'tool_use':
-        transcript.call(block.name('id'), block.name('name'), JSON.stringify(block.child('input').fields));
+        transcript.call(block.name('id'), block.name('name'), writeJson(block.child('input').fields));
         return [];
       case 'tool_result':
         transcript.result(block.name('tool_use_id'), resultParts(block));

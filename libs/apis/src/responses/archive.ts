@@ -1,4 +1,4 @@
-import { type Fields, GatewayError } from '#core';
+import { type Fields, GatewayError, readJson, writeJson } from '#core';
 import { type Documents, StoreFormatError, StoreUnavailableError } from '#store';
 import type { ResponseObject } from './resource.js';
 
@@ -33,7 +33,7 @@ export class Archive {
   async read(ids: readonly string[]): Promise<(StoredTurn | undefined)[]> {
     if (!this.settings.store || ids.length === 0) return [];
     const texts = await this.documents.get(ids.map(this.key)).catch(explainOutage);
-    return texts.map((text) => (text === undefined ? undefined : (JSON.parse(text) as StoredTurn)));
+    return texts.map((text) => (text === undefined ? undefined : (readJson(text) as StoredTurn)));
   }
 
   /** The turns up to and including this one, oldest first; `undefined` if any is gone. */
@@ -50,7 +50,7 @@ export class Archive {
   /** Says whether it was stored. The turns that it builds on, `earlier` and `cited`, then live as long as it does. */
   async write({ earlier, input, response }: StoredTurn, cited: readonly string[]): Promise<boolean> {
     const { ttl, maxBytes } = this.settings;
-    const text = JSON.stringify({ earlier: earlier.slice(-LOOKBACK), input, response } satisfies StoredTurn);
+    const text = writeJson({ earlier: earlier.slice(-LOOKBACK), input, response } satisfies StoredTurn);
     if (Buffer.byteLength(text) > maxBytes) return false;
     const needed = [...earlier, ...cited].map(this.key);
     try {

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { type Fields, fieldsOf, isFields, listOf, omit } from '#core';
+import { type Fields, fieldsOf, isFields, listOf, omit, writeJson } from '#core';
 
 /** A schema, and the definitions that were inlined on the way to it. */
 export interface Place {
@@ -10,7 +10,7 @@ export interface Place {
 /** Compact JSON; nothing for a value too deep to write. */
 export function jsonOf(value: unknown): string {
   try {
-    return JSON.stringify(value);
+    return writeJson(value);
   } catch {
     return '';
   }

@@ -1,4 +1,5 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
+import { isFields, writeJson } from '#core';
 
 /** A string of this length stays out of V8's large-object space, where each one costs system calls. */
 const PIECE_CHARS = 32 * 1024;
@@ -22,7 +23,7 @@ export async function encodeJson(value: unknown, pieceChars = PIECE_CHARS): Prom
 
 function* piecesOf(value: unknown, room: number): Generator<string> {
   if (roomLeftBy(value, room) >= 0) {
-    yield JSON.stringify(value);
+    yield writeJson(value);
   } else if (typeof value === 'string') {
     // A surrogate pair that is cut becomes two escapes, which a parser joins again.
     yield '"';
@@ -32,14 +33,16 @@ function* piecesOf(value: unknown, room: number): Generator<string> {
     yield '[';
     yield* itemsOf(value, room);
     yield ']';
-  } else {
-    const members = Object.entries(value as object).filter(([, member]) => member !== undefined);
+  } else if (isFields(value)) {
+    const members = Object.entries(value).filter(([, member]) => member !== undefined);
     yield '{';
     for (const [at, [key, member]] of members.entries()) {
       yield `${at > 0 ? ',' : ''}${JSON.stringify(key)}:`;
       yield* piecesOf(member, room);
     }
     yield '}';
+  } else {
+    yield writeJson(value);
   }
 }
 
@@ -49,7 +52,7 @@ function* itemsOf(list: readonly unknown[], room: number): Generator<string> {
     let left = room;
     while (end < list.length && (left = roomLeftBy(list[end], left)) >= 0) end++;
     if (start > 0) yield ',';
-    if (end > start) yield JSON.stringify(list.slice(start, end)).slice(1, -1);
+    if (end > start) yield writeJson(list.slice(start, end)).slice(1, -1);
     else yield* piecesOf(list[end++], room);
   }
 }

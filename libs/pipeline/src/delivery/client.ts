@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import type { Fields, GatewayError, Report } from '#core';
+import { type Fields, type GatewayError, type Report, writeJson } from '#core';
 
 /** How long a client that has stopped reading may keep the end of its reply waiting. */
 const LINGER_MS = 60_000;
@@ -43,7 +43,7 @@ export class HttpClient implements Client {
   }
 
   sendJson(body: Fields, report?: Report, error?: GatewayError): void {
-    const bytes = Buffer.from(JSON.stringify(body));
+    const bytes = Buffer.from(writeJson(body));
     const kinds = report && [...new Set(report.findings.map(({ kind }) => kind))].join(',');
     this.response.writeHead(error?.status ?? 200, {
       'content-type': 'application/json',

@@ -8,6 +8,7 @@ import {
   parseJson,
   type RequestRule,
   withMessages,
+  writeJson,
 } from '#core';
 import { wholeTurns } from '#families';
 
@@ -46,5 +47,5 @@ function withJsonArguments(call: MessageToolCall): MessageToolCall {
   const given: unknown = call.function.arguments;
   if (typeof given === 'string' && isFields(parseJson(given))) return call;
   const value = isFields(given) ? given : given ? { invalid_arguments: given } : {};
-  return { ...call, function: { ...call.function, arguments: JSON.stringify(value) } };
+  return { ...call, function: { ...call.function, arguments: writeJson(value) } };
 }

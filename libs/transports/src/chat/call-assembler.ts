@@ -1,4 +1,13 @@
-import { type DeclaredTools, type Fields, fieldsOf, isFields, newCallId, textOf, type ToolCall } from '#core';
+import {
+  type DeclaredTools,
+  type Fields,
+  fieldsOf,
+  isFields,
+  newCallId,
+  textOf,
+  type ToolCall,
+  writeJson,
+} from '#core';
 import { isBlank } from '#scanning';
 import { unread } from '../choices.js';
 import { ArgumentPieces, supersedes } from './argument-pieces.js';
@@ -36,7 +45,7 @@ export class CallAssembler {
       index: typeof wire['index'] === 'number' ? wire['index'] : undefined,
       id: textOf(wire['id']),
       name: textOf(name),
-      piece: isObject ? JSON.stringify(given) : textOf(given),
+      piece: isObject ? writeJson(given) : textOf(given),
     };
     const extra = unread(wire, READ_OF_CALL);
     if (!isWhole && !delta.id && !delta.name && !delta.piece && !extra) return 0;

@@ -9,6 +9,7 @@ import {
   type TextEvent,
   textOf,
   type Usage,
+  writeJson,
 } from '#core';
 import type { Carriage, ReplyReader } from '../transport.js';
 import { readUsage } from '../usage.js';
@@ -75,7 +76,7 @@ class ResponsesReader implements ReplyReader {
 
   private readItem({ type, content, summary, call_id: id, name, arguments: json }: Fields): void {
     if (type === 'function_call') {
-      const written = isFields(json) ? JSON.stringify(json) : textOf(json);
+      const written = isFields(json) ? writeJson(json) : textOf(json);
       const call = {
         id: textOf(id) || newCallId(),
         name: textOf(name),
