@@ -10,7 +10,7 @@ export const MASTER = 'sk-master-0123456789';
 export const KEY = 'sk-load-0123456789';
 const SLOTS = 1000;
 const CLIENTS = 8;
-const MOST_REQUESTS = 20_000;
+const MAX_REQUESTS = 20_000;
 
 // The test's own idle connections close soon, so that any that stay open are the gateway's doing.
 const IDLE_MS = 100;
@@ -99,7 +99,7 @@ export class Load {
   }
 
   private async keepAsking(): Promise<void> {
-    while (!this.isStopping && this.sent < MOST_REQUESTS) {
+    while (!this.isStopping && this.sent < MAX_REQUESTS) {
       const turn = this.sent++;
       const target = this.targets[turn % this.targets.length];
       const question = { key: KEY, stream: turn % 4 < 2, ...this.question };

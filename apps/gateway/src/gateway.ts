@@ -6,7 +6,7 @@ import { Access } from '#access';
 import type { Config } from '#config';
 import { Logger, Metrics, vouch } from '#telemetry';
 import { GatewayModule } from './gateway.module.js';
-import { createHttpAdapter } from './http/adapter.js';
+import { createHttpAdapter } from './http/fastify.js';
 import { Traffic } from './http/traffic.js';
 import { cannotListen, isLoopback } from './listening.js';
 import { LiveConfig } from './runtime/live-config.js';

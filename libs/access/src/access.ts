@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { AuthSettings } from '#config';
 import type { Charge } from '#core';
-import { type Admission, type Policy, type Store, StoreUnavailableError, sumByModel, type Usage } from '#store';
+import { type Admission, type Policy, type Store, StoreUnavailableError, sumByModel, type ModelUsage } from '#store';
 import type { Logger } from '#telemetry';
 import { periodEnd } from './durations.js';
 import { Keyring, MASTER_ACCOUNT } from './keyring.js';
@@ -115,7 +115,7 @@ export class Access {
   }
 }
 
-function usageOf(charges: readonly Charge[]): Usage[] {
+function usageOf(charges: readonly Charge[]): ModelUsage[] {
   // The counts come from a backend, and one that is no number, or is below zero, would spoil a key's sums for good.
   const sane = (amount: number): number => (amount > 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : 0);
   const attempts = charges.map(({ model, promptTokens, completionTokens, cost }) => ({

@@ -4,7 +4,7 @@ import { describeError, type Logger } from '#telemetry';
 
 const FLUSH_EVERY_MS = 1000;
 /** The first to be freed in an outage are those that Redis knows of. Any other runs out by itself. */
-const MOST_LEASES = 1000;
+const MAX_LEASES = 1000;
 
 interface Entry {
   settlement: Settlement;
@@ -104,6 +104,6 @@ function hasFailures(book: Book): boolean {
 }
 
 function add({ settlement: earlier, since }: Entry, later: Settlement): Entry {
-  const leases = [...earlier.leases, ...later.leases].slice(0, MOST_LEASES);
+  const leases = [...earlier.leases, ...later.leases].slice(0, MAX_LEASES);
   return { settlement: { ...later, leases, usage: sumByModel([...earlier.usage, ...later.usage]) }, since };
 }

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { type Admission, Counters, type Policy } from '#store';
 
-const MOST_KEYS = 50_000;
+const MAX_KEYS = 50_000;
 /** How long after its last use here a stored key is trusted without Redis. */
 const TRUST_MS = 3_600_000;
 
@@ -13,7 +13,7 @@ interface Known {
 
 /** This replica's own copy of the keys and counters that it has seen, to go on with while Redis is down. */
 export class Standby {
-  private readonly known = new LRUCache<string, Known>({ max: MOST_KEYS });
+  private readonly known = new LRUCache<string, Known>({ max: MAX_KEYS });
 
   /** Notes the latest word on a key, and returns its counters. */
   remember(account: string, policy: Policy): Counters {

@@ -39,7 +39,7 @@ export function checkServedName({ names, trouble }: Listing, name: string): Outc
 
 export function checkFamily({ family, transport, deployment }: ServedModel): Outcome {
   const guess = family.name === 'generic' ? 'the name tells nothing; set `family` if you know it' : 'from the name';
-  const source = deployment.surroundings.model.family ? 'from the config' : guess;
+  const source = deployment.context.model.family ? 'from the config' : guess;
   return { status: 'ok', detail: `${family.name} (${source}), over ${transport}` };
 }
 

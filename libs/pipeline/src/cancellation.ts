@@ -1,4 +1,5 @@
-import type { GatewayError } from '#core';
+import { GatewayError } from '#core';
+import type { Client } from './delivery/client.js';
 
 /** The status of a request whose client has gone. No client ever sees it. */
 export const CLIENT_LEFT = 499;
@@ -12,6 +13,22 @@ export const OUT_OF_TIME = 504;
 export class Cancellation {
   reason: GatewayError | undefined;
   private listener: (() => void) | undefined;
+  private deadline: NodeJS.Timeout | undefined;
+
+  /** Cancels if the client leaves. */
+  watch(client: Client): void {
+    client.onLeft(() => this.cancel(new GatewayError(CLIENT_LEFT, 'The client left.', { code: 'cancelled' })));
+  }
+
+  setDeadline(seconds: number): void {
+    this.deadline = setTimeout(() => {
+      this.cancel(new GatewayError(OUT_OF_TIME, `The request took longer than ${seconds}s.`, { code: 'timeout' }));
+    }, seconds * 1000);
+  }
+
+  clearDeadline(): void {
+    clearTimeout(this.deadline);
+  }
 
   cancel(reason: GatewayError): void {
     if (this.reason) return;

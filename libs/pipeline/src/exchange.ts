@@ -5,15 +5,12 @@ import type { Upstream } from '#routing';
 import { type Logger, reportUnexpected, type RequestRecord, type RequestTrace, vouch } from '#telemetry';
 import { affinityKey } from './affinity.js';
 import { Attempt } from './attempt/attempt.js';
-import { Cancellation, CLIENT_LEFT, OUT_OF_TIME } from './cancellation.js';
+import { Attempts } from './attempts.js';
+import { Cancellation } from './cancellation.js';
 import type { Catalog, Target } from './catalog/catalog.js';
 import type { Client } from './delivery/client.js';
-import type { Delivery } from './delivery/delivery.js';
-import { StreamDelivery } from './delivery/stream.js';
-import { WholeDelivery } from './delivery/whole.js';
-import { History } from './history.js';
+import { type Delivery, deliveryFor } from './delivery/delivery.js';
 import { prepare } from './prepare/prepare.js';
-import { refusalOfControls } from './prepare/server-controls.js';
 import { Recovery } from './recovery.js';
 import { chargeFor, recordOf } from './settlement.js';
 
@@ -34,13 +31,14 @@ export interface Services {
   trace: RequestTrace;
 }
 
-/** One request, from its body to its settlement. */
+/** One request, in the order in which things happen to it: decode, route, attempt, deliver, settle. */
 export class Exchange {
   readonly cancellation = new Cancellation();
-  private readonly history = new History();
+  private readonly startedAt = performance.now();
+  private readonly attempts = new Attempts();
+  /** The names of the rules that rephrased the request. */
   private readonly fixes = new Set<string>();
   private delivery: Delivery | undefined;
-  private deadline: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly incoming: Incoming,
@@ -49,79 +47,47 @@ export class Exchange {
 
   /** Never rejects: however the request ends, the client is told and it is settled once. */
   async run(): Promise<RequestRecord> {
-    const { id, api, body, caller, client } = this.incoming;
-    const { history } = this;
-    const startedAt = performance.now();
-    client.onLeft(() =>
-      this.cancellation.cancel(new GatewayError(CLIENT_LEFT, 'The client left.', { code: 'cancelled' })),
-    );
-
+    this.cancellation.watch(this.incoming.client);
     const error = await this.serve().catch((thrown: unknown) => this.fail(thrown));
-
-    clearTimeout(this.deadline);
-    caller.settle(history.attempts.flatMap(chargeFor));
-    return {
-      id: vouch(id),
-      api: api.name,
-      model: vouch(this.services.catalog.find(textOf(body['model']))?.model.settings.name ?? 'unknown'),
-      outcome: history.outcome(error),
-      status: error?.status,
-      seconds: (performance.now() - startedAt) / 1000,
-      fixes: [...this.fixes].map(vouch),
-      attempts: history.attempts.map((attempt) => recordOf(attempt, history)),
-    };
+    return this.settle(error);
   }
 
   private async serve(): Promise<undefined> {
-    const { id, api, body, caller } = this.incoming;
+    const { id, api, body, caller, client } = this.incoming;
+    const { catalog } = this.services;
+
     const request = await api.decode(body, { requestId: id, callerId: caller.id });
-    const target = this.services.catalog.route(request.body, caller);
-    const delivery = this.begin(request, target);
+    const target = catalog.route(request.body, caller);
+    this.attempts.omissions = request.findings ?? [];
+    for (const fix of request.fixes ?? []) this.fixes.add(fix);
 
-    await this.tryInTurn(request, target, delivery);
+    this.cancellation.setDeadline(target.model.settings.timeouts.total);
+    this.delivery = deliveryFor(request, api, client, catalog.config.settings.server);
+    await this.attemptInTurn(request, target, this.delivery);
 
-    const chosen = this.history.choose(target.model.settings);
+    const chosen = this.attempts.choose(target.model.settings);
     chosen.release();
     const endings = chosen.verdicts.map(({ ending }) => ending);
-    await delivery.finish({ endings, usage: chosen.usage, report: this.history.report() });
-  }
-
-  private begin(request: ClientRequest, { model }: Target): Delivery {
-    const { api, client } = this.incoming;
-    const { total } = model.settings.timeouts;
-    this.history.omissions = request.findings ?? [];
-    for (const fix of request.fixes ?? []) this.fixes.add(fix);
-    this.deadline = setTimeout(() => {
-      const message = `The request took longer than ${total}s.`;
-      this.cancellation.cancel(new GatewayError(OUT_OF_TIME, message, { code: 'timeout' }));
-    }, total * 1000);
-    const keepAlive = this.services.catalog.config.settings.server.keep_alive_interval;
-    return (this.delivery = request.body.stream
-      ? new StreamDelivery(client, api, request.encodeStream(), keepAlive)
-      : new WholeDelivery(client, api, request));
+    await this.delivery.finish({ endings, usage: chosen.usage, report: this.attempts.report() });
   }
 
   /** Makes attempts until one is good or recovery is spent. */
-  private async tryInTurn(request: ClientRequest, target: Target, delivery: Delivery): Promise<void> {
-    const { cancellation } = this;
-    const recovery = new Recovery(target, (name) => {
-      const fallback = this.services.catalog.find(name);
-      return fallback && !refusalOfControls(request.body, fallback.model.settings) ? fallback : undefined;
-    });
+  private async attemptInTurn(request: ClientRequest, target: Target, delivery: Delivery): Promise<void> {
+    const recovery = new Recovery(target, (name) => this.services.catalog.findFallback(name, request.body));
     const observe = target.model.settings.mode === 'observe';
+    let result: Attempt | GatewayError;
     try {
-      for (;;) {
-        const made = await this.attempt(request, recovery, { delivery, observe }).catch(keepRefusal);
-        cancellation.check();
-        if (made instanceof Attempt ? recovery.advance(made) : recovery.skip()) continue;
-        if (made instanceof GatewayError && this.history.attempts.length === 0) throw made;
-        return;
-      }
+      do {
+        result = await this.attempt(request, recovery, { delivery, observe }).catch(keepRefusal);
+        this.cancellation.check();
+      } while (recovery.advance(result));
     } finally {
       recovery.close();
     }
+    if (result instanceof GatewayError && this.attempts.all.length === 0) throw result;
   }
 
+  /** Takes a slot on a deployment, fits the request to it, and makes the call. The reply is mended as it arrives. */
   private async attempt(
     request: ClientRequest,
     { step, tried }: Recovery,
@@ -139,15 +105,12 @@ export class Exchange {
     try {
       const { endpoint } = lease;
       const served = endpoint.member.serving(step.target.wild);
-      const prepared = await prepare(request, {
-        api: api.name,
-        served,
-        ...step.changes,
-        onFix: (rule) => this.fixes.add(rule),
-      });
+      const onFix = (rule: string): void => void this.fixes.add(rule);
+      const prepared = await prepare(request, { api: api.name, served, onFix, ...step.changes });
       cancellation.check();
+
       attempt = new Attempt(prepared, { reason: step.reason, endpoint, served, client, cancellation, ...how });
-      this.history.attempts.push(attempt);
+      this.attempts.all.push(attempt);
       await attempt.run(this.services.upstream, this.services.trace.attempt());
       return attempt;
     } finally {
@@ -158,10 +121,28 @@ export class Exchange {
   private fail(thrown: unknown): GatewayError {
     const { id, api, client } = this.incoming;
     const error = thrown instanceof GatewayError ? thrown : reportUnexpected(this.services.logger, id, thrown);
-    this.history.delivered = undefined;
-    if (this.delivery) this.delivery.fail(error, this.history.report());
+    this.attempts.delivered = undefined;
+    if (this.delivery) this.delivery.fail(error, this.attempts.report());
     else client.sendJson(api.errorBody(error), undefined, error);
     return error;
+  }
+
+  /** Charges the caller, and returns all that telemetry may know. */
+  private settle(error: GatewayError | undefined): RequestRecord {
+    const { id, api, body, caller } = this.incoming;
+    const { attempts } = this;
+    this.cancellation.clearDeadline();
+    caller.settle(attempts.all.flatMap(chargeFor));
+    return {
+      id: vouch(id),
+      api: api.name,
+      model: vouch(this.services.catalog.find(textOf(body['model']))?.model.settings.name ?? 'unknown'),
+      outcome: attempts.outcome(error),
+      status: error?.status,
+      seconds: (performance.now() - this.startedAt) / 1000,
+      fixes: [...this.fixes].map(vouch),
+      attempts: attempts.all.map((attempt) => recordOf(attempt, attempts)),
+    };
   }
 }
 

@@ -1,8 +1,8 @@
-export { Catalog, type Model, namesOf } from './catalog/catalog.js';
+export { Catalog, type Model } from './catalog/catalog.js';
 export type { Deployment } from './catalog/deployment.js';
 export type { ServedModel } from './catalog/served-model.js';
-export { BackendServer } from './catalog/server.js';
+export { BackendServer } from './catalog/backend-server.js';
 export { listsName } from './catalog/survey.js';
 export { type Client, HttpClient } from './delivery/client.js';
-export { Exchange, type Incoming } from './exchange.js';
+export { Exchange } from './exchange.js';
 export * from './pipeline.js';

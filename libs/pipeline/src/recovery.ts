@@ -1,4 +1,5 @@
 import type { ModelSettings } from '#config';
+import { GatewayError } from '#core';
 import type { Fault } from '#repair';
 import { backoff, type BudgetShare, type Endpoint } from '#routing';
 import type { AttemptReason } from '#telemetry';
@@ -44,21 +45,9 @@ export class Recovery {
     this.attemptsLeft = this.settings.max_attempts;
   }
 
-  /** Moves on to the step that follows this attempt, and says whether there is one. */
-  advance(attempt: Attempt): boolean {
-    return this.take(attempt.failure && attempt.isRepeatable ? this.after(attempt) : undefined);
-  }
-
-  /** The same, when the step's model had no room for the request. */
-  skip(): boolean {
-    return this.take(this.fallback());
-  }
-
-  close(): void {
-    this.budget.leave();
-  }
-
-  private take(step: Step | undefined): boolean {
+  /** Moves on to the next step, and says whether there is one. An error means that the step came to no attempt. */
+  advance(result: Attempt | GatewayError): boolean {
+    const step = result instanceof GatewayError ? this.fallback() : this.after(result);
     if (!step) return false;
     if (step.reason === 'fallback') {
       this.visited.push(step.target);
@@ -68,8 +57,13 @@ export class Recovery {
     return true;
   }
 
+  close(): void {
+    this.budget.leave();
+  }
+
   private after(attempt: Attempt): Step | undefined {
     const { end, fault, prepared, options } = attempt;
+    if (!attempt.failure || !attempt.isRepeatable) return undefined;
     if (end.kind === 'refused' && prepared.transport === 'raw' && NO_SUCH_ROUTE.includes(end.error.status)) {
       options.served.noteRawRefused();
       return this.repeat('retry', { overChat: true });

@@ -8,7 +8,7 @@ import {
   vouch,
 } from '#telemetry';
 import type { Attempt } from './attempt/attempt.js';
-import type { History } from './history.js';
+import type { Attempts } from './attempts.js';
 
 const CHARS_PER_TOKEN = 4;
 const MAX_FUNCTION_NAME_CHARS = 64;
@@ -17,7 +17,7 @@ const KNOWN_REASONS = ['stop', 'length', 'tool_calls', 'content_filter'];
 export function chargeFor(attempt: Attempt): Charge[] {
   if (!didWork(attempt)) return [];
   const { promptTokens, completionTokens } = tokensOf(attempt);
-  const { name: model, price } = attempt.deployment.surroundings.model;
+  const { name: model, price } = attempt.deployment.context.model;
   return [
     {
       model,
@@ -29,7 +29,7 @@ export function chargeFor(attempt: Attempt): Charge[] {
 }
 
 /** All that telemetry may know of an attempt. A function's name is here only if the request declared it. */
-export function recordOf(attempt: Attempt, history: History): AttemptRecord {
+export function recordOf(attempt: Attempt, attempts: Attempts): AttemptRecord {
   const { deployment, call, startedAt, verdicts } = attempt;
   const { promptTokens, completionTokens } = tokensOf(attempt);
   const cause = verdicts.every(({ emptyBecause }) => emptyBecause) ? verdicts[0]?.emptyBecause : undefined;
@@ -40,7 +40,7 @@ export function recordOf(attempt: Attempt, history: History): AttemptRecord {
     result: resultOf(attempt),
     status: call.status,
     cause: causeOf(attempt),
-    delivered: attempt === history.delivered,
+    delivered: attempt === attempts.delivered,
     seconds: (attempt.endedAt - startedAt) / 1000,
     firstTokenSeconds: call.firstTokenAt && (call.firstTokenAt - startedAt) / 1000,
     promptTokens,
@@ -48,12 +48,12 @@ export function recordOf(attempt: Attempt, history: History): AttemptRecord {
     finishReasons: verdicts.flatMap(({ ending: { reason = '' } }) =>
       KNOWN_REASONS.includes(reason) ? vouch(reason) : [],
     ),
-    findings: history.findingsOf(attempt).map(({ kind, action, function: name }) => ({
+    findings: attempts.findingsOf(attempt).map(({ kind, action, function: name }) => ({
       kind,
       action,
       ...(name !== undefined && { function: vouch(name.slice(0, MAX_FUNCTION_NAME_CHARS)) }),
     })),
-    empty: cause && { cause, outcome: emptyOutcome(history.delivered) },
+    empty: cause && { cause, outcome: emptyOutcome(attempts.delivered) },
   };
 }
 
@@ -61,7 +61,7 @@ export function recordOf(attempt: Attempt, history: History): AttemptRecord {
 function tokensOf(attempt: Attempt): Usage {
   if (!didWork(attempt)) return { promptTokens: 0, completionTokens: 0 };
   if (attempt.usage) return attempt.usage;
-  const { messages, tools, prompt, input, query, documents } = attempt.prepared.carriage.body;
+  const { messages, tools, prompt, input, query, documents } = attempt.prepared.backendRequest.body;
   const promptChars = charsIn([messages, tools, prompt, input, query, documents]);
   const estimate = (chars: number): number => Math.ceil(chars / CHARS_PER_TOKEN);
   return { promptTokens: estimate(promptChars), completionTokens: estimate(attempt.reader.chars) };

@@ -1,3 +1,4 @@
-export * from './pool/index.js';
+export * from './pool/pool.js';
+export * from './pool/types.js';
 export * from './retries.js';
 export * from './upstream.js';

@@ -14,9 +14,10 @@ export class RetryBudget {
     let taken = false;
     return {
       take: () => {
-        if (taken || this.repeats >= Math.max(BUDGET_FLOOR, this.requests * BUDGET_SHARE)) return taken;
-        this.repeats++;
-        return (taken = true);
+        if (taken) return true;
+        taken = this.repeats < Math.max(BUDGET_FLOOR, this.requests * BUDGET_SHARE);
+        if (taken) this.repeats++;
+        return taken;
       },
       leave: () => {
         this.requests--;
@@ -34,7 +35,8 @@ export interface BudgetShare {
 
 /** Seconds to wait before retry number `retry`, from 1. Half is random, so that retries do not come in step. */
 export function backoff(retry: number): number {
-  return (Math.min(MAX_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2 ** (retry - 1)) * (1 + Math.random())) / 2;
+  const longest = Math.min(MAX_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2 ** (retry - 1));
+  return (longest * (1 + Math.random())) / 2;
 }
 
 /** The seconds that a `Retry-After` header asks for, as a count or as a date. */

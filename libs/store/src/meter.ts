@@ -31,7 +31,7 @@ export interface Admission {
   refusal?: Refusal;
 }
 
-export interface Usage {
+export interface ModelUsage {
   model: string;
   requests: number;
   promptTokens: number;
@@ -46,7 +46,7 @@ export interface Settlement {
   stored: boolean;
   /** The slots to free. */
   leases: string[];
-  usage: Usage[];
+  usage: ModelUsage[];
   /** The budget period to charge, and when it would end if it began now. */
   period?: { duration: string; endsAt: number };
   /** Usage that was held up counts for budgets, but not against the present minute's `tpm`. */
@@ -74,10 +74,10 @@ export interface Meter {
   renew(account: string, leases: readonly string[]): Promise<void>;
   settle(settlement: Settlement, receipt: Receipt): Promise<void>;
   /** Over the account's whole life, by model name. */
-  usage(account: string): Promise<Usage[]>;
+  usage(account: string): Promise<ModelUsage[]>;
 }
 
-export function totalOf(usage: readonly Usage[]): { tokens: number; cost: number } {
+export function totalOf(usage: readonly ModelUsage[]): { tokens: number; cost: number } {
   return {
     tokens: usage.reduce((sum, each) => sum + each.promptTokens + each.completionTokens, 0),
     cost: usage.reduce((sum, each) => sum + each.cost, 0),
@@ -85,8 +85,8 @@ export function totalOf(usage: readonly Usage[]): { tokens: number; cost: number
 }
 
 /** One entry for each model, in order of name. */
-export function sumByModel(usage: readonly Usage[]): Usage[] {
-  const sums = new Map<string, Usage>();
+export function sumByModel(usage: readonly ModelUsage[]): ModelUsage[] {
+  const sums = new Map<string, ModelUsage>();
   for (const each of usage) {
     const sum = sums.get(each.model);
     if (!sum) {

@@ -1,4 +1,4 @@
-import type { Policy, Receipt, Settlement, StoredKey, Usage } from '#store';
+import type { Policy, Receipt, Settlement, StoredKey, ModelUsage } from '#store';
 
 export const policy = (limits: Partial<Policy> = {}): Policy => ({ models: [], blocked: false, ...limits });
 
@@ -10,7 +10,7 @@ export const key = (id: string, fields: Partial<StoredKey> = {}): StoredKey => (
   ...fields,
 });
 
-export const used = (promptTokens: number, completionTokens = 0, cost = 0, model = 'qwen'): Usage => ({
+export const used = (promptTokens: number, completionTokens = 0, cost = 0, model = 'qwen'): ModelUsage => ({
   model,
   requests: 1,
   promptTokens,

@@ -1,10 +1,10 @@
 import { type Fields, fieldsOf, listOf, omit, type RequestBody, type Stage, textOf, type Usage } from '#core';
-import { ChoicesReader } from './choices.js';
-import type { Carriage, ReplyReader } from './transport.js';
+import { ChoicesReader } from './choices-reader.js';
+import type { BackendRequest, ReplyReader } from './transport.js';
 import { readUsage } from './usage.js';
 
 /** Carries a request that is no conversation to the route of the same name. */
-export function overOwnRoute(route: '/completions' | '/embeddings' | '/rerank', body: RequestBody): Carriage {
+export function overOwnRoute(route: '/completions' | '/embeddings' | '/rerank', body: RequestBody): BackendRequest {
   if (route !== '/completions') return { route, body, read: (stageOf) => new ListReader(stageOf(0)) };
   return {
     route,

@@ -13,8 +13,8 @@ import {
 } from '#core';
 import { HARMONY_STOP_IDS, HarmonyParser, renderHarmony } from '#harmony';
 import { Tape } from '#scanning';
-import { type ChoiceReader, ChoicesReader } from './choices.js';
-import type { Carriage, ReadOptions } from './transport.js';
+import { type ChoiceReader, ChoicesReader } from './choices-reader.js';
+import type { BackendRequest, ReadOptions } from './transport.js';
 
 /** The effort that a request without one gets. */
 export const RAW_ASSUMES = { reasoning_effort: 'low' };
@@ -42,7 +42,7 @@ export function rawCannotServe(body: ChatBody): 'response_format' | 'images' | '
 }
 
 /** Renders harmony as token ids, so that no text of a user's can pass for a marker, and parses the raw output. */
-export async function overRaw(body: ChatBody): Promise<Carriage> {
+export async function overRaw(body: ChatBody): Promise<BackendRequest> {
   const effort = body.reasoning_effort ?? RAW_ASSUMES.reasoning_effort;
   return {
     route: '/completions',

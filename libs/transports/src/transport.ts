@@ -1,7 +1,7 @@
 import type { BackendRoute, Fields, Finding, RequestBody, Stage, Usage } from '#core';
 
 /** A request as one backend route takes it, and the way to read that route's reply. */
-export interface Carriage {
+export interface BackendRequest {
   route: BackendRoute;
   body: RequestBody;
   read(stageOf: StageOf, options: ReadOptions): ReplyReader;

@@ -9,8 +9,8 @@ export const BODY = {
 };
 export const OSLO = '{"city":"Oslo"}';
 
-/** What a carriage makes of a reply's frames: for each choice, its events folded, and its ending. */
-export function read(carriage, frames, { broken = false, ...options } = {}) {
+/** What a backendRequest makes of a reply's frames: for each choice, its events folded, and its ending. */
+export function read(backendRequest, frames, { broken = false, ...options } = {}) {
   const choices = [];
   const findings = [];
   const stageOf = (at) => {
@@ -24,7 +24,7 @@ export function read(carriage, frames, { broken = false, ...options } = {}) {
       end: (ending) => Object.assign(choice, ending),
     };
   };
-  const reader = carriage.read(stageOf, { choices: 1, report: ({ kind }) => findings.push(kind), ...options });
+  const reader = backendRequest.read(stageOf, { choices: 1, report: ({ kind }) => findings.push(kind), ...options });
   for (const frame of frames) reader.read(frame);
   reader.end(broken);
   return choices;

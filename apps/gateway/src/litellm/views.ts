@@ -10,7 +10,7 @@ export function paramsOf(deployment: Deployment): Fields {
 }
 
 export function infoOf(deployment: Deployment): Fields {
-  const { model } = deployment.surroundings;
+  const { model } = deployment.context;
   return {
     model_name: model.name,
     litellm_params: paramsOf(deployment),

@@ -6,7 +6,7 @@ import { type Model, Pipeline } from '#pipeline';
 import { Open, Requires } from '../http/route.js';
 import { VERSION } from '../version.js';
 import type { DeploymentRow, Snapshot } from './page/snapshot.js';
-import { BUCKET_SECONDS, Recent } from './recent.js';
+import { BUCKET_SECONDS, RecentActivity } from './recent-activity.js';
 
 const TYPES = new Map([
   ['index.html', 'text/html'],
@@ -24,7 +24,7 @@ const HEADERS = {
 export class UiController {
   constructor(
     private readonly pipeline: Pipeline,
-    private readonly recent: Recent,
+    private readonly recent: RecentActivity,
   ) {}
 
   /** The page's links are relative, so that it works under a proxy's prefix, and so its address must not end in `/`. */

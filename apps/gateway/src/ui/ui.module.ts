@@ -1,6 +1,6 @@
 import { Module } from '@nestjs/common';
-import { Recent } from './recent.js';
+import { RecentActivity } from './recent-activity.js';
 import { UiController } from './ui.controller.js';
 
-@Module({ controllers: [UiController], providers: [Recent] })
+@Module({ controllers: [UiController], providers: [RecentActivity] })
 export class UiModule {}

@@ -7,9 +7,9 @@ type Read<Value> = (value: unknown, param: string) => Value;
 /** Its `schema` is the JSON Schema of what it takes, for the OpenAPI document. */
 type Reader<Value> = Read<Value> & { schema: Fields };
 
-const MOST_CHARACTERS = 256;
-const MOST_ITEMS = 1000;
-const MOST_METADATA_BYTES = 16_384;
+const MAX_CHARS = 256;
+const MAX_ITEMS = 1000;
+const MAX_METADATA_BYTES = 16_384;
 const SECRET = /^sk-[!-~]{13,}$/;
 
 /** LiteLLM reads these restrictions from a key's metadata too. */
@@ -28,14 +28,14 @@ function reader<Value>(expected: string, schema: Fields, test: (value: unknown) 
 }
 
 export const text = reader<string>(
-  `text of 1 to ${MOST_CHARACTERS} characters`,
-  { type: 'string', minLength: 1, maxLength: MOST_CHARACTERS },
-  (value) => typeof value === 'string' && value.trim() !== '' && value.length <= MOST_CHARACTERS,
+  `text of 1 to ${MAX_CHARS} characters`,
+  { type: 'string', minLength: 1, maxLength: MAX_CHARS },
+  (value) => typeof value === 'string' && value.trim() !== '' && value.length <= MAX_CHARS,
 );
 export const chosenSecret = reader<string>(
-  `'sk-' and then 13 to ${MOST_CHARACTERS - 3} ASCII characters, with no spaces`,
-  { type: 'string', pattern: SECRET.source, maxLength: MOST_CHARACTERS },
-  (value) => typeof value === 'string' && SECRET.test(value) && value.length <= MOST_CHARACTERS,
+  `'sk-' and then 13 to ${MAX_CHARS - 3} ASCII characters, with no spaces`,
+  { type: 'string', pattern: SECRET.source, maxLength: MAX_CHARS },
+  (value) => typeof value === 'string' && SECRET.test(value) && value.length <= MAX_CHARS,
 );
 const whole = reader<number>(
   'a whole number, 0 or more',
@@ -54,14 +54,14 @@ const duration = reader<string>(
   (value) => typeof value === 'string' && isDuration(value),
 );
 const list = reader<unknown[]>(
-  `a list of at most ${MOST_ITEMS} texts`,
-  { type: 'array', maxItems: MOST_ITEMS },
-  (value) => Array.isArray(value) && value.length <= MOST_ITEMS,
+  `a list of at most ${MAX_ITEMS} texts`,
+  { type: 'array', maxItems: MAX_ITEMS },
+  (value) => Array.isArray(value) && value.length <= MAX_ITEMS,
 );
 const smallObject = reader<Fields>(
-  `an object of at most ${MOST_METADATA_BYTES} bytes`,
+  `an object of at most ${MAX_METADATA_BYTES} bytes`,
   { type: 'object' },
-  (value) => isFields(value) && Buffer.byteLength(JSON.stringify(value)) <= MOST_METADATA_BYTES,
+  (value) => isFields(value) && Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES,
 );
 
 export const texts = described({ ...list.schema, items: text.schema }, (value, param) =>
@@ -134,7 +134,7 @@ function asksNothing(value: unknown): boolean {
 }
 
 function unsupported(param: string, advice = ' Leave it out'): GatewayError {
-  const shown = param.slice(0, MOST_CHARACTERS);
+  const shown = param.slice(0, MAX_CHARS);
   return invalidRequest(shown, `is not supported, and would have no effect.${advice}`, 'unsupported_parameter');
 }
 

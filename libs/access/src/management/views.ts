@@ -1,6 +1,6 @@
 // Keys as LiteLLM shows them, where what is not set is `null`.
 import type { Fields } from '#core';
-import type { Policy, Standing, StoredKey, Usage } from '#store';
+import type { Policy, Standing, StoredKey, ModelUsage } from '#store';
 import { periodEnd } from '../durations.js';
 import type { FileKey } from '../keyring.js';
 import { tidy } from '../limits.js';
@@ -35,7 +35,7 @@ export function settingsView(key: AnyKey): Fields {
   };
 }
 
-export function usageView({ budgetDuration }: Policy, standing: Standing | undefined, usage: Usage[]): Fields {
+export function usageView({ budgetDuration }: Policy, standing: Standing | undefined, usage: ModelUsage[]): Fields {
   const renewsAt = budgetDuration ? standing?.budgetEndsAt || periodEnd(budgetDuration, Date.now()) : undefined;
   return {
     spend: tidy(standing?.budgetSpend ?? 0),

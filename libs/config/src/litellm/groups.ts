@@ -9,7 +9,7 @@ type Group = [Entry, ...Entry[]];
 type Parts = Record<string, Written | undefined>;
 
 /** LiteLLM's own default for `max_fallbacks`. */
-const MOST_FALLBACKS = 5;
+const MAX_FALLBACKS = 5;
 const DEFAULTS = new ModelSettings();
 
 /** Entries that share a `model_name` become one model with a deployment each. */
@@ -85,7 +85,7 @@ function sharedSettings(conversion: Conversion, settings: Section): Shared {
     timeout: settings.take('timeout', 'request_timeout'),
     streamTimeout: settings.take('stream_timeout'),
     routing: affinities[0] && fromPlain('prefix_affinity', affinities[0].place),
-    mostFallbacks: Number.isNaN(mostFallbacks) ? MOST_FALLBACKS : mostFallbacks,
+    mostFallbacks: Number.isNaN(mostFallbacks) ? MAX_FALLBACKS : mostFallbacks,
     health: never
       ? { failures: fromPlain(0, never.place) }
       : { failures: computed(conversion, allowed, (count) => count + 1), rest },

@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { SetupError } from '#core';
 import { isQuotable, type Place } from './written.js';
 
-const MOST_SHOWN = 50;
+const MAX_SHOWN = 50;
 
 /** Gathers what is wrong with a config, so that the operator hears of all of it at once. */
 export class Problems {
@@ -27,8 +27,8 @@ export class Problems {
 
   toError(): SetupError {
     const all = inFileOrder(this.mistakes);
-    const rest = all.length > MOST_SHOWN ? [`… and ${all.length - MOST_SHOWN} more.`] : [];
-    return new SetupError([...all.slice(0, MOST_SHOWN), ...rest].join('\n'));
+    const rest = all.length > MAX_SHOWN ? [`… and ${all.length - MAX_SHOWN} more.`] : [];
+    return new SetupError([...all.slice(0, MAX_SHOWN), ...rest].join('\n'));
   }
 }
 

@@ -4,7 +4,7 @@ import { Problems } from './problems.js';
 import { entriesOf, itemsOf, pathTo, type Place, type Scalar, type Written } from './written.js';
 
 /** Aliases of aliases can make a few lines stand for billions of values. */
-const MOST_VALUES = 1_000_000;
+const MAX_VALUES = 1_000_000;
 
 /** In the indentation, or after a key or a dash, as when copied from a web page. To YAML it is a letter. */
 const WIDE_SPACE_AS_SYNTAX = /^[ -]*(?:\w+: *)?[\u00a0\u202f\u3000]/;
@@ -79,8 +79,8 @@ class TreeBuilder {
   build(node: unknown, place: Place): Written {
     const before = this.size++;
     const written = { place, content: this.contentOf(node, place) };
-    if (this.size > MOST_VALUES) {
-      this.problems.error(place, `with its aliases filled in, the file has over ${MOST_VALUES} values.`);
+    if (this.size > MAX_VALUES) {
+      this.problems.error(place, `with its aliases filled in, the file has over ${MAX_VALUES} values.`);
       throw this.problems.toError();
     }
     if (isNode(node) && node.anchor) this.anchors.set(node.anchor, { written, size: this.size - before });

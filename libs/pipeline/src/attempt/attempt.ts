@@ -12,7 +12,7 @@ import type { Prepared } from '../prepare/prepare.js';
 import { BackendCall, type CallEnd } from './backend-call.js';
 import { type Choice, mendedChoice, verbatimChoice } from './choice.js';
 import { encodeJson } from './encode-json.js';
-import { failureOf, understand } from './failures.js';
+import { failureOf, interpretError } from './failures.js';
 import { Gate } from './gate.js';
 
 export interface AttemptOptions {
@@ -47,15 +47,15 @@ export class Attempt {
     readonly options: AttemptOptions,
   ) {
     const { client, delivery, cancellation } = options;
-    const { adapter, surroundings } = this.deployment;
-    this.keepsLogprobs = asksForLogprobs(prepared.carriage.body);
+    const { adapter, context } = this.deployment;
+    this.keepsLogprobs = asksForLogprobs(prepared.backendRequest.body);
     this.gate = new Gate(delivery);
-    this.reader = prepared.carriage.read((index) => this.openChoice(index), {
+    this.reader = prepared.backendRequest.read((index) => this.openChoice(index), {
       choices: prepared.choices,
       stopField: adapter.stopField,
       report: (finding) => this.choices[0]?.inspection.report(finding),
     });
-    const timeouts = delivery.isLive ? surroundings.model.timeouts : undefined;
+    const timeouts = delivery.isLive ? context.model.timeouts : undefined;
     this.call = new BackendCall({ reader: this.reader, gate: this.gate, client, cancellation, timeouts });
   }
 
@@ -87,16 +87,16 @@ export class Attempt {
 
   async run(upstream: Upstream, traceHeaders?: Record<string, string>): Promise<void> {
     const { deployment } = this;
-    const { route, body } = this.prepared.carriage;
+    const { route, body } = this.prepared.backendRequest;
     const end = await this.call.run(upstream, {
       origin: this.options.endpoint.origin,
       path: deployment.pathTo(route),
       headers: traceHeaders ? { ...deployment.headers, ...traceHeaders } : deployment.headers,
       body: await encodeJson(body),
-      connectTimeout: deployment.surroundings.model.timeouts.connect,
+      connectTimeout: deployment.context.model.timeouts.connect,
     });
     this.endedAt = performance.now();
-    this.end = end.kind === 'refused' ? { ...end, error: understand(end.error, deployment) } : end;
+    this.end = end.kind === 'refused' ? { ...end, error: interpretError(end.error, deployment) } : end;
     if (end.kind === 'replied') this.judge(end.broken !== undefined);
     this.failure = failureOf(this.end, this.fault, deployment);
   }
@@ -115,7 +115,6 @@ export class Attempt {
     return choice;
   }
 
-  /** Of several choices, one that is usable makes the reply usable, unless the stream broke. */
   private judge(broken: boolean): void {
     this.gate.close();
     this.reader.end(broken);
@@ -123,12 +122,16 @@ export class Attempt {
     this.gate.flush();
     this.options.served.splitsReasoning ||= this.choices.some(({ inspection }) => inspection.serverSplits);
     this.verdicts = this.choices.map((choice) => choice.verdict());
-    const faults = this.verdicts.map(({ fault }) => fault);
-    const mildest = faults.includes(undefined)
-      ? undefined
-      : (faults.find((one) => one?.lastResort !== 'error') ?? faults[0]);
-    this.fault = faults.find((one) => one?.kind === 'stream_broken') ?? mildest;
+    this.fault = faultOfReply(this.verdicts);
   }
+}
+
+/** Of several choices, one that is usable makes the reply usable, unless the stream broke. */
+function faultOfReply(verdicts: readonly Verdict[]): Fault | undefined {
+  const faults = verdicts.map(({ fault }) => fault);
+  const broken = faults.find((fault) => fault?.kind === 'stream_broken');
+  if (broken || faults.includes(undefined)) return broken;
+  return faults.find((fault) => fault?.lastResort !== 'error') ?? faults[0];
 }
 
 function healthAfter(status: number): LeaseResult {

@@ -39,7 +39,8 @@ export class BackendCall implements ReplyListener, FrameSink {
   private timer: NodeJS.Timeout | undefined;
   private isPaused = false;
   private undeliveredBytes = 0;
-  private promised: { resolve(end: CallEnd): void; reject(error: unknown): void } | undefined;
+  /** Settles what `run` returned. Absent once the call has ended. */
+  private pending: { resolve(end: CallEnd): void; reject(error: unknown): void } | undefined;
 
   constructor(private readonly options: CallOptions) {}
 
@@ -47,9 +48,9 @@ export class BackendCall implements ReplyListener, FrameSink {
   run(upstream: Upstream, post: Post): Promise<CallEnd> {
     return new Promise((resolve, reject) => {
       const { cancellation, timeouts } = this.options;
-      this.promised = { resolve, reject };
+      this.pending = { resolve, reject };
       this.transfer = upstream.post(post, this);
-      if (timeouts) this.allow(timeouts.first_token * 1000);
+      if (timeouts) this.setTimer(timeouts.first_token * 1000);
       cancellation.onCancel(() => this.onCancel());
     });
   }
@@ -87,19 +88,19 @@ export class BackendCall implements ReplyListener, FrameSink {
   }
 
   frame(frame: Fields): void {
-    if (!this.promised) return;
+    if (!this.pending) return;
     const { reader, timeouts } = this.options;
     reader.read(frame);
     if (this.firstTokenAt !== undefined) {
       this.timer?.refresh();
     } else if (timeouts && reader.chars > 0) {
       this.firstTokenAt = performance.now();
-      this.allow(timeouts.idle * 1000);
+      this.setTimer(timeouts.idle * 1000);
     }
   }
 
   done(): void {
-    this.allow(CLOSING_MS, () => this.conclude({ kind: 'replied' }));
+    this.setTimer(CLOSING_MS, () => this.conclude({ kind: 'replied' }));
   }
 
   error(error: BackendError): void {
@@ -132,10 +133,13 @@ export class BackendCall implements ReplyListener, FrameSink {
     else this.conclude({ kind: 'replied', broken: this.options.reader.finished ? undefined : broken });
   }
 
-  private allow(ms: number, onExpiry = (): void => this.onSilence(ms / 1000)): void {
+  private setTimer(ms: number, onExpiry = (): void => this.onSilence(ms / 1000)): void {
     clearTimeout(this.timer);
-    // While a slow client holds the reply up, the silence is not the server's.
-    if (this.promised) this.timer = setTimeout(() => this.isPaused || onExpiry(), ms);
+    if (!this.pending) return;
+    this.timer = setTimeout(() => {
+      // While a slow client holds the reply up, the silence is not the server's.
+      if (!this.isPaused) onExpiry();
+    }, ms);
   }
 
   private onSilence(seconds: number): void {
@@ -152,12 +156,12 @@ export class BackendCall implements ReplyListener, FrameSink {
   }
 
   private waitFor(client: Client): void {
-    if (this.isPaused || !this.promised) return;
+    if (this.isPaused || !this.pending) return;
     this.isPaused = true;
     this.transfer?.pause();
     client.onCaughtUp(() => {
       this.isPaused = false;
-      if (!this.promised) return;
+      if (!this.pending) return;
       this.timer?.refresh();
       this.transfer?.resume();
     });
@@ -167,7 +171,7 @@ export class BackendCall implements ReplyListener, FrameSink {
     try {
       read();
     } catch (error) {
-      this.promised?.reject(error);
+      this.pending?.reject(error);
       this.conclude({ kind: 'cancelled' });
     }
   }
@@ -175,7 +179,7 @@ export class BackendCall implements ReplyListener, FrameSink {
   private conclude(end: CallEnd): void {
     clearTimeout(this.timer);
     this.transfer?.abort();
-    this.promised?.resolve(end);
-    this.promised = undefined;
+    this.pending?.resolve(end);
+    this.pending = undefined;
   }
 }

@@ -11,7 +11,7 @@ const OVERFLOW_WORDS =
   /context[ _](?:length|size|window)|max(?:imum)?[ _](?:model|seq|sequence|input)[ _]len|max_num_tokens|(?:prompt|input) is too long/i;
 
 /** A backend's error as its adapter reads it, with one code for an overflow, whatever words the server used. */
-export function understand(given: BackendError, { adapter }: Deployment): BackendError {
+export function interpretError(given: BackendError, { adapter }: Deployment): BackendError {
   const error = adapter.readError?.(given) ?? given;
   const mayBeOverflow = [400, 413, 422, 500].includes(error.status);
   const isOverflow = mayBeOverflow && OVERFLOW_WORDS.test(`${error.code} ${error.type} ${error.message}`);
@@ -35,7 +35,7 @@ export function failureOf(end: CallEnd, fault: Fault | undefined, deployment: De
       return new GatewayError(502, `${subject} ${problem} (${code}).`, { code: 'backend_unreachable' });
     }
     case 'timeout': {
-      const seconds = deployment.surroundings.model.timeouts.first_token;
+      const seconds = deployment.context.model.timeouts.first_token;
       return new GatewayError(504, `${subject} sent no token within ${seconds}s.`, { code: 'backend_timeout' });
     }
     case 'cancelled':
@@ -43,13 +43,13 @@ export function failureOf(end: CallEnd, fault: Fault | undefined, deployment: De
   }
 }
 
-/** A 4xx is between the client and the server, and passes as it is. So does a 503's plea to come back later. */
+/** A 4xx is between the client and the server, and passes as it is. A 503 keeps its status; the rest are 502. */
 function refusal(
   { status, message, ...details }: BackendError,
   retryAfter: number | undefined,
   subject: string,
 ): GatewayError {
-  // Codex gives up on a 429 that does not say when to come back.
+  // Some agents give up on a 429 that does not say when to come back.
   const wait = retryAfter ?? (status === 429 ? 1 : undefined);
   const headers = wait === undefined ? undefined : { 'retry-after': String(Math.ceil(wait)) };
   const account = `${subject} answered with HTTP ${status}${message ? `: ${message}` : '.'}`;

@@ -21,7 +21,9 @@ export class Gate {
   push(event: ReplyEvent, choice: number): void {
     const waiting = (this.waiting[choice] ??= []);
     if (event.type === 'extra' && !event.isAnswer) return addExtra(waiting, event);
-    if (event.type === 'reasoning' ? this.holdsAnswer : !this.isLive) {
+    // Reasoning waits only behind an answer that waits, so that their order is kept.
+    const mustWait = event.type === 'reasoning' ? this.holdsAnswer : !this.isLive;
+    if (mustWait) {
       this.holdsAnswer = true;
       waiting.push(event);
       return;

@@ -80,6 +80,12 @@ export class Catalog {
     return target;
   }
 
+  /** The model of this name, if its settings let it take this request. */
+  findFallback(name: string, body: RequestBody): Target | undefined {
+    const target = this.find(name);
+    return target && !refusalOfControls(body, target.model.settings) ? target : undefined;
+  }
+
   /** An exact name wins, then the longest wildcard. */
   find(name: string): Target | undefined {
     const model = this.exact.get(name);
@@ -97,7 +103,7 @@ export class Catalog {
   }
 }
 
-export function namesOf({ settings }: Model): string[] {
+function namesOf({ settings }: Model): string[] {
   return [settings.name, ...settings.aliases];
 }
 

@@ -5,12 +5,13 @@ import type { Families } from '#families';
 import type { Member } from '#routing';
 import { type Logger, type SafeText, vouch } from '#telemetry';
 import { ServedModel } from './served-model.js';
-import { BackendServer } from './server.js';
+import { BackendServer } from './backend-server.js';
 
 /** Behind a wildcard, clients choose the served names. */
 const MAX_SERVED_NAMES = 256;
 
-export interface Surroundings {
+/** What a deployment takes from its model and from the rest of the config. */
+export interface DeploymentContext {
   model: ModelSettings;
   adapter: Adapter;
   families: Families;
@@ -32,10 +33,10 @@ export class Deployment implements Member {
 
   constructor(
     readonly settings: DeploymentSettings,
-    readonly surroundings: Surroundings,
+    readonly context: DeploymentContext,
   ) {
     this.name = deploymentName(settings);
-    this.labels = { model: vouch(surroundings.model.name), deployment: vouch(this.name) };
+    this.labels = { model: vouch(context.model.name), deployment: vouch(this.name) };
     this.url = new URL(settings.url);
     this.server = new BackendServer(settings);
     this.headers = {
@@ -48,16 +49,16 @@ export class Deployment implements Member {
   }
 
   get adapter(): Adapter {
-    return this.surroundings.adapter;
+    return this.context.adapter;
   }
 
   /** The served name, with a `*` where it depends on what the client asks for. */
   get servedPattern(): string {
-    return this.settings.model ?? this.surroundings.model.name;
+    return this.settings.model ?? this.context.model.name;
   }
 
   pathTo(route: BackendRoute): string {
-    return this.url.pathname.replace(/\/$/, '') + route + this.url.search;
+    return this.url.pathname + route;
   }
 
   /** `wild` is what the `*` in the model's name matched. */
@@ -79,14 +80,16 @@ export class Deployment implements Member {
   }
 
   /** True once for each subject, so that it is logged once. */
-  isNews(subject: string): boolean {
-    return this.noted.size < this.noted.add(subject).size;
+  isFirstMention(subject: string): boolean {
+    if (this.noted.has(subject)) return false;
+    this.noted.add(subject);
+    return true;
   }
 
   /** Whether the server at this origin says that it is well. */
   async isWell(origin: string): Promise<boolean> {
     const { healthPath } = this.adapter;
-    const url = origin + this.url.pathname.replace(/\/$/, '') + this.url.search;
+    const url = origin + this.url.pathname;
     const server = new BackendServer({ url, api_key: this.settings.api_key, headers: this.settings.headers });
     return (healthPath ? server.get(healthPath) : server.models()).then(
       () => true,

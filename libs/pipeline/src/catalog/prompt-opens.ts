@@ -48,9 +48,9 @@ export class PromptOpens {
     const pending = this.decide(lastTurn, thinking).then((ending) => {
       const mayImprove = ending.source === 'family' && 'renderPrompt' in deployment.adapter;
       this.answers.set(key, { ending, until: mayImprove ? performance.now() + ASK_AGAIN_MS : Infinity });
-      if (deployment.isNews(`${key} ${ending.source}`)) {
+      if (deployment.isFirstMention(`${key} ${ending.source}`)) {
         const details = { ...deployment.labels, last_turn: lastTurn, ...ending };
-        deployment.surroundings.logger.info('decided whether the prompt opens the reasoning block', details);
+        deployment.context.logger.info('decided whether the prompt opens the reasoning block', details);
       }
       return ending;
     });
@@ -62,7 +62,7 @@ export class PromptOpens {
 
   private async decide(lastTurn: LastTurn, thinking: true | undefined): Promise<PromptEnding> {
     const { family, deployment } = this.served;
-    const { model, template, adapter } = deployment.surroundings;
+    const { model, template, adapter } = deployment.context;
     if (model.prompt_opens_reasoning !== 'auto') return { opens: model.prompt_opens_reasoning, source: 'setting' };
 
     const renderers: [PromptSource, () => Promise<string> | undefined][] = [
@@ -70,10 +70,12 @@ export class PromptOpens {
       ['server', () => adapter.renderPrompt?.(this.probe(lastTurn, thinking), deployment.server)],
     ];
     for (const [source, render] of renderers) {
-      const prompt = await Promise.resolve()
-        .then(render)
-        .catch(() => undefined);
-      if (prompt) return { opens: endsInsideBlock(prompt, family), source };
+      try {
+        const prompt = await render();
+        if (prompt) return { opens: endsInsideBlock(prompt, family), source };
+      } catch {
+        // The next source decides.
+      }
     }
     const thinks = family.thinking !== 'never' && (thinking ?? family.thinking !== 'off');
     return { opens: thinks && family.prompt_opens_after.includes(lastTurn), source: 'family' };

@@ -1,6 +1,6 @@
 import type { ChatBody, Family, RequestRule, TransportName } from '#core';
 import { historyRules } from '#families';
-import { GENERAL_RULES } from '../prepare/rules.js';
+import { GENERAL_RULES } from '../prepare/general-rules.js';
 import type { Deployment } from './deployment.js';
 import { PromptOpens } from './prompt-opens.js';
 
@@ -21,7 +21,7 @@ export class ServedModel {
     readonly deployment: Deployment,
     readonly name: string,
   ) {
-    const { model, families, adapter } = deployment.surroundings;
+    const { model, families, adapter } = deployment.context;
     const family = families.get(model.family ?? families.guess(name) ?? families.guess(model.name) ?? 'generic', name);
     const lacksMarkers = model.prompt_opens_reasoning === true && !family.markers && !family.harmony;
     this.family = lacksMarkers ? { ...family, markers: families.get('generic').markers, thinking: 'always' } : family;
@@ -31,10 +31,10 @@ export class ServedModel {
 
   /** The transport for a request that needs nothing special. */
   get transport(): TransportName {
-    const { settings, surroundings, adapter } = this.deployment;
+    const { settings, context, adapter } = this.deployment;
     const chosen = settings.transport ?? adapter.defaultTransport?.(this.family) ?? 'chat';
     if (chosen !== 'raw') return chosen;
-    const isOff = surroundings.model.mode === 'observe' || performance.now() - this.rawRefusedAt < RAW_REFUSAL_MS;
+    const isOff = context.model.mode === 'observe' || performance.now() - this.rawRefusedAt < RAW_REFUSAL_MS;
     return isOff || !this.family.harmony ? 'chat' : 'raw';
   }
 
@@ -45,7 +45,7 @@ export class ServedModel {
 
   noteChatInstead(cause: 'refused' | 'response_format' | 'images' | 'n' | 'logprobs'): void {
     const { deployment } = this;
-    if (!deployment.isNews(`raw ${cause}`)) return;
-    deployment.surroundings.logger.info('using the chat transport in place of raw', { ...deployment.labels, cause });
+    if (!deployment.isFirstMention(`raw ${cause}`)) return;
+    deployment.context.logger.info('using the chat transport in place of raw', { ...deployment.labels, cause });
   }
 }

@@ -2,6 +2,7 @@ import { textOf } from '#core';
 import { loadHarmonyTokenizer } from '#harmony';
 import { type Logger, vouch } from '#telemetry';
 import type { Catalog } from './catalog.js';
+import type { Deployment } from './deployment.js';
 
 const MAX_NAMES_SHOWN = 20;
 
@@ -13,41 +14,46 @@ export async function warmUp(catalog: Catalog): Promise<void> {
 
 /** Logs how each deployment will be treated, and warns of a served name that its server does not list. */
 export async function survey(catalog: Catalog, logger: Logger): Promise<void> {
+  // A server that several deployments share is asked once.
   const lists = new Map<string, Promise<string[] | undefined>>();
-  const checks = catalog.models
-    .flatMap((model) => model.deployments)
-    .map(async (deployment) => {
-      const { labels, settings, servedPattern, server } = deployment;
-      const { family, transport } = deployment.serving();
-      const served = vouch(servedPattern);
-      logger.info('deployment', {
-        ...labels,
-        served,
-        adapter: vouch(settings.adapter),
-        transport,
-        family: vouch(family.name),
-        family_guessed: deployment.surroundings.model.family === undefined,
-      });
-      if (servedPattern.includes('*')) return;
-
-      const key = JSON.stringify([settings.url, deployment.headers]);
-      const ask = (): Promise<string[]> => server.models().then((listed) => listed.map(({ id }) => textOf(id)));
-      if (!lists.has(key))
-        lists.set(
-          key,
-          ask().catch(() => undefined),
-        );
-      const names = await lists.get(key);
-      if (!names) logger.warn("could not read the server's model list", labels);
-      else if (!listsName(names, servedPattern)) {
-        const listed = names.slice(0, MAX_NAMES_SHOWN).map(vouch);
-        logger.warn('the server does not list the served name', { ...labels, served, listed });
-      }
-    });
+  const deployments = catalog.models.flatMap((model) => model.deployments);
+  const checks = deployments.map(async (deployment) => {
+    logTreatment(deployment, logger);
+    if (deployment.servedPattern.includes('*')) return;
+    const server = JSON.stringify([deployment.settings.url, deployment.headers]);
+    if (!lists.has(server)) lists.set(server, listedNames(deployment));
+    warnIfUnlisted(deployment, await lists.get(server), logger);
+  });
   await Promise.all(checks);
 }
 
-/** Ollama lists a model with its tag, and serves `latest` without one. */
+function logTreatment(deployment: Deployment, logger: Logger): void {
+  const { family, transport } = deployment.serving();
+  logger.info('deployment', {
+    ...deployment.labels,
+    served: vouch(deployment.servedPattern),
+    adapter: vouch(deployment.settings.adapter),
+    transport,
+    family: vouch(family.name),
+    family_guessed: deployment.context.model.family === undefined,
+  });
+}
+
+function listedNames({ server }: Deployment): Promise<string[] | undefined> {
+  return server.models().then(
+    (listed) => listed.map(({ id }) => textOf(id)),
+    () => undefined,
+  );
+}
+
+function warnIfUnlisted({ labels, servedPattern }: Deployment, names: string[] | undefined, logger: Logger): void {
+  if (!names) return logger.warn("could not read the server's model list", labels);
+  if (listsName(names, servedPattern)) return;
+  const listed = names.slice(0, MAX_NAMES_SHOWN).map(vouch);
+  logger.warn('the server does not list the served name', { ...labels, served: vouch(servedPattern), listed });
+}
+
+/** A server that tags its models lists each with its tag, and serves `latest` without one. */
 export function listsName(listed: readonly string[], name: string): boolean {
   return listed.includes(name) || listed.includes(`${name}:latest`);
 }

@@ -39,7 +39,10 @@ export class HttpClient implements Client {
 
   onLeft(listener: () => void): void {
     if (this.response.destroyed) listener();
-    else this.response.on('close', () => this.response.writableEnded || listener());
+    else
+      this.response.on('close', () => {
+        if (!this.response.writableEnded) listener();
+      });
   }
 
   sendJson(body: Fields, report?: Report, error?: GatewayError): void {

@@ -1,5 +1,9 @@
-import type { Closing } from '#apis';
+import type { ClientApi, ClientRequest, Closing } from '#apis';
+import type { ServerSettings } from '#config';
 import type { GatewayError, ReplyEvent, Report } from '#core';
+import type { Client } from './client.js';
+import { StreamDelivery } from './stream.js';
+import { WholeDelivery } from './whole.js';
 
 /** A reply on its way to the client. All of a request's attempts feed the same one. */
 export interface Delivery {
@@ -11,4 +15,10 @@ export interface Delivery {
   /** If it rejects, `fail` follows. */
   finish(closing: Closing): Promise<void>;
   fail(error: GatewayError, report?: Report): void;
+}
+
+export function deliveryFor(request: ClientRequest, api: ClientApi, client: Client, server: ServerSettings): Delivery {
+  return request.body.stream
+    ? new StreamDelivery(client, api, request.encodeStream(), server.keep_alive_interval)
+    : new WholeDelivery(client, api, request);
 }

@@ -14,7 +14,7 @@ import {
 } from '#core';
 import { chatExpectationsOf, type Expectations, expectationsOf, type Mending } from '#repair';
 import {
-  type Carriage,
+  type BackendRequest,
   overChat,
   overOwnRoute,
   overRaw,
@@ -23,7 +23,9 @@ import {
   rawCannotServe,
 } from '#transports';
 import type { ServedModel } from '../catalog/served-model.js';
-import { readSwitch, type Switch, writeSwitch } from './thinking.js';
+import { callersSwitch, readSwitch, TURNED_OFF, writeSwitch } from './thinking.js';
+
+const TRANSPORTS = { chat: overChat, raw: overRaw, responses: overResponses };
 
 /** How a try differs from the request as it came. */
 export interface Changes {
@@ -39,7 +41,7 @@ export interface Preparation extends Changes {
 
 /** A request made ready for one deployment, with what is to be expected of the reply. */
 export interface Prepared {
-  carriage: Carriage;
+  backendRequest: BackendRequest;
   transport?: TransportName;
   choices: number;
   expectations: Expectations;
@@ -51,32 +53,34 @@ export interface Prepared {
 export async function prepare(request: ClientRequest, preparation: Preparation): Promise<Prepared> {
   const prepared = request.route ? preparePlain(request, preparation) : await prepareConversation(request, preparation);
   const { family, deployment } = preparation.served;
-  const { carriage } = prepared;
-  const rules = carriage.route === '/chat/completions' ? [] : (deployment.adapter.routeRules?.[carriage.route] ?? []);
-  const body = applyRules(carriage.body, rules, { family }, preparation.onFix);
-  carriage.body = omit(body, ...deployment.settings.drop_fields);
+  const { backendRequest } = prepared;
+  const rules =
+    backendRequest.route === '/chat/completions' ? [] : (deployment.adapter.routeRules?.[backendRequest.route] ?? []);
+  const body = applyRules(backendRequest.body, rules, { family }, preparation.onFix);
+  backendRequest.body = omit(body, ...deployment.settings.drop_fields);
   return prepared;
 }
 
 function preparePlain(request: PlainRequest, { served }: Preparation): Prepared {
-  const body = addressed(request.body, served);
+  const body = forDeployment(request.body, served);
+  // A list of numbers is one prompt, of token ids.
   const prompts = listOf(body['prompt']).filter((prompt) => typeof prompt !== 'number').length || 1;
   const choices = prompts * (body.n ?? 1);
   const expectations = expectationsOf({ ...body, n: choices }, { namesStopString: namesStopString(served) });
-  return { carriage: overOwnRoute(request.route, body), choices, expectations, canTurnThinkingOff: false };
+  return { backendRequest: overOwnRoute(request.route, body), choices, expectations, canTurnThinkingOff: false };
 }
 
 async function prepareConversation(request: Conversation, preparation: Preparation): Promise<Prepared> {
   const { served, onFix } = preparation;
   const { family, deployment } = served;
-  const asked =
-    request.thinking === undefined ? readSwitch(request.body, family) : { on: request.thinking, forwarded: false };
+  // The thinking switch: the caller's, else the deployment's default, unless this try turns it off.
+  const asked = callersSwitch(request, family);
   const given = asked ?? readSwitch(deployment.settings.extra_body, family);
-  const wanted: Switch | undefined = preparation.thinkingOff ? { on: false, forwarded: false } : given;
+  const wanted = preparation.thinkingOff ? TURNED_OFF : given;
   const isSwitchable = family.thinking !== 'always' && family.thinking !== 'never';
   const context: RuleContext = { family, thinking: isSwitchable ? wanted?.on : undefined };
 
-  const plain = addressed(request.body, served);
+  const plain = forDeployment(request.body, served);
   const switched = wanted ? writeSwitch(plain, wanted, family) : plain;
   if (switched !== plain && !preparation.thinkingOff) onFix('thinking_switch');
   const body = applyRules(switched, served.rules, context, onFix);
@@ -84,9 +88,9 @@ async function prepareConversation(request: Conversation, preparation: Preparati
 
   const assumed = { ...(transport === 'raw' ? RAW_ASSUMES : deployment.adapter.assumes), ...body };
   const isOff = wanted?.on === false || contains(assumed, family.thinking_off ?? {});
-  const policy = deployment.surroundings.model.recovery.thinking_off;
+  const policy = deployment.context.model.recovery.thinking_off;
   return {
-    carriage: transport === 'raw' ? await overRaw(body) : transport === 'chat' ? overChat(body) : overResponses(body),
+    backendRequest: await TRANSPORTS[transport](body),
     transport,
     choices: body.n ?? 1,
     expectations: chatExpectationsOf(switched, {
@@ -104,7 +108,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
 }
 
 /** The body with the deployment's defaults and served name. A stream always asks for usage, since the judge needs it. */
-function addressed<Body extends RequestBody>(body: Body, { name, deployment }: ServedModel): Body {
+function forDeployment<Body extends RequestBody>(body: Body, { name, deployment }: ServedModel): Body {
   const { extra_body: extra } = deployment.settings;
   const defaults = tokenLimit(body) === undefined ? extra : omit(extra, 'max_tokens', 'max_completion_tokens');
   const merged = overlay(defaults, body);

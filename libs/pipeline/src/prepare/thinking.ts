@@ -1,31 +1,39 @@
+import type { Conversation } from '#apis';
 import { type ChatBody, contains, type Family, type Fields, fieldsOf, omit, overlay } from '#core';
 
-/** A request's word on thinking. */
+/** Whether a request asks for thinking. */
 export interface Switch {
   on: boolean;
-  /** It is said in fields that go to the server as they are, so a model that is not known needs no translation. */
+  /** The request says so in fields that reach the server as they are. For an unknown family, they are left alone. */
   forwarded: boolean;
 }
 
+export const TURNED_OFF: Switch = { on: false, forwarded: false };
+
 const VARIABLES = ['enable_thinking', 'thinking'];
-const TRUTHS = new Map<unknown, boolean>([
+const BOOLEANS = new Map<unknown, boolean>([
   [true, true],
   ['true', true],
   [false, false],
   ['false', false],
 ]);
 
+/** The switch of the client's API, where that has one; else whatever the body says. */
+export function callersSwitch({ thinking, body }: Conversation, family: Family): Switch | undefined {
+  return thinking === undefined ? readSwitch(body, family) : { on: thinking, forwarded: false };
+}
+
 /** Reads the switch in whichever way it is spelt. */
 export function readSwitch(body: Fields, family: Family): Switch | undefined {
   const variables = fieldsOf(body['chat_template_kwargs']);
   for (const value of VARIABLES.map((name) => variables[name])) {
-    const on = TRUTHS.get(value);
+    const on = BOOLEANS.get(value);
     if (on !== undefined) return { on, forwarded: on === value };
   }
   const { thinking_on: onPatch, thinking_off: offPatch, thinking: mode } = family;
   if (mode !== 'always' && offPatch && contains(body, offPatch)) return { on: false, forwarded: true };
   if (onPatch && contains(body, onPatch)) return { on: true, forwarded: true };
-  const flag = TRUTHS.get(fieldsOf(body['metadata'])['enable_thinking']);
+  const flag = BOOLEANS.get(fieldsOf(body['metadata'])['enable_thinking']);
   if (flag !== undefined) return { on: flag, forwarded: true };
   const effort = body['reasoning_effort'];
   return typeof effort === 'string' ? { on: effort !== 'none', forwarded: true } : undefined;

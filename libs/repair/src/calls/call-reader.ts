@@ -1,6 +1,6 @@
 import type { DeclaredTools, ToolCall } from '#core';
 import { Markers, type Reading, type Tape } from '#scanning';
-import { readBracedArguments, readKeywordArguments, readTaggedArguments } from './arguments.js';
+import { readBracedArguments, readKeywordArguments, readTaggedArguments } from './read-arguments.js';
 import { type CallForm, isMarker, startsOf } from './dialects.js';
 import { callInText, readEnvelopes, startsEnvelope } from './envelope.js';
 import { declaredName, MAX_NAME_CHARS, readName, startsDeclaredName } from './names.js';

@@ -2,8 +2,8 @@ import { LRUCache } from 'lru-cache';
 import type { HealthSettings } from '#config';
 import type { LeaseResult } from './types.js';
 
-const LONGEST_REST = 10;
-const MOST_CALLERS = 256;
+const MAX_REST_MULTIPLE = 10;
+const MAX_CALLERS = 256;
 /** For how long a good reply to one caller speaks against another caller's failures. */
 const LATELY_MS = 10_000;
 
@@ -16,7 +16,7 @@ interface Failure {
   suspect?: string;
 }
 
-interface Experience {
+interface CallerRecord {
   servedTurn: number;
   servedAt: number;
   failedTurn: number;
@@ -33,31 +33,31 @@ export class Health {
   private returnedAt = 0;
   /** The latest failures in a row. */
   private streak: Failure[] = [];
-  private readonly callers = new LRUCache<string, Experience>({ max: MOST_CALLERS });
+  private readonly callers = new LRUCache<string, CallerRecord>({ max: MAX_CALLERS });
 
   get resting(): boolean {
     return this.probeAt !== undefined;
   }
 
   record(result: Exclude<LeaseResult, 'neutral'>, caller: string, { failures }: HealthSettings): void {
-    const experience = this.callers.get(caller) ?? { servedTurn: 0, servedAt: -Infinity, failedTurn: 0 };
-    this.callers.set(caller, experience);
+    const record = this.callers.get(caller) ?? { servedTurn: 0, servedAt: -Infinity, failedTurn: 0 };
+    this.callers.set(caller, record);
     if (result === 'ok') {
-      experience.servedTurn = ++turn;
-      experience.servedAt = performance.now();
+      record.servedTurn = ++turn;
+      record.servedAt = performance.now();
       this.streak.length = 0;
       this.onTrial = false;
       return;
     }
-    experience.failedTurn = ++turn;
+    record.failedTurn = ++turn;
     this.streak.push({ turn, suspect: result === 'suspect' ? caller : undefined });
     this.streak.splice(0, this.streak.length - failures);
   }
 
   /**
-   * Enough failures in a row condemn an endpoint, unless one caller's requests might have caused them all. Then it
-   * takes a witness: another endpoint that, since the first of them, has served that caller and never failed it.
-   * Requests that fail everywhere have no witness. And none is heard while other callers are being served here.
+   * Enough failures in a row rest an endpoint. If they all came from one caller, that caller's requests may be the
+   * cause, so two more things must hold: since the first failure, another endpoint has served that caller and never
+   * failed it; and this endpoint has served no other caller lately. So requests that fail everywhere rest nothing.
    */
   deservesRest(all: readonly Health[], { failures }: HealthSettings): boolean {
     const [first] = this.streak;
@@ -66,15 +66,15 @@ export class Health {
     if (this.streak.length < failures) return false;
     const { suspect } = first;
     if (suspect === undefined || this.streak.some((failure) => failure.suspect !== suspect)) return true;
-    const witnessed = all.some(({ callers }) => onlyServedSince(first.turn, callers.peek(suspect)));
-    return witnessed && !this.servesOthersThan(suspect);
+    const isServedElsewhere = all.some(({ callers }) => onlyServedSince(first.turn, callers.peek(suspect)));
+    return isServedElsewhere && !this.servesOthersThan(suspect);
   }
 
   /** Returns the seconds that the rest lasts. Rests grow until the endpoint has stayed up for the longest one. */
   rest({ rest }: HealthSettings): number {
     const now = performance.now();
-    if (!this.onTrial && now - this.returnedAt > rest * LONGEST_REST * 1000) this.rests = 0;
-    const seconds = rest * Math.min(++this.rests, LONGEST_REST);
+    if (!this.onTrial && now - this.returnedAt > rest * MAX_REST_MULTIPLE * 1000) this.rests = 0;
+    const seconds = rest * Math.min(++this.rests, MAX_REST_MULTIPLE);
     this.probeAt = now + seconds * 1000;
     this.era++;
     return seconds;
@@ -95,6 +95,6 @@ export class Health {
   }
 }
 
-function onlyServedSince(since: number, experience: Experience | undefined): boolean {
-  return experience !== undefined && experience.servedTurn > since && experience.failedTurn < since;
+function onlyServedSince(since: number, record: CallerRecord | undefined): boolean {
+  return record !== undefined && record.servedTurn > since && record.failedTurn < since;
 }

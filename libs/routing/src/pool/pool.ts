@@ -1,13 +1,13 @@
 import type { ModelSettings } from '#config';
 import { GatewayError } from '#core';
-import { choose, sum } from './choice.js';
+import { choose, sum } from './balancing.js';
 import { Discovery, type Resolver } from './discovery.js';
 import { Queue } from './queue.js';
 import { type Seat, Seats } from './seats.js';
-import type { Endpoint, Lease, Member, PoolStatus, Wish } from './types.js';
-import { Warden, type WardenOptions } from './warden.js';
+import type { Endpoint, Lease, Member, PoolStatus, LeaseRequest } from './types.js';
+import { HealthMonitor, type HealthMonitorOptions } from './health-monitor.js';
 
-export interface PoolOptions<M extends Member> extends WardenOptions<M> {
+export interface PoolOptions<M extends Member> extends HealthMonitorOptions<M> {
   members: readonly M[];
   /** The same model's pool before a reload. Load, health and the queue carry over. */
   previous?: Pool<M>;
@@ -20,7 +20,7 @@ export class Pool<M extends Member> {
   private readonly members: readonly M[];
   private readonly seats: Seats<M>;
   private readonly queue: Queue;
-  private readonly warden: Warden<M>;
+  private readonly monitor: HealthMonitor<M>;
   /** By URL. */
   private readonly discoveries = new Map<string, Discovery>();
   private closed = false;
@@ -32,7 +32,7 @@ export class Pool<M extends Member> {
     this.members = members;
     this.seats = new Seats(previous?.seats);
     this.queue = previous?.queue ?? new Queue();
-    this.warden = new Warden(options, this.seats, () => this.queue.advance());
+    this.monitor = new HealthMonitor(options, this.seats, () => this.queue.advance());
     for (const member of members) {
       const { url, discover } = member.settings;
       if (!discover || this.discoveries.has(url)) continue;
@@ -44,8 +44,8 @@ export class Pool<M extends Member> {
   }
 
   /** Synchronous unless the request has to wait. Fails with a 429 or a 503. */
-  acquire(wish: Wish<M>): Lease<M> | Promise<Lease<M>> {
-    const lease = this.take(wish);
+  acquire(request: LeaseRequest<M>): Lease<M> | Promise<Lease<M>> {
+    const lease = this.take(request);
     if (lease) return lease;
     const { size, timeout } = this.model.queue;
     if (this.seats.all.length > 0 && this.queue.length >= size) {
@@ -53,10 +53,10 @@ export class Pool<M extends Member> {
     }
     return this.queue.wait({
       group: this,
-      take: () => this.take(wish),
+      take: () => this.take(request),
       seconds: timeout,
       timedOut: () => this.refusal(503, 'queue_timeout', `had no deployment free within ${timeout}s`),
-      onCancel: (listener) => wish.onCancel(listener),
+      onCancel: (listener) => request.onCancel(listener),
     });
   }
 
@@ -78,15 +78,15 @@ export class Pool<M extends Member> {
   /** Stops probes and lookups. Requests that began on this pool can still wait, acquire and release. */
   close(): void {
     this.closed = true;
-    this.warden.close();
+    this.monitor.close();
     for (const discovery of this.discoveries.values()) discovery.close();
   }
 
-  private take(wish: Wish<M>): Lease<M> | undefined {
+  private take(request: LeaseRequest<M>): Lease<M> | undefined {
     if (this.seats.all.length === 0 && ![...this.discoveries.values()].some(({ pending }) => pending)) {
       throw this.refusal(503, 'no_deployment', 'has no deployment, since DNS gave no address');
     }
-    const seat = choose(this.seats.all, this.model.routing, wish);
+    const seat = choose(this.seats.all, this.model.routing, request);
     return seat && this.lease(seat);
   }
 
@@ -103,7 +103,7 @@ export class Pool<M extends Member> {
         state.inFlight--;
         if (result !== 'neutral' && health.era === era) {
           health.record(result, callerId, this.model.health);
-          if (!this.closed) this.warden.review();
+          if (!this.closed) this.monitor.review();
         }
         this.queue.advance();
       },
@@ -113,7 +113,8 @@ export class Pool<M extends Member> {
   private arrange(): void {
     const endpoints = this.members.flatMap((member) => {
       const { url, discover } = member.settings;
-      const origins = (discover && this.discoveries.get(url)?.origins) ?? [new URL(url).origin];
+      const discovery = discover && this.discoveries.get(url);
+      const origins = discovery?.origins ?? [new URL(url).origin];
       return origins.map((origin) => ({ member, origin }));
     });
     this.seats.arrange(endpoints);

@@ -1,6 +1,6 @@
 import { GatewayError } from '#core';
 
-export interface Turn<Granted> {
+export interface WaitOptions<Granted> {
   /** Waiters of one group want the same things: when one gets nothing, nor would those behind it. */
   group: object;
   /** `undefined` to go on waiting. */
@@ -24,7 +24,7 @@ export class Queue {
     return this.waiters.size;
   }
 
-  wait<Granted>({ group, take, seconds, timedOut, onCancel }: Turn<Granted>): Promise<Granted> {
+  wait<Granted>({ group, take, seconds, timedOut, onCancel }: WaitOptions<Granted>): Promise<Granted> {
     return new Promise((resolve, reject) => {
       const leave = (): void => {
         clearTimeout(timer);

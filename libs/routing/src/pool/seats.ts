@@ -3,7 +3,7 @@ import { Health } from './health.js';
 import type { Endpoint, Member } from './types.js';
 
 /** What is known of an endpoint. Pools share it across reloads, so that caps stay exact. */
-export class State {
+export class EndpointState {
   inFlight = 0;
   /** Its claim on the next request, among endpoints that are equally busy. */
   credit = 0;
@@ -16,7 +16,7 @@ export interface Seat<M extends Member = Member> {
   id: string;
   seed: number;
   endpoint: Endpoint<M>;
-  state: State;
+  state: EndpointState;
 }
 
 export function hash32(text: string): number {
@@ -26,10 +26,10 @@ export function hash32(text: string): number {
 /** A pool's endpoints, as addresses come and go. */
 export class Seats<M extends Member> {
   all: readonly Seat<M>[] = [];
-  private readonly states: Map<string, State>;
+  private readonly states: Map<string, EndpointState>;
 
   constructor(previous?: Seats<M>) {
-    this.states = previous?.states ?? new Map<string, State>();
+    this.states = previous?.states ?? new Map<string, EndpointState>();
   }
 
   /** An endpoint that stays keeps its identity, since requests name it in `avoid`. */
@@ -38,7 +38,12 @@ export class Seats<M extends Member> {
     this.all = endpoints.map((endpoint) => {
       const { name, settings } = endpoint.member;
       const id = JSON.stringify([name, settings.url, settings.model, endpoint.origin]);
-      const seat = seats.get(id) ?? { id, seed: hash32(id), endpoint, state: this.states.get(id) ?? new State() };
+      const seat = seats.get(id) ?? {
+        id,
+        seed: hash32(id),
+        endpoint,
+        state: this.states.get(id) ?? new EndpointState(),
+      };
       this.states.set(id, seat.state);
       return seat;
     });

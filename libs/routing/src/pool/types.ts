@@ -13,7 +13,7 @@ export interface Endpoint<M> {
   origin: string;
 }
 
-export interface Wish<M> {
+export interface LeaseRequest<M> {
   /** Tried already, so used only if nothing else can serve. */
   avoid: readonly Endpoint<M>[];
   /** Called only for `prefix_affinity`. */

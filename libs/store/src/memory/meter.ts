@@ -1,10 +1,10 @@
 import type { Policy } from '../keys.js';
-import { type Admission, type Meter, type Receipt, type Settlement, sumByModel, type Usage } from '../meter.js';
+import { type Admission, type Meter, type Receipt, type Settlement, sumByModel, type ModelUsage } from '../meter.js';
 import { Counters } from './counters.js';
 
 class Account {
   readonly counters = new Counters();
-  usage: Usage[] = [];
+  usage: ModelUsage[] = [];
   private readonly writers = new Map<string, { floor: number; serials: number[] }>();
 
   /** Whether this is the first time that the receipt is shown. */
@@ -39,7 +39,7 @@ export class MemoryMeter implements Meter {
     account.usage = sumByModel([...account.usage, ...settlement.usage]);
   }
 
-  async usage(account: string): Promise<Usage[]> {
+  async usage(account: string): Promise<ModelUsage[]> {
     return this.accounts.get(account)?.usage ?? [];
   }
 

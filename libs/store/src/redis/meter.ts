@@ -7,7 +7,7 @@ import {
   type Settlement,
   sumByModel,
   totalOf,
-  type Usage,
+  type ModelUsage,
 } from '../meter.js';
 import type { Connection } from './connection.js';
 import { decodeFields } from './keys.js';
@@ -60,7 +60,7 @@ export class RedisMeter implements Meter {
     );
   }
 
-  async usage(account: string): Promise<Usage[]> {
+  async usage(account: string): Promise<ModelUsage[]> {
     const fields = await this.connection.run((redis) => redis.hgetall(this.layout.account(account)));
     if ('v' in fields) checkVersion(fields['v']);
     return sumByModel(

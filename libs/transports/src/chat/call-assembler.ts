@@ -9,7 +9,7 @@ import {
   writeJson,
 } from '#core';
 import { isBlank } from '#scanning';
-import { unread } from '../choices.js';
+import { unread } from '../choices-reader.js';
 import { ArgumentPieces, supersedes } from './argument-pieces.js';
 
 const READ_OF_CALL = new Set(['index', 'id', 'type', 'function']);

@@ -11,11 +11,11 @@ import {
   type TextEvent,
   textOf,
 } from '#core';
-import { type ChoiceReader, ChoicesReader, unread } from '../choices.js';
-import type { Carriage } from '../transport.js';
+import { type ChoiceReader, ChoicesReader, unread } from '../choices-reader.js';
+import type { BackendRequest } from '../transport.js';
 import { CallAssembler } from './call-assembler.js';
 
-export function overChat(body: ChatBody): Carriage {
+export function overChat(body: ChatBody): BackendRequest {
   return {
     route: '/chat/completions',
     body,

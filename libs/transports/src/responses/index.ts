@@ -11,11 +11,11 @@ import {
   type Usage,
   writeJson,
 } from '#core';
-import type { Carriage, ReplyReader } from '../transport.js';
+import type { BackendRequest, ReplyReader } from '../transport.js';
 import { readUsage } from '../usage.js';
 import { responsesBody } from './request.js';
 
-export function overResponses(body: ChatBody): Carriage {
+export function overResponses(body: ChatBody): BackendRequest {
   return { route: '/responses', body: responsesBody(body), read: (stageOf) => new ResponsesReader(stageOf(0)) };
 }
 

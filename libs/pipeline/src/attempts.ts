@@ -6,18 +6,18 @@ import type { Attempt } from './attempt/attempt.js';
 import { CLIENT_LEFT } from './cancellation.js';
 
 /** A request's attempts, and what they come to. What was done about a fault is known only once all are over. */
-export class History {
-  readonly attempts: Attempt[] = [];
+export class Attempts {
+  readonly all: Attempt[] = [];
   /** The one whose reply the client gets. */
   delivered: Attempt | undefined;
   /** What decoding left out of the request. */
   omissions: readonly Finding[] = [];
 
-  /** The last attempt if it is good; else the latest that is better than an error; else throws the last one's. */
+  /** The latest attempt whose reply is better than an error. If there is none, throws the last one's failure. */
   choose({ mode, recovery }: ModelSettings): Attempt {
     const passesFaults = mode === 'observe' || recovery.on_failure === 'pass';
-    const last = this.attempts.at(-1);
-    const candidates = last?.gate.committed ? [last] : this.attempts;
+    const last = this.all.at(-1);
+    const candidates = last?.gate.committed ? [last] : this.all;
     this.delivered = candidates.findLast((attempt) => isDeliverable(attempt, passesFaults));
     if (this.delivered) return this.delivered;
     assert(last?.failure);
@@ -25,12 +25,7 @@ export class History {
   }
 
   findingsOf(attempt: Attempt): Finding[] {
-    const isDelivered = attempt === this.delivered;
-    const faultAction: FindingAction = isDelivered
-      ? 'flagged'
-      : attempt === this.attempts.at(-1)
-        ? 'failed'
-        : 'retried';
+    const faultAction = this.actionOnFault(attempt);
     const found = attempt.verdicts.flatMap(({ findings, fault, lostFunctions }): Finding[] => {
       const noticed = findings.map((one) => (one.action === 'flagged' ? { ...one, action: faultAction } : one));
       if (!fault) return noticed;
@@ -40,27 +35,33 @@ export class History {
         ...(lostFunctions.length > 0 ? lostFunctions.map((name) => ({ ...lost, function: name })) : [lost]),
       ];
     });
-    return attempt === this.attempts[0] ? [...this.omissions, ...found] : found;
+    return attempt === this.all[0] ? [...this.omissions, ...found] : found;
   }
 
   /** Absent if there is nothing to report. */
   report(): Report | undefined {
-    const all = this.attempts.flatMap((attempt) => this.findingsOf(attempt));
-    if (all.length === 0) return undefined;
-    const distinct = new Map(all.map((one) => [`${one.kind} ${one.action} ${one.function}`, one]));
-    return { findings: [...distinct.values()], attempts: this.attempts.length };
+    const findings = this.all.flatMap((attempt) => this.findingsOf(attempt));
+    if (findings.length === 0) return undefined;
+    const distinct = new Map(findings.map((one) => [`${one.kind} ${one.action} ${one.function}`, one]));
+    return { findings: [...distinct.values()], attempts: this.all.length };
   }
 
   outcome(error: GatewayError | undefined): Outcome {
     if (error?.status === CLIENT_LEFT) return 'cancelled';
-    if (error)
-      return error.status < 500 || (error.status === 503 && this.attempts.length === 0) ? 'rejected' : 'failed';
-    const findings = this.delivered
-      ? this.findingsOf(this.delivered).filter((one) => !this.omissions.includes(one))
-      : [];
+    if (error) {
+      const foundNoRoom = error.status === 503 && this.all.length === 0;
+      return error.status < 500 || foundNoRoom ? 'rejected' : 'failed';
+    }
+    const ofReply = this.delivered ? this.findingsOf(this.delivered) : [];
+    const findings = ofReply.filter((one) => !this.omissions.includes(one));
     if (findings.some(({ action }) => action === 'flagged')) return 'flagged';
-    if (this.attempts.length > 1) return 'recovered';
+    if (this.all.length > 1) return 'recovered';
     return findings.length > 0 ? 'repaired' : 'clean';
+  }
+
+  private actionOnFault(attempt: Attempt): FindingAction {
+    if (attempt === this.delivered) return 'flagged';
+    return attempt === this.all.at(-1) ? 'failed' : 'retried';
   }
 }
 

@@ -5,19 +5,19 @@ import type { Endpoint, Member } from './types.js';
 
 const LOOK_EVERY_MS = 1000;
 
-export interface WardenOptions<M> {
+export interface HealthMonitorOptions<M> {
   model: ModelSettings;
   logger: Logger;
   /** Whether a resting endpoint answers again. It must give up by itself if the endpoint hangs. */
   probe(endpoint: Endpoint<M>): Promise<boolean>;
 }
 
-/** Rests the endpoints that deserve it, and probes them back. */
-export class Warden<M extends Member> {
+/** Rests the endpoints that keep failing, and probes them until they answer again. */
+export class HealthMonitor<M extends Member> {
   private readonly timer: NodeJS.Timeout;
 
   constructor(
-    private readonly options: WardenOptions<M>,
+    private readonly options: HealthMonitorOptions<M>,
     private readonly seats: Seats<M>,
     private readonly onReturn: () => void,
   ) {
@@ -26,14 +26,14 @@ export class Warden<M extends Member> {
     this.timer = setInterval(() => this.probeThoseDue(), every).unref();
   }
 
-  /** Looks at all of them, since a good reply from one endpoint can be the witness against another. */
+  /** Looks at all of them, since a good reply from one endpoint can show that another is at fault. */
   review(): void {
     const { model, logger } = this.options;
     const awake = this.seats.all.filter(({ state }) => !state.health.resting);
     const healths = awake.map(({ state }) => state.health);
-    const condemned = awake.filter(({ state }) => state.health.deservesRest(healths, model.health));
+    const failing = awake.filter(({ state }) => state.health.deservesRest(healths, model.health));
     // The last one is never rested.
-    for (const seat of condemned.slice(0, awake.length - 1)) {
+    for (const seat of failing.slice(0, awake.length - 1)) {
       logger.warn('deployment is resting', { ...this.namesOf(seat), seconds: seat.state.health.rest(model.health) });
     }
   }

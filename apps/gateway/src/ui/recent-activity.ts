@@ -11,7 +11,7 @@ const FINDINGS_PER_KIND = 5;
 
 /** The last quarter of an hour in counts, and the latest findings, in a fixed amount of memory. */
 @Injectable()
-export class Recent {
+export class RecentActivity {
   private readonly ring: Bucket[] = [];
   private readonly latest = new Map<FindingKind, FindingRow[]>();
 

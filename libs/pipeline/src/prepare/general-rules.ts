@@ -17,7 +17,8 @@ export const GENERAL_RULES: readonly RequestRule<ChatBody>[] = [
   {
     name: 'tool_choice_without_tools',
     apply(body) {
-      const isIdle = !body.tools?.length && ['auto', 'none', undefined, null].some((idle) => idle === body.tool_choice);
+      const choice = body.tool_choice ?? 'auto';
+      const isIdle = !body.tools?.length && (choice === 'auto' || choice === 'none');
       const isSet = body.tools || body.tool_choice || body['parallel_tool_calls'] != null;
       return isIdle && isSet ? omit(body, 'tools', 'tool_choice', 'parallel_tool_calls') : body;
     },

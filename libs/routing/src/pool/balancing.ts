@@ -1,6 +1,6 @@
 import type { ModelSettings } from '#config';
 import { hash32, type Seat } from './seats.js';
-import type { Member, Wish } from './types.js';
+import type { Member, LeaseRequest } from './types.js';
 
 /** How far above its share of the load an endpoint may go for the sake of a warm cache. */
 const AFFINITY_OVERLOAD = 1.25;
@@ -11,14 +11,14 @@ const AFFINITY_FLOOR = 4;
 export function choose<M extends Member>(
   seats: readonly Seat<M>[],
   routing: ModelSettings['routing'],
-  wish: Wish<M>,
+  request: LeaseRequest<M>,
 ): Seat<M> | undefined {
   // All of them rest only when a reload or DNS has taken away the last that did not.
   const free = preferring(seats, ({ state }) => !state.health.resting).filter(hasRoom);
-  const untried = preferring(free, ({ endpoint }) => !wish.avoid.includes(endpoint));
+  const untried = preferring(free, ({ endpoint }) => !request.avoid.includes(endpoint));
   const candidates = least(untried, ({ endpoint }) => endpoint.member.settings.priority);
   if (candidates.length <= 1) return candidates[0];
-  return routing === 'prefix_affinity' ? byAffinity(candidates, wish.affinityKey()) : byLoad(candidates);
+  return routing === 'prefix_affinity' ? byAffinity(candidates, request.affinityKey()) : byLoad(candidates);
 }
 
 /** The least busy for its weight. Those that are equally busy take turns, by smooth weighted round robin. */

@@ -1,2 +1,0 @@
-export * from './pool.js';
-export * from './types.js';
