@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { ask, gist } from './support/ask.js';
 import { MANNERS, messages } from './support/chat.js';
 import { TestGateway } from './support/gateway.js';
 
@@ -52,5 +53,19 @@ describe.each(MANNERS)('an integer above 2^53, $manner', ({ stream }) => {
 
     expect(await response.text()).toMatch(new RegExp(`"found.?":${LONG}}`));
     expect(received[0].text.match(/(?<=:)\d{16,}/g)).toEqual(Array(times).fill(LONG));
+  });
+});
+
+const WHOLE = reply({ content: 'Tea.' });
+const STREAMED = 'data: {"choices":[{"delta":{"content":"Tea."},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n';
+
+describe.each(MANNERS)('a good reply is delivered $manner', ({ stream }) => {
+  test.each([
+    ['a stream labelled as JSON', STREAMED, 'application/json'],
+    ['a stream labelled as text', STREAMED, 'text/plain'],
+    ['a whole one labelled as a stream', WHOLE, 'text/event-stream'],
+  ])('though it is %s', async (_, body, type) => {
+    const { gateway } = await behind(body, { headers: { 'content-type': type } });
+    expect(gist(await ask(gateway, { stream }))).toBe('Tea.');
   });
 });

@@ -18,9 +18,21 @@ export interface BodyReader {
   end(): void;
 }
 
-/** Cuts the body of a 200 into JSON frames: one for each event of a stream, or one for the whole. */
-export function readFrames(contentType: string, sink: FrameSink): BodyReader {
+interface TextReader {
+  feed(text: string): void;
+  end(): void;
+}
+
+/**
+ * Cuts the body of a 200 into JSON frames: one for each event of a stream, or one for the whole. Its first character
+ * tells which it is, since servers and proxies mislabel both.
+ */
+export function readFrames(sink: FrameSink): BodyReader {
+  const decoder = new StringDecoder();
+  let reader: TextReader | undefined;
+  let isRecognised = false;
   const take = (data: string, eventName?: string): void => {
+    isRecognised = true;
     const frame = parseJson(data);
     if (!isFields(frame)) {
       return eventName === 'error'
@@ -31,11 +43,21 @@ export function readFrames(contentType: string, sink: FrameSink): BodyReader {
     if (error) sink.error(error);
     else sink.frame(frame);
   };
-  return /event-stream/i.test(contentType) ? eventReader(take, sink) : wholeReader(take);
+  return {
+    feed(bytes) {
+      // A byte order mark is trimmed too.
+      const text = reader ? decoder.write(bytes) : decoder.write(bytes).trimStart();
+      if (text) (reader ??= text.startsWith('{') ? wholeReader(take) : eventReader(take, sink)).feed(text);
+    },
+    end() {
+      reader?.end();
+      if (!isRecognised)
+        sink.unreadable(reader ? 'neither a JSON object nor an event that holds one' : 'an empty body');
+    },
+  };
 }
 
-function eventReader(take: (data: string, eventName?: string) => void, sink: FrameSink): BodyReader {
-  const decoder = new StringDecoder();
+function eventReader(take: (data: string, eventName?: string) => void, sink: FrameSink): TextReader {
   const parser = createParser({
     maxBufferSize: MAX_HELD_CHARS,
     onEvent({ data, event }) {
@@ -45,18 +67,16 @@ function eventReader(take: (data: string, eventName?: string) => void, sink: Fra
     onError({ type, field, value = '' }) {
       if (type === 'max-buffer-size-exceeded') sink.unreadable(`an event of more than ${MAX_HELD_CHARS} characters`);
       else if (field === 'error') take(value, 'error');
-      // The parser takes a byte order mark for a part of the first field's name.
-      else if (field === '\uFEFFdata') take(value);
     },
   });
   return {
-    feed: (bytes) => parser.feed(decoder.write(bytes)),
+    feed: (text) => parser.feed(text),
     // A last event may lack its blank line.
     end: () => parser.feed('\n\n'),
   };
 }
 
-function wholeReader(take: (data: string) => void): BodyReader {
-  const pieces: Buffer[] = [];
-  return { feed: (bytes) => void pieces.push(bytes), end: () => take(Buffer.concat(pieces).toString()) };
+function wholeReader(take: (data: string) => void): TextReader {
+  let whole = '';
+  return { feed: (text) => void (whole += text), end: () => take(whole) };
 }

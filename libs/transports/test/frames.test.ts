@@ -3,8 +3,6 @@ import { describe, expect, test } from 'vitest';
 import { readErrorReply, readFrames } from '../src/index.js';
 import { framesOf } from './support.js';
 
-const SSE = 'text/event-stream; charset=utf-8';
-const JSON_TYPE = 'application/json';
 const TEA = '{"tea":"茶🍮"}';
 const tea = { frame: { tea: '茶🍮' } };
 
@@ -14,16 +12,17 @@ test.each([
   ['a byte order mark', `\uFEFFdata: ${TEA}\n\n`],
   ['no last blank line', `data: ${TEA}`],
 ])('a stream with %s is read', (_, body) => {
-  expect(framesOf(SSE, body)).toEqual([tea]);
+  expect(framesOf(body)).toEqual([tea]);
 });
 
 test('a done marker is no frame', () => {
-  expect(framesOf(SSE, `data: ${TEA}\n\ndata: [DONE]\n\n`)).toEqual([tea, 'done']);
+  expect(framesOf(`data: ${TEA}\n\ndata: [DONE]\n\n`)).toEqual([tea, 'done']);
 });
 
 test('a whole reply is one frame, and a null error is none', () => {
-  expect(framesOf(JSON_TYPE, TEA)).toEqual([tea]);
-  expect(framesOf(JSON_TYPE, '{"error":null}')).toEqual([{ frame: { error: null } }]);
+  expect(framesOf(TEA)).toEqual([tea]);
+  expect(framesOf(`\uFEFF \n${TEA}`)).toEqual([tea]);
+  expect(framesOf('{"error":null}')).toEqual([{ frame: { error: null } }]);
 });
 
 describe.each([
@@ -47,11 +46,11 @@ describe.each([
   const error = { message: 'No.', ...expected };
 
   test('in a stream', () => {
-    expect(framesOf(SSE, `data: ${TEA}\n\ndata: ${JSON.stringify(frame)}\n\n`)).toMatchObject([tea, { error }]);
+    expect(framesOf(`data: ${TEA}\n\ndata: ${JSON.stringify(frame)}\n\n`)).toMatchObject([tea, { error }]);
   });
 
   test('as the whole body', () => {
-    expect(framesOf(JSON_TYPE, JSON.stringify(frame))).toMatchObject([{ error }]);
+    expect(framesOf(JSON.stringify(frame))).toMatchObject([{ error }]);
   });
 });
 
@@ -60,21 +59,21 @@ test.each([
   ['event: error\ndata: No.\n\n', 500],
   ['error: {"message":"No.","code":503}\n\n', 503],
 ])('an error in the framing itself: %j', (body, status) => {
-  expect(framesOf(SSE, body)).toMatchObject([{ error: { message: 'No.', status } }]);
+  expect(framesOf(body)).toMatchObject([{ error: { message: 'No.', status } }]);
 });
 
 test.each([
-  [SSE, 'data: {"choices":[{"del'],
-  [SSE, 'data: [1]\n\n'],
-  [JSON_TYPE, ''],
-  ['text/html', '<h1>Sign in</h1>'],
-])('%s %j is unreadable', (type, body) => {
-  expect(framesOf(type, body)).toEqual([{ unreadable: 'data that is not a JSON object' }]);
+  ['data: {"choices":[{"del', 'data that is not a JSON object'],
+  ['data: [1]\n\n', 'data that is not a JSON object'],
+  ['', 'an empty body'],
+  ['<h1>Sign in</h1>', 'neither a JSON object nor an event that holds one'],
+])('%j is unreadable', (body, unreadable) => {
+  expect(framesOf(body)).toEqual([{ unreadable }]);
 });
 
 test('an event without end is given up at the limit', () => {
   const problems = [];
-  const reader = readFrames(SSE, { unreadable: (problem) => problems.push(problem) });
+  const reader = readFrames({ unreadable: (problem) => problems.push(problem) });
   reader.feed(Buffer.from(`data: ${'x'.repeat(MAX_HELD_CHARS)}`));
   expect(problems).toEqual([expect.stringContaining(`more than ${MAX_HELD_CHARS}`)]);
 });

@@ -31,9 +31,9 @@ export function read(backendRequest, frames, { broken = false, ...options } = {}
 }
 
 /** All that is found in the body of a 200, which arrives a byte at a time. */
-export function framesOf(contentType, body) {
+export function framesOf(body) {
   const found = [];
-  const reader = readFrames(contentType, {
+  const reader = readFrames({
     frame: (frame) => found.push({ frame }),
     done: () => found.push('done'),
     error: (error) => found.push({ error }),

@@ -57,7 +57,7 @@ export class BackendCall implements ReplyListener, FrameSink {
 
   onStart(status: number, headers: IncomingHttpHeaders): void {
     this.status = status;
-    this.body = status < 300 ? readFrames(String(headers['content-type']), this) : this.readRefusal(status, headers);
+    this.body = status < 300 ? readFrames(this) : this.readRefusal(status, headers);
   }
 
   onData(bytes: Buffer): void {
