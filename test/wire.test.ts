@@ -63,9 +63,18 @@ describe.each(MANNERS)('a good reply is delivered $manner', ({ stream }) => {
   test.each([
     ['a stream labelled as JSON', STREAMED, 'application/json'],
     ['a stream labelled as text', STREAMED, 'text/plain'],
+    ['followed by noise', `${STREAMED}data: bye\n\n`, 'text/event-stream'],
     ['a whole one labelled as a stream', WHOLE, 'text/event-stream'],
   ])('though it is %s', async (_, body, type) => {
     const { gateway } = await behind(body, { headers: { 'content-type': type } });
     expect(gist(await ask(gateway, { stream }))).toBe('Tea.');
+  });
+});
+
+test('fewer choices than were asked for are flagged', async () => {
+  const { gateway } = await behind(WHOLE);
+  expect(await ask(gateway, { n: 2 })).toMatchObject({
+    text: 'Tea.',
+    headers: { 'x-telltale-findings': 'empty_reply' },
   });
 });

@@ -25,7 +25,9 @@ export class ChoicesReader implements ReplyReader {
   ) {}
 
   get finished(): boolean {
-    return this.choices.length > 0 && this.choices.every(({ ending }) => ending.reason !== undefined);
+    return (
+      this.choices.length === this.options.choices && this.choices.every(({ ending }) => ending.reason !== undefined)
+    );
   }
 
   read(frame: Fields): void {
@@ -36,6 +38,9 @@ export class ChoicesReader implements ReplyReader {
 
   end(broken: boolean): void {
     this.choice(0);
+    // Some servers ignore `n`.
+    if (!broken && this.choices.length < this.options.choices)
+      this.options.report({ kind: 'empty_reply', action: 'flagged' });
     for (const { reader, ending } of this.choices) reader.end({ usage: this.usage, ...(!broken && ending) });
   }
 

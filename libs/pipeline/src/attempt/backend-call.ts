@@ -111,7 +111,7 @@ export class BackendCall implements ReplyListener, FrameSink {
   }
 
   unreadable(problem: string): void {
-    this.conclude({ kind: 'replied', broken: `The server sent ${problem}.` });
+    this.interrupt(`The server sent ${problem}.`);
   }
 
   private readRefusal(status: number, headers: IncomingHttpHeaders): BodyReader {
