@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ask, gist } from './support/ask.js';
 import { MANNERS, messages } from './support/chat.js';
@@ -77,4 +78,18 @@ test('fewer choices than were asked for are flagged', async () => {
     text: 'Tea.',
     headers: { 'x-telltale-findings': 'empty_reply' },
   });
+});
+
+test.each([
+  ['compressed', gzipSync(WHOLE), { headers: { 'content-encoding': 'gzip' } }],
+  ['redirects', '', { status: 308, headers: { location: '/elsewhere' } }],
+])('the error for a reply that cannot be used says why: %s', async (cause, body, head) => {
+  const { gateway, received } = await behind(body, head);
+  const response = await gateway.post('/v1/chat/completions', { model: 'm', messages });
+
+  expect([response.status, await response.json()]).toMatchObject([
+    502,
+    { error: { code: 'backend_error', message: expect.stringContaining(cause) } },
+  ]);
+  expect(received).toMatchObject([{ headers: { 'accept-encoding': 'identity' } }]);
 });

@@ -57,6 +57,8 @@ export class BackendCall implements ReplyListener, FrameSink {
 
   onStart(status: number, headers: IncomingHttpHeaders): void {
     this.status = status;
+    const problem = unusable(status, headers);
+    if (problem) return this.conclude({ kind: 'refused', error: { status, message: problem } });
     this.body = status < 300 ? readFrames(this) : this.readRefusal(status, headers);
   }
 
@@ -182,4 +184,13 @@ export class BackendCall implements ReplyListener, FrameSink {
     this.pending?.resolve(end);
     this.pending = undefined;
   }
+}
+
+/** What keeps a reply from being read, whatever its body holds. */
+function unusable(status: number, { location, 'content-encoding': encoding }: IncomingHttpHeaders): string | undefined {
+  if (status >= 300 && status < 400 && location) {
+    return 'It redirects, and no redirect is followed. Give the deployment the url that it leads to.';
+  }
+  const isCompressed = /gzip|deflate|br|zstd/i.test(String(encoding));
+  return isCompressed ? 'Its reply is compressed, though it was asked not to be.' : undefined;
 }

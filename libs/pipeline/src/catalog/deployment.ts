@@ -43,6 +43,8 @@ export class Deployment implements Member {
       // The origin may be one of the host's addresses, and TLS takes the name from here.
       host: this.url.host,
       'content-type': 'application/json',
+      // Without it, a server or a proxy is free to compress its reply.
+      'accept-encoding': 'identity',
       ...(settings.api_key && { authorization: `Bearer ${settings.api_key}` }),
       ...Object.fromEntries(Object.entries(settings.headers).map(([name, value]) => [name.toLowerCase(), value])),
     };
