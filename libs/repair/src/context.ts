@@ -16,5 +16,6 @@ export interface MendContext extends StageContext {
 
 /** Whether the token limit ended the reply. Some servers say `stop` all the same, so the count is asked too. */
 export function wasCut({ reason, usage }: Ending, { tokenLimit }: Expectations): boolean {
-  return reason === 'length' || reason === 'repetition' || (usage?.completionTokens ?? 0) >= (tokenLimit ?? Infinity);
+  // To some servers 0 is no limit, and the others say `length`.
+  return reason === 'length' || reason === 'repetition' || (usage?.completionTokens ?? 0) >= (tokenLimit || Infinity);
 }

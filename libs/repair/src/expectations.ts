@@ -16,7 +16,7 @@ export interface Expectations {
   offersTools: boolean;
   requiresCall: boolean;
   json: boolean;
-  /** Absent for several choices, since usage counts them together. */
+  /** Absent for several choices, since usage counts them together, and for the -1 that means no limit. */
   tokenLimit?: number;
   stopStrings: readonly string[];
   /** The server says so when a stop string ended a reply. */
@@ -32,12 +32,13 @@ export interface Expectations {
 type Known = Pick<Expectations, 'namesStopString' | 'promptOpens' | 'thinkingOff' | 'isRaw'>;
 
 export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): Expectations {
+  const limit = tokenLimit(body);
   return {
     tools: new Map(),
     offersTools: false,
     requiresCall: false,
     json: asksForJson(body),
-    tokenLimit: (body.n ?? 1) > 1 ? undefined : tokenLimit(body),
+    tokenLimit: (body.n ?? 1) > 1 || Number(limit) < 0 ? undefined : limit,
     stopStrings: stopStrings(body),
     namesStopString: false,
     promptOpens: false,

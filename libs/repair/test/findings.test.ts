@@ -25,6 +25,7 @@ const KINDS = {
     ['an empty block', { content: '<think>\n\n</think>\n\n' }, { findings: ['reasoning_in_content'] }],
     ['an empty refusal', { more: [{ type: 'refusal', text: '' }] }],
     ['a stop string that did not match', { request: { stop: ['END'] }, known: { namesStopString: true } }],
+    ...[-1, 0].map((limit) => [`with ${limit} for no limit`, { request: { max_tokens: limit } }]),
     ['at the limit', { finish: 'length' }, { finish: 'length', retry: 'thinking_off_if_possible' }],
     [
       'at a limit of one token',
