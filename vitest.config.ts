@@ -3,7 +3,9 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   ssr: { resolve: { conditions: ['telltale-source', 'node'] } },
   test: {
-    include: ['{apps,libs}/*/test/**/*.test.ts', 'test/*.test.ts'],
+    include: ['{apps,libs}/*/test/**/*.test.ts', 'test/**/*.test.ts'],
+    // Each of these suites has a config of its own.
+    exclude: ['test/{codex,deploy,live,package}/**'],
     setupFiles: ['test/support/seed.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,

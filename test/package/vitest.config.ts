@@ -3,5 +3,5 @@ import base from '../../vitest.config.js';
 
 export default defineConfig({
   ...base,
-  test: { ...base.test, include: ['test/package/*.test.ts'], testTimeout: 180_000, hookTimeout: 900_000 },
+  test: { ...base.test, include: ['test/package/*.test.ts'], exclude: [], testTimeout: 180_000, hookTimeout: 900_000 },
 });

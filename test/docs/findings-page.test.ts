@@ -1,0 +1,24 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { cureFor, FINDING_KINDS } from '#core';
+import { BUILT_IN_FAMILY_NAMES } from '#families';
+
+const page = readFileSync(new URL('../../docs/findings.md', import.meta.url), 'utf8');
+
+/** The cells of each row that starts with a name, in the section with this title. */
+function rowsUnder(title: string): string[][] {
+  const section = page.split(/^#+ /m).find((text) => text.startsWith(title)) ?? '';
+  return Array.from(section.matchAll(/^\| (`.*) \|$/gm), ([, row]) => row.split(' | ').map((cell) => cell.trim()));
+}
+
+test('the manual says of each finding what was seen, what is done, and the cure that doctor gives', () => {
+  const sentence = expect.stringMatching(/\w.*\.$/);
+  expect(rowsUnder('Findings')).toEqual(
+    FINDING_KINDS.map((kind) => [`\`${kind}\``, sentence, sentence, cureFor(kind)]),
+  );
+});
+
+test('the manual lists each family', () => {
+  const listed = rowsUnder('Families').map(([name]) => name.replaceAll('`', ''));
+  expect(new Set(listed)).toEqual(new Set(BUILT_IN_FAMILY_NAMES));
+});

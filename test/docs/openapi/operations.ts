@@ -1,0 +1,165 @@
+// What the route table and the validators cannot tell. The test sends each example, in this order.
+import { chosenSecret, text, texts } from '../../../libs/access/src/management/input.js';
+import { ChatShape } from '../../../libs/apis/src/chat/decode.js';
+import { MessagesShape } from '../../../libs/apis/src/messages/shape.js';
+import { CompletionsShape } from '../../../libs/apis/src/plain/completions.js';
+import { EmbeddingsShape, RerankShape } from '../../../libs/apis/src/plain/retrieval.js';
+import { ResponsesShape } from '../../../libs/apis/src/responses/shape.js';
+import { messages } from '../../support/chat.js';
+import { array, boolean, integer, keySettings, nullable, object, ref, schemaOf, string } from './schemas.js';
+
+const model = 'qwen';
+const key = 'sk-choose-your-own-secret';
+const objects = array({ type: 'object' });
+const textOrItems = { type: ['string', 'array', 'null'] };
+const report = { telltale: ref('Report') };
+const status = object({ status: string });
+const response = object({ id: string, object: { const: 'response' }, status: string, output: objects }, report);
+const choices = object({ id: string, model: string, choices: objects }, report);
+const messagesFields = { system: textOrItems, tools: nullable(objects), thinking: nullable({ type: 'object' }) };
+const namedKey = object({ key: ref('KeyName') });
+const pageSize = { ...integer, minimum: 1, maximum: 100 };
+
+export const OPERATIONS = {
+  Inference: {
+    'POST /v1/chat/completions': {
+      summary: "OpenAI's Chat Completions",
+      body: schemaOf(ChatShape),
+      example: { model, messages },
+      reply: choices,
+      streams: true,
+    },
+    'POST /v1/responses': {
+      summary: "OpenAI's Responses",
+      body: schemaOf(ResponsesShape, {}, { input: textOrItems, tools: nullable(objects) }),
+      example: { model, input: 'What is the capital of Norway?' },
+      reply: response,
+      streams: true,
+    },
+    'POST /v1/messages': {
+      summary: "Anthropic's Messages",
+      body: schemaOf(MessagesShape, { max_tokens: { ...integer, minimum: 1 } }, messagesFields),
+      example: { model, messages, max_tokens: 1024 },
+      reply: object({ id: string, type: { const: 'message' }, content: objects }, report),
+      streams: true,
+    },
+    'POST /v1/messages/count_tokens': {
+      summary: "Estimate a Messages request's tokens, without a server",
+      body: schemaOf(MessagesShape, {}, messagesFields),
+      example: { model, messages },
+      reply: object({ input_tokens: integer }),
+    },
+    'POST /v1/completions': {
+      summary: "OpenAI's Completions",
+      body: schemaOf(CompletionsShape),
+      example: { model, prompt: 'The capital of Norway is' },
+      reply: choices,
+      streams: true,
+    },
+    'POST /v1/embeddings': {
+      summary: "OpenAI's Embeddings",
+      body: schemaOf(EmbeddingsShape),
+      example: { model, input: 'Oslo' },
+      reply: object({ model: string, data: objects }, report),
+    },
+    'POST /v1/rerank': {
+      summary: 'Rank documents for a query',
+      aliases: ['/v2/rerank'],
+      body: schemaOf(RerankShape),
+      example: { model, query: 'Norway', documents: ['Oslo', 'Lima'] },
+      reply: object({ model: string }, { results: objects, ...report }),
+    },
+  },
+
+  'Stored responses': {
+    'GET /v1/responses': {
+      summary: 'Refuse a WebSocket, so that the client uses HTTP',
+      status: 426,
+      reply: ref('Error'),
+    },
+    'GET /v1/responses/{id}': { summary: 'Read a response that this key made', reply: response },
+    'GET /v1/responses/{id}/input_items': {
+      summary: "List a response's input",
+      query: { order: { enum: ['asc', 'desc'], default: 'desc' }, limit: { ...pageSize, default: 20 }, after: string },
+      reply: object({ data: objects, first_id: nullable(string), last_id: nullable(string), has_more: boolean }),
+    },
+    'DELETE /v1/responses/{id}': { summary: 'Delete a response', reply: object({ id: string, deleted: boolean }) },
+  },
+
+  Models: {
+    'GET /v1/models': {
+      summary: 'List the models that this key may use',
+      reply: object({ data: array(ref('Model')) }),
+    },
+    'GET /v1/models/{model}': { summary: 'Read one model, whose name may hold slashes', reply: ref('Model') },
+    'GET /v1/model/info': { summary: "List deployments, in LiteLLM's shape", reply: object({ data: objects }) },
+    'GET /model_group/info': { summary: "List models, in LiteLLM's shape", reply: object({ data: objects }) },
+  },
+
+  Keys: {
+    'POST /key/generate': {
+      summary: 'Make a key, whose secret is shown only this once',
+      body: object({}, { key: nullable(chosenSecret.schema), ...keySettings }),
+      example: { key, key_alias: 'app', models: [model], rpm_limit: 100, duration: '30d' },
+      reply: { allOf: [ref('Key'), object({ key: string }, { warning: string })] },
+    },
+    'POST /key/update': {
+      summary: "Change a key's settings; null clears one",
+      body: object({ key: ref('KeyName') }, keySettings),
+      example: { key, max_budget: 5, rpm_limit: null },
+      reply: ref('Key'),
+    },
+    'POST /key/block': { summary: 'Block a key', body: namedKey, example: { key }, reply: ref('Key') },
+    'POST /key/unblock': { summary: 'Unblock a key', body: namedKey, example: { key }, reply: ref('Key') },
+    'GET /key/info': {
+      summary: "Read this key's record, or with the master key any other's",
+      query: { key: ref('KeyName'), key_alias: text.schema },
+      reply: object({ key: string, info: ref('Key') }),
+    },
+    'GET /key/list': {
+      summary: 'List keys, as tokens or in full',
+      query: {
+        page: { ...integer, minimum: 1, default: 1 },
+        size: { ...pageSize, default: 10 },
+        key_alias: text.schema,
+        return_full_object: boolean,
+      },
+      reply: object({
+        keys: array({ oneOf: [string, ref('Key')] }),
+        total_count: integer,
+        current_page: integer,
+        total_pages: integer,
+      }),
+    },
+    'POST /key/delete': {
+      summary: 'Delete keys, but none unless all are found',
+      body: object({}, { keys: nullable(texts.schema), key_aliases: nullable(texts.schema) }),
+      example: { key_aliases: ['app'] },
+      reply: object({ deleted_keys: array(string) }),
+    },
+  },
+
+  Operation: {
+    'GET /healthz': { summary: 'Whether the process is alive', reply: status },
+    'GET /readyz': { summary: 'Whether it takes requests', reply: status, drains: true },
+    'GET /metrics': { summary: "Prometheus's metrics", types: ['text/plain'] },
+    'GET /health': {
+      summary: "Ask each server's health route, and answer in LiteLLM's shape",
+      query: { model: string },
+      reply: object({
+        healthy_endpoints: objects,
+        unhealthy_endpoints: objects,
+        healthy_count: integer,
+        unhealthy_count: integer,
+      }),
+    },
+    'GET /health/liveliness': { summary: "LiteLLM's liveness", aliases: ['/health/liveness'], reply: string },
+    'GET /health/readiness': { summary: "LiteLLM's readiness", reply: status, drains: true },
+    'GET /ui': { summary: 'The status page', types: ['text/html'] },
+    'GET /ui/{file}': { summary: "The page's own files", types: ['text/css', 'text/javascript', 'text/html'] },
+    'GET /ui/state': {
+      summary: 'What the page shows, for this replica',
+      reply: object({ replica: string, version: string, deployments: objects, findings: objects }),
+    },
+  },
+};

@@ -1,0 +1,97 @@
+import { getMetadataStorage } from 'class-validator';
+import { FINDING_KINDS } from '#core';
+import { SETTINGS, text } from '../../../libs/access/src/management/input.js';
+
+export const string = { type: 'string' };
+export const integer = { type: 'integer' };
+export const boolean = { type: 'boolean' };
+export const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
+export const array = (items = {}) => ({ type: 'array', items });
+export const nullable = (schema) => ({ ...schema, type: [schema.type, 'null'].flat() });
+export const object = (required, optional = {}) => ({
+  type: 'object',
+  ...(Object.keys(required).length > 0 && { required: Object.keys(required) }),
+  properties: { ...required, ...optional },
+});
+
+/** What each of class-validator's decorators says, in JSON Schema. */
+const KEYWORDS = {
+  isOptional: () => ({}),
+  isDefined: () => ({ not: { type: 'null' } }),
+  isString: ({ each }) => (each ? { type: ['string', 'array'], items: string } : string),
+  isInt: () => integer,
+  isNumber: () => ({ type: 'number' }),
+  isBoolean: () => boolean,
+  isObject: () => ({ type: 'object' }),
+  isArray: () => ({ type: 'array' }),
+  isNotEmpty: () => ({ minLength: 1 }),
+  arrayNotEmpty: () => ({ minItems: 1 }),
+  min: ({ constraints: [minimum] }) => ({ minimum }),
+  max: ({ constraints: [maximum] }) => ({ maximum }),
+  equals: ({ constraints: [only] }) => ({ type: typeof only, enum: [only, null] }),
+};
+
+/** The schema of a class that validates requests, with the fields that are checked only as they are read. */
+export function schemaOf(shape, moreRequired = {}, moreOptional = {}) {
+  const storage = getMetadataStorage();
+  const fields = storage.groupByPropertyName(storage.getTargetValidationMetadatas(shape, '', false, false));
+  const [required, optional] = [{}, {}];
+  for (const [field, rules] of Object.entries(fields)) {
+    if (field in moreRequired) continue;
+    // A rule for the whole value narrows a rule for each item.
+    const keywords = rules.toSorted((a, b) => Number(b.each) - Number(a.each)).map(keywordsOf);
+    const schema = Object.assign({}, ...keywords);
+    if (rules.some(({ name }) => name === 'isOptional')) optional[field] = nullable(schema);
+    else required[field] = schema;
+  }
+  return object({ ...required, ...moreRequired }, { ...optional, ...moreOptional });
+}
+
+function keywordsOf(rule) {
+  if (!(rule.name in KEYWORDS)) throw new Error(`KEYWORDS lacks ${rule.name}, which ${rule.propertyName} uses.`);
+  return KEYWORDS[rule.name](rule);
+}
+
+export const keySettings = Object.fromEntries([...SETTINGS].map(([name, { schema }]) => [name, nullable(schema)]));
+const { duration: _, ...shownSettings } = keySettings;
+const time = nullable({ type: 'string', format: 'date-time' });
+const spend = { type: 'number' };
+
+export const SCHEMAS = {
+  Report: {
+    description: 'What was wrong with the reply, and what was done. It is absent when nothing was.',
+    ...object({
+      findings: array(
+        object(
+          { kind: { enum: FINDING_KINDS }, action: { enum: ['repaired', 'retried', 'flagged', 'failed'] } },
+          { function: string },
+        ),
+      ),
+      attempts: integer,
+    }),
+  },
+  Error: object(
+    { error: object({ message: string, type: string, param: nullable(string), code: string }) },
+    { telltale: ref('Report') },
+  ),
+  AnthropicError: object(
+    { type: { const: 'error' }, error: object({ type: string, message: string, code: string }, { param: string }) },
+    { telltale: ref('Report') },
+  ),
+  Model: object({ id: string, object: { const: 'model' }, created: integer, owned_by: string }),
+  KeyName: { ...text.schema, description: "A key's secret, or its `token`." },
+  Key: object({
+    token: { ...string, description: 'The SHA-256 hash of the secret.' },
+    token_id: string,
+    key_name: nullable(string),
+    ...shownSettings,
+    expires: time,
+    created_at: time,
+    budget_reset_at: time,
+    spend,
+    tokens_used: integer,
+    usage: array(
+      object({ model: string, requests: integer, prompt_tokens: integer, completion_tokens: integer, spend }),
+    ),
+  }),
+};

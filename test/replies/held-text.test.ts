@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { MAX_HELD_CHARS } from '#core';
+import { chat } from '../support/chat.js';
+import { setUp } from '../support/gateway.js';
+
+const request = {
+  model: 'qwen3',
+  messages: [{ role: 'user', content: 'Take a note.' }],
+  tools: [{ type: 'function', function: { name: 'note' } }],
+  stream: true,
+};
+const argumentsOf = (length) => `{"text":"${'x'.repeat(length)}"}`;
+
+async function replyTo(reply) {
+  const models = { qwen3: { ...reply, cut: 1 << 16, usage: { completion_tokens: 1 } } };
+  return chat((await setUp({ models, model: { recovery: { attempts: 0 } } })).openai, request);
+}
+
+test('a call just within what may be held back is delivered', async () => {
+  const written = argumentsOf(MAX_HELD_CHARS - 100);
+  const { calls } = await replyTo({ calls: [{ name: 'note', arguments: written }] });
+  expect(calls.map((call) => call.arguments === written)).toEqual([true]);
+});
+
+test.each([
+  ['a call', { calls: [{ name: 'note', arguments: argumentsOf(MAX_HELD_CHARS) }] }],
+  ['a call in the text', { content: `<tool_call>{"name":"note","arguments":${argumentsOf(MAX_HELD_CHARS)}` }],
+])('%s past it is an error that names the limit', async (_, reply) => {
+  await expect(replyTo(reply)).rejects.toMatchObject({
+    code: 'stream_broken',
+    message: expect.stringContaining(`more than ${MAX_HELD_CHARS} characters that had to be held back`),
+  });
+});

@@ -1,0 +1,95 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { gzipSync } from 'node:zlib';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { ask, gist } from '../support/ask.js';
+import { MANNERS, messages } from '../support/chat.js';
+import { TestGateway } from '../support/gateway.js';
+
+/** A gateway before a bare server that answers every request with exactly these bytes. */
+async function behind(body, { status = 200, headers = {} } = {}) {
+  const received = [];
+  const server = createServer((request, response) => {
+    void request.toArray().then((pieces) => {
+      const text = Buffer.concat(pieces).toString();
+      if (request.method === 'POST') received.push({ text, headers: request.headers });
+      response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(body);
+    });
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  const deployments = [{ url: `http://127.0.0.1:${server.address().port}/v1` }];
+  return { received, gateway: await TestGateway.start({ models: [{ name: 'm', deployments }] }) };
+}
+
+const reply = (message, finish = 'stop') => JSON.stringify({ choices: [{ message, finish_reason: finish }] });
+
+describe.each(MANNERS)('an integer above 2^53, $manner', ({ stream }) => {
+  const LONG = '9223372036854775807';
+  const withLong = (json) => json.replaceAll('"LONG"', LONG);
+  const schema = { type: 'object', properties: { id: { maximum: 'LONG' } } };
+  const use = { type: 'tool_use', id: 'a', name: 'find', input: { id: 'LONG' } };
+
+  test.each([
+    [
+      'chat/completions',
+      { messages, tools: [{ type: 'function', function: { name: 'find', parameters: schema } }] },
+      2,
+    ],
+    ['responses', { input: 'Hi', tools: [{ type: 'function', name: 'find', parameters: schema }] }, 2],
+    [
+      'messages',
+      {
+        max_tokens: 99,
+        messages: [...messages, { role: 'assistant', content: [use] }],
+        tools: [{ name: 'find', input_schema: schema }],
+      },
+      3,
+    ],
+  ])('keeps its digits both ways through %s', async (route, request, times) => {
+    const call = { id: 'b', function: { name: 'find', arguments: { found: 'LONG' } } };
+    const { gateway, received } = await behind(withLong(reply({ tool_calls: [call] }, 'tool_calls')));
+    const body = withLong(JSON.stringify({ model: 'm', stream, seed: 'LONG', ...request }));
+    const response = await gateway.post(`/v1/${route}`, body);
+
+    expect(await response.text()).toMatch(new RegExp(`"found.?":${LONG}}`));
+    expect(received[0].text.match(/(?<=:)\d{16,}/g)).toEqual(Array(times).fill(LONG));
+  });
+});
+
+const WHOLE = reply({ content: 'Tea.' });
+const STREAMED = 'data: {"choices":[{"delta":{"content":"Tea."},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n';
+
+describe.each(MANNERS)('a good reply is delivered $manner', ({ stream }) => {
+  test.each([
+    ['a stream labelled as JSON', STREAMED, 'application/json'],
+    ['a stream labelled as text', STREAMED, 'text/plain'],
+    ['followed by noise', `${STREAMED}data: bye\n\n`, 'text/event-stream'],
+    ['a whole one labelled as a stream', WHOLE, 'text/event-stream'],
+  ])('though it is %s', async (_, body, type) => {
+    const { gateway } = await behind(body, { headers: { 'content-type': type } });
+    expect(gist(await ask(gateway, { stream }))).toBe('Tea.');
+  });
+});
+
+test('fewer choices than were asked for are flagged', async () => {
+  const { gateway } = await behind(WHOLE);
+  expect(await ask(gateway, { n: 2 })).toMatchObject({
+    text: 'Tea.',
+    headers: { 'x-telltale-findings': 'empty_reply' },
+  });
+});
+
+test.each([
+  ['compressed', gzipSync(WHOLE), { headers: { 'content-encoding': 'gzip' } }],
+  ['redirects', '', { status: 308, headers: { location: '/elsewhere' } }],
+])('the error for a reply that cannot be used says why: %s', async (cause, body, head) => {
+  const { gateway, received } = await behind(body, head);
+  const response = await gateway.post('/v1/chat/completions', { model: 'm', messages });
+
+  expect([response.status, await response.json()]).toMatchObject([
+    502,
+    { error: { code: 'backend_error', message: expect.stringContaining(cause) } },
+  ]);
+  expect(received).toMatchObject([{ headers: { 'accept-encoding': 'identity' } }]);
+});

@@ -1,0 +1,75 @@
+import { describe, expect, it } from 'vitest';
+import type { Model, Reply } from '#simulator';
+import { ask, askInTurn, gist, tally } from '../support/ask.js';
+import { deploy, gatewayFor } from '../support/pool.js';
+
+const auth = { keys: ['careless', 'careful'].map((name) => ({ name, key: `sk-${name}-0123456789` })) };
+const [careless, careful] = auth.keys.map(({ key }) => key);
+
+async function pair(first?: Model, second?: Model, model: object = {}) {
+  const [a, b] = [await deploy('a', first), await deploy('b', second)];
+  const gateway = await gatewayFor([a.deployment, b.deployment], { health: { failures: 3 }, ...model }, { auth });
+  return { a, b, gateway, resting: () => gateway.metric('telltale_deployment_endpoints', { state: 'resting' }) };
+}
+
+describe('resting', () => {
+  it.each<[string, Reply]>([
+    ['a 500', { error: { status: 500 } }],
+    ['a 503', { error: { status: 503 } }],
+    ['a 200 with nothing in it', {}],
+    ['a 200 that breaks off', { content: 'a', ending: 'eof' }],
+  ])('follows %s three times in a row, and no client sees one', async (_, reply) => {
+    const { a, gateway, resting } = await pair(reply);
+    expect(tally(await askInTurn(gateway, 12, { key: careful }))).toEqual({ b: 12 });
+    expect([a.requests.length, await resting()]).toEqual([3, 1]);
+    expect(gateway.logs).toContainEqual(expect.objectContaining({ msg: 'deployment is resting', deployment: 'a' }));
+  });
+
+  it('lasts until a probe is answered', async () => {
+    const { a, gateway, resting } = await pair(undefined, undefined, { health: { failures: 1, rest: '50ms' } });
+    a.healthy = false;
+    await ask(gateway, { key: careful });
+    await expect.poll(() => a.probes.length).toBeGreaterThan(3);
+    expect(await resting()).toBe(1);
+
+    a.healthy = true;
+    await expect.poll(resting).toBe(0);
+    expect(tally(await askInTurn(gateway, 4, { key: careful }))).toEqual({ a: 2, b: 2 });
+  });
+
+  it('starts again at the first failure of a server that only its probe finds well', async () => {
+    const { a, gateway } = await pair({}, undefined, { health: { failures: 3, rest: '50ms' } });
+    const count = (msg: string) => gateway.logs.filter((line) => line['msg'] === msg).length;
+    while (count('deployment is resting') < 2) expect(gist(await ask(gateway, { key: careful }))).toBe('b');
+    expect(a.requests).toHaveLength(4);
+  });
+
+  it.each<[string, Reply]>([
+    ['a small max_tokens', { reasoning: 'Hm', finish: 'length' }],
+    ['a max_tokens that leaves nothing', { finish: 'length' }],
+    ['a 400', { error: { status: 400 } }],
+    ['a 429', { error: { status: 429 } }],
+  ])('does not follow %s', async (_, reply) => {
+    const { a, gateway, resting } = await pair(reply);
+    for (const key of [careless, careful]) await askInTurn(gateway, 6, { key, max_tokens: 1 });
+    expect(a.requests.length).toBeGreaterThan(3);
+    expect(await resting()).toBe(0);
+  });
+
+  it("does not follow one caller's requests that fail everywhere", async () => {
+    const fussy: Model = (_, { prompt }) => (prompt === 'bad' ? { error: { status: 500 } } : { content: 'fine' });
+    const { gateway, resting } = await pair(fussy, fussy, { retries: 1 });
+    expect(tally(await askInTurn(gateway, 8, { key: careless, prompt: 'bad' }))).toEqual({ backend_error: 8 });
+    expect(await resting()).toBe(0);
+    expect(await askInTurn(gateway, 2, { key: careful })).toEqual(['fine', 'fine']);
+  });
+
+  it('spares the last deployment', async () => {
+    const { a, b, gateway, resting } = await pair(undefined, undefined, { retries: 0 });
+    a.healthy = b.healthy = false;
+    await askInTurn(gateway, 10, { key: careful });
+    expect(await resting()).toBe(1);
+    a.healthy = b.healthy = true;
+    expect((await ask(gateway, { key: careful })).status).toBe(200);
+  });
+});
