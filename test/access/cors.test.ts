@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { ask } from '../support/ask.js';
 import type { GatewayClient } from '../support/client.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { deploy, gatewayFor } from '../support/gateway.js';
 
 const key = 'sk-master-0123456789';
 const origin = 'https://chat.example.com';

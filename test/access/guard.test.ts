@@ -5,7 +5,8 @@ import { json } from 'node:stream/consumers';
 import type { FastifyInstance } from 'fastify';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { ask, bearer, gist, send } from '../support/ask.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { deploy, gatewayFor } from '../support/gateway.js';
+import { MASTER } from '../support/samples.js';
 
 /** Every route that the gateway has, as its framework is told of it. */
 const routes = new Set<string>();
@@ -14,7 +15,6 @@ subscribe('fastify.initialization', (message) => {
   fastify.addHook('onRoute', ({ method, url }) => void routes.add(`${String(method)} ${url}`));
 });
 
-const MASTER = 'sk-master-0123456789';
 const KEY = 'sk-client-0123456789';
 const auth = { master_key: MASTER, keys: [{ name: 'app', key: KEY }] };
 

@@ -3,12 +3,11 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import type { Model } from '#simulator';
-import { ask, askInTurn, bearer, gist, held, manage, send } from '../support/ask.js';
-import { TestGateway } from '../support/gateway.js';
-import { deploy } from '../support/pool.js';
+import { ask, askInTurn, bearer, gist, manage, send } from '../support/ask.js';
+import { deploy, held, TestGateway } from '../support/gateway.js';
 import { RedisServer } from '../support/redis.js';
+import { MASTER } from '../support/samples.js';
 
-const MASTER = 'sk-master-0123456789';
 const FILE_KEY = 'sk-file-0123456789';
 const usage = { prompt_tokens: 10, completion_tokens: 20 };
 

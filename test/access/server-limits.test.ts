@@ -1,9 +1,9 @@
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
-import { ask, gist, held, read } from '../support/ask.js';
+import { ask, gist, read } from '../support/ask.js';
 import type { GatewayClient } from '../support/client.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { deploy, gatewayFor, held } from '../support/gateway.js';
 
 const start = async (server: object) => gatewayFor([(await deploy('a')).deployment], {}, { server });
 

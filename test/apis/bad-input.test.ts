@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ANSWER, chat, messages, tools } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
+import { ANSWER, messages, tools } from '../support/samples.js';
 
 const model = 'qwen3-healthy';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { ANSWER, MANNERS, messages } from '../support/chat.js';
 import { setUp } from '../support/gateway.js';
+import { ANSWER, MANNERS, messages } from '../support/samples.js';
 
 describe.each(MANNERS)('$manner', ({ stream }) => {
   async function choicesOf(openai, request) {

@@ -4,8 +4,9 @@ import { json } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { healthy, type Reply } from '#simulator';
 import { setUp } from '../support/gateway.js';
+import { QUESTION } from '../support/samples.js';
 
-const asked = { model: 'qwen3', input: 'What is the capital of Norway?' };
+const asked = { model: 'qwen3', input: QUESTION };
 const typesOf = (events: { type: string }[]) => events.map(({ type }) => type.replace('response.', ''));
 
 async function all<Event>(stream: PromiseLike<AsyncIterable<Event>>) {

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { healthy } from '#simulator';
 import { backend, TestGateway } from '../support/gateway.js';
 import { RedisServer } from '../support/redis.js';
+import { ANSWER, QUESTION, THOUGHT } from '../support/samples.js';
 
 const ADA = 'sk-ada-0123456789abcdef';
 const BOB = 'sk-bob-0123456789abcdef';
@@ -13,9 +14,7 @@ const auth = {
   ],
 };
 const model = 'qwen3';
-const asked = { model, input: 'What is the capital of Norway?' };
-const ANSWER = 'The capital of Norway is Oslo.';
-const THOUGHT = 'The user wants a capital. That is Oslo.';
+const asked = { model, input: QUESTION };
 
 let redis: RedisServer;
 beforeAll(async () => void (redis = await RedisServer.start()));

@@ -6,9 +6,7 @@ import { parse } from 'yaml';
 import { builtInModels, healthy, SERVER_NAMES } from '#simulator';
 import { backend } from '../support/gateway.js';
 import { GatewayProcess, runTelltale, spawnTelltale, writeConfig } from '../support/process.js';
-
-const messages = [{ role: 'user' as const, content: 'What is the capital of Norway?' }];
-const ANSWER = 'The capital of Norway is Oslo.';
+import { ANSWER, messages } from '../support/samples.js';
 
 const LITELLM = 'libs/config/test/fixtures/litellm.yaml';
 const LITELLM_ENV = {

@@ -1,7 +1,9 @@
 import { describe, expect, it, vi } from 'vitest';
 import { healthy } from '#simulator';
+import { bearer } from '../support/ask.js';
 import { backend } from '../support/gateway.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
+import { ANSWER, messages } from '../support/samples.js';
 
 const FILE = `
 model_list:
@@ -29,9 +31,6 @@ general_settings:
 `;
 
 const MASTER = 'sk-secret-master';
-const bearer = (key) => ({ authorization: `Bearer ${key}` });
-const messages = [{ role: 'user' as const, content: 'What is the capital of Norway?' }];
-const ANSWER = 'The capital of Norway is Oslo.';
 
 /** The built command, serving a LiteLLM file as it is. */
 async function serveFile() {

@@ -2,9 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { chat, MANNERS } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
 import { temporaryFolder } from '../support/process.js';
+import { MANNERS } from '../support/samples.js';
 
 const acme = {
   server: 'openai' as const,

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { chat } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
 
 test('the manual lists every metric, with its labels', async () => {

@@ -7,8 +7,8 @@ import { healthy } from '#simulator';
 import { openApi, routeTable } from './openapi/document.js';
 import { setUp } from '../support/gateway.js';
 import { expectCurrent } from '../support/generated.js';
+import { MASTER } from '../support/samples.js';
 
-const MASTER_KEY = 'sk-master-key-for-tests';
 const ajv = new Ajv2020({ allowUnionTypes: true, validateFormats: false });
 const faultsOf = (schema, value) => (ajv.validate(schema, value) ? [] : ajv.errors);
 
@@ -36,8 +36,8 @@ async function published() {
 }
 
 async function caller() {
-  const { gateway } = await setUp({ models: { qwen: healthy }, settings: { auth: { master_key: MASTER_KEY } } });
-  return (method, path, body?, key = MASTER_KEY) =>
+  const { gateway } = await setUp({ models: { qwen: healthy }, settings: { auth: { master_key: MASTER } } });
+  return (method, path, body?, key = MASTER) =>
     fetch(gateway.origin + path, { method, body: JSON.stringify(body), headers: { 'x-api-key': key } });
 }
 

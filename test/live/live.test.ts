@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseJson } from '#core';
-import { chat } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { TestGateway } from '../support/gateway.js';
 import { QUESTION, REQUESTS, THINKING_OFF } from './requests.js';
 import { liveServer, type LiveServer } from './server.js';

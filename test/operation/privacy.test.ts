@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { Reply } from '#simulator';
-import { tools } from '../support/chat.js';
 import { setUp } from '../support/gateway.js';
+import { tools } from '../support/samples.js';
 
 const SECRET = 'xyzzy';
 

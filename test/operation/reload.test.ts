@@ -2,9 +2,8 @@ import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { PLUGIN_API_VERSION } from '#core';
-import { ask, gist, held } from '../support/ask.js';
-import { TestGateway } from '../support/gateway.js';
-import { deploy } from '../support/pool.js';
+import { ask, gist } from '../support/ask.js';
+import { deploy, held, TestGateway } from '../support/gateway.js';
 import { GatewayProcess, temporaryFolder, writeConfig } from '../support/process.js';
 
 const serving = (deployment: object, model = {}) => ({ models: [{ name: 'm', deployments: [deployment], ...model }] });

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { ask, askInTurn, gist, held, manage, read, send, tally } from '../support/ask.js';
-import { KEY, Load, MASTER, startFleet } from '../support/fleet.js';
-import { deploy } from '../support/pool.js';
+import { ask, askInTurn, gist, manage, read, send, tally } from '../support/ask.js';
+import { KEY, Load, startFleet } from '../support/fleet.js';
+import { deploy, held } from '../support/gateway.js';
+import { MASTER } from '../support/samples.js';
 
 const ANSWER = 'The whole of a right answer.';
 const GOOD = { content: ANSWER, pace: 2, usage: { prompt_tokens: 2, completion_tokens: 8 } };

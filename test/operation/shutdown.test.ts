@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { ask, gist, held, read, send } from '../support/ask.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { ask, gist, read, send } from '../support/ask.js';
+import { deploy, gatewayFor, held } from '../support/gateway.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
 
 describe('a shutdown', () => {

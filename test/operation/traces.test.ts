@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ask, gist } from '../support/ask.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { deploy, gatewayFor } from '../support/gateway.js';
 
 const TRACE = '0af7651916cd43dd8448eb211c80319c';
 const PARENT = 'b7ad6b7169203331';

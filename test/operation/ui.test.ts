@@ -1,11 +1,11 @@
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { program } from '../../scripts/programs.mjs';
-import { chat, messages } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { backend } from '../support/gateway.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
+import { MASTER, messages } from '../support/samples.js';
 
-const MASTER_KEY = 'sk-master-0123456789abcdef';
 const MARKUP = '<img src=x onerror=alert(1)>';
 const soon = { timeout: 30_000 };
 
@@ -54,7 +54,7 @@ test('the page follows findings live, shows names as text, and says when the gat
 
 test('with auth on, it shows nothing to any key but the master key', async () => {
   const other = 'sk-other-0123456789abcdef';
-  const { page, textOf } = await open({ auth: { master_key: MASTER_KEY, keys: [{ name: 'other', key: other }] } });
+  const { page, textOf } = await open({ auth: { master_key: MASTER, keys: [{ name: 'other', key: other }] } });
   const enter = async (key: string) => {
     await page.getByLabel('Master key').fill(key);
     await page.keyboard.press('Enter');
@@ -64,7 +64,7 @@ test('with auth on, it shows nothing to any key but the master key', async () =>
   await page.getByRole('alert').waitFor();
   expect(await page.content()).not.toContain('gpu-1');
 
-  await enter(` ${MASTER_KEY} `);
+  await enter(` ${MASTER} `);
   await expect.poll(textOf('#deployments'), soon).toContain('gpu-1');
-  expect(page.url()).not.toContain(MASTER_KEY);
+  expect(page.url()).not.toContain(MASTER);
 });

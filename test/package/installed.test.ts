@@ -7,9 +7,10 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { ANSWER, chat } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { backend } from '../support/gateway.js';
 import { GatewayProcess, runTelltale, spawnTelltale, writeConfig } from '../support/process.js';
+import { ANSWER } from '../support/samples.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'telltale-package-'));
 const source = join(scratch, 'source');

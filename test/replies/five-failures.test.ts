@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { ANSWER, chat, MANNERS, tools, WEATHER_CALL } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
+import { ANSWER, MANNERS, tools, WEATHER_CALL } from '../support/samples.js';
 
 describe.each(MANNERS)('$manner', ({ stream }) => {
   test('thinking that spends the budget is asked again with thinking off', async () => {

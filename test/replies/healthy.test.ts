@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { SERVER_NAMES } from '#simulator';
-import { ANSWER, chat, MANNERS, messages, tools, WEATHER_CALL } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
+import { ANSWER, MANNERS, messages, THOUGHT, tools, WEATHER_CALL } from '../support/samples.js';
 
 describe.each(MANNERS)('a healthy reply, $manner', ({ stream }) => {
   test.each(SERVER_NAMES)('passes from %s with no finding', async (server) => {
@@ -10,7 +11,7 @@ describe.each(MANNERS)('a healthy reply, $manner', ({ stream }) => {
     for (const model of ['qwen3-healthy', 'gpt-oss-healthy']) {
       const answered = await chat(openai, { model, stream });
       expect(answered).toMatchObject({ content: ANSWER, finish: 'stop', findings: [] });
-      expect(answered.reasoning).toBe('The user wants a capital. That is Oslo.');
+      expect(answered.reasoning).toBe(THOUGHT);
       expect(answered.usage?.completion_tokens).toBeGreaterThan(0);
       expect(await chat(openai, { model, tools, stream })).toMatchObject({ calls: [WEATHER_CALL], findings: [] });
     }

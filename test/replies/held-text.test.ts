@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MAX_HELD_CHARS } from '#core';
-import { chat } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
 
 const request = {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { REQUESTS } from '../live/requests.js';
-import { chat } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
 
 const recorded = (name) => ({

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { healthy } from '#simulator';
-import { ANSWER, chat, MANNERS, messages } from '../support/chat.js';
+import { chat } from '../support/ask.js';
 import { backend, setUp, TestGateway } from '../support/gateway.js';
+import { ANSWER, MANNERS, messages } from '../support/samples.js';
 
 describe.each(MANNERS)('$manner', ({ stream }) => {
   const thinker = { model: 'qwen3.5-long-thinker', max_tokens: 100, stream };

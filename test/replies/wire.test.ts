@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ask, gist } from '../support/ask.js';
-import { MANNERS, messages } from '../support/chat.js';
 import { TestGateway } from '../support/gateway.js';
+import { MANNERS, messages } from '../support/samples.js';
 
 /** A gateway before a bare server that answers every request with exactly these bytes. */
 async function behind(body, { status = 200, headers = {} } = {}) {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ask, askInTurn, gist } from '../support/ask.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { deploy, gatewayFor } from '../support/gateway.js';
 
 const SOON = '200ms';
 

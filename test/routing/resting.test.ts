@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { Model, Reply } from '#simulator';
 import { ask, askInTurn, gist, tally } from '../support/ask.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { deploy, gatewayFor } from '../support/gateway.js';
 
 const auth = { keys: ['careless', 'careful'].map((name) => ({ name, key: `sk-${name}-0123456789` })) };
 const [careless, careful] = auth.keys.map(({ key }) => key);

@@ -1,8 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { Model, Reply } from '#simulator';
-import { ask, gist, held, tally } from '../support/ask.js';
-import { TestGateway } from '../support/gateway.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { ask, gist, tally } from '../support/ask.js';
+import { deploy, gatewayFor, held, TestGateway } from '../support/gateway.js';
 
 const failure = (status: number, retryAfter?: string): Reply => ({
   error: { status, headers: retryAfter ? { 'retry-after': retryAfter } : {} },

@@ -1,7 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
-import { ask, askInTurn, gist, held, tally } from '../support/ask.js';
-import { backend, TestGateway } from '../support/gateway.js';
-import { deploy, gatewayFor } from '../support/pool.js';
+import { ask, askInTurn, gist, tally } from '../support/ask.js';
+import { backend, deploy, gatewayFor, held, TestGateway } from '../support/gateway.js';
 
 const lookup = vi.hoisted(() => vi.fn());
 vi.mock('node:dns/promises', () => ({ lookup }));

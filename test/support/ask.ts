@@ -1,6 +1,47 @@
+// `chat` is for what a reply says: it uses the `openai` SDK, and throws on an error.
+// `ask` is for how a request fared: it uses plain HTTP, and returns the status, the headers and any error's code.
 import { createParser } from 'eventsource-parser';
-import type { Reply } from '#simulator';
+import type OpenAI from 'openai';
+import type { Report } from '#core';
 import type { GatewayClient } from './client.js';
+import { messages } from './samples.js';
+
+/** A chat reply as the `openai` SDK reads it, in one form whether it was streamed or not. */
+export async function chat(openai: OpenAI, request: { model: string; stream?: boolean; [field: string]: unknown }) {
+  const body = { messages, ...request };
+  if (!request.stream) {
+    const completion = await openai.chat.completions.create({ ...body, stream: false });
+    return inOneForm(completion, reasoningIn(completion.choices[0]!.message));
+  }
+  let reasoning = '';
+  let telltale: Report | undefined;
+  const stream = openai.chat.completions.stream({ stream_options: { include_usage: true }, ...body, stream: true });
+  for await (const chunk of stream) {
+    reasoning += reasoningIn(chunk.choices[0]?.delta);
+    telltale ??= Reflect.get(chunk, 'telltale');
+  }
+  return inOneForm({ ...(await stream.finalChatCompletion()), telltale }, reasoning);
+}
+
+function reasoningIn(message: object = {}): string {
+  return Reflect.get(message, 'reasoning_content') ?? Reflect.get(message, 'reasoning') ?? '';
+}
+
+function inOneForm(
+  { choices: [choice], usage, telltale }: OpenAI.ChatCompletion & { telltale?: Report },
+  reasoning: string,
+) {
+  const calls = choice!.message.tool_calls?.filter((call) => call.type === 'function') ?? [];
+  return {
+    reasoning,
+    content: choice!.message.content ?? '',
+    calls: calls.map((call) => ({ name: call.function.name, arguments: call.function.arguments })),
+    finish: choice!.finish_reason,
+    usage,
+    findings: telltale?.findings.map(({ kind, action }) => `${kind} ${action}`) ?? [],
+    attempts: telltale?.attempts,
+  };
+}
 
 export interface Question extends Record<string, unknown> {
   key?: string;
@@ -57,13 +98,6 @@ export function tally(results: string[]): Record<string, number> {
   const counts: Record<string, number> = {};
   for (const result of results) counts[result] = (counts[result] ?? 0) + 1;
   return counts;
-}
-
-/** A model that keeps every request waiting until `release` is called. */
-export function held(reply: Reply) {
-  let release!: () => void;
-  const released = new Promise<void>((resolve) => (release = resolve));
-  return { model: () => released.then(() => reply), release };
 }
 
 /** Calls a `/key/*` route: a POST if there is a body. */

@@ -4,8 +4,8 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { ask, gist, type Question, tally } from './ask.js';
 import { GatewayProcess, writeConfig } from './process.js';
 import { RedisServer } from './redis.js';
+import { MASTER } from './samples.js';
 
-export const MASTER = 'sk-master-0123456789';
 /** Load is sent with this key. It has a parallel limit, so that each request takes a slot in Redis. */
 export const KEY = 'sk-load-0123456789';
 const SLOTS = 1000;

@@ -2,7 +2,7 @@ import type OpenAI from 'openai';
 import { onTestFinished } from 'vitest';
 import { BUILT_IN_ADAPTERS } from '#adapters';
 import { configFromObject } from '#config';
-import { type ServerOptions, type Simulator, startSimulator } from '#simulator';
+import { type Model, type Reply, type ServerOptions, type Simulator, startSimulator } from '#simulator';
 import { type Gateway, startGateway } from '../../apps/gateway/src/gateway.js';
 import { GatewayClient, type LogLine } from './client.js';
 
@@ -61,4 +61,22 @@ export async function setUp({ model, deployment, settings, server = 'vllm', ...o
   const models = Object.keys(simulator.models).map((name) => ({ name, deployments, ...model }));
   const gateway = await TestGateway.start({ models, ...settings });
   return { simulator, gateway, openai: gateway.openai() };
+}
+
+/** A server of the model `m`, and the settings of a deployment on it. By default it answers with its name. */
+export async function deploy(name: string, model: Model = { content: name }, options: ServerOptions = {}) {
+  const simulator = await backend({ models: { m: model }, ...options });
+  return Object.assign(simulator, { deployment: { name, url: simulator.url, model: 'm' } });
+}
+
+/** A gateway whose model `m` has these deployments and settings. */
+export function gatewayFor(deployments: object[], model: object = {}, settings: object = {}): Promise<TestGateway> {
+  return TestGateway.start({ models: [{ name: 'm', deployments, ...model }], ...settings });
+}
+
+/** A model that keeps every request waiting until `release` is called. */
+export function held(reply: Reply) {
+  let release!: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  return { model: () => released.then(() => reply), release };
 }

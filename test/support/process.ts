@@ -11,7 +11,7 @@ import { stringify } from 'yaml';
 import { GatewayClient, type LogLine } from './client.js';
 
 /** The built command: `npm test` builds it first. */
-export const TELLTALE = fileURLToPath(new URL('../../dist/apps/gateway/src/main.js', import.meta.url));
+const TELLTALE = fileURLToPath(new URL('../../dist/apps/gateway/src/main.js', import.meta.url));
 
 export function temporaryFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), 'telltale-'));

@@ -2,11 +2,10 @@ import { encode } from 'gpt-tokenizer/encoding/o200k_harmony';
 import OpenAI from 'openai';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { SERVER_NAMES, startAllSimulators, startSimulator } from '#simulator';
+import { ANSWER, messages } from '../../../test/support/samples.js';
 
-const messages = [{ role: 'user' as const, content: 'What is the capital of Norway?' }];
 const parameters = { type: 'object', properties: { city: { type: 'string' } }, required: ['city'] };
 const tools = [{ type: 'function' as const, function: { name: 'clock', parameters } }];
-const ANSWER = 'The capital of Norway is Oslo.';
 
 async function start(options) {
   const simulator = await startSimulator(options);

@@ -5,7 +5,7 @@ import { MessagesShape } from '../../../libs/apis/src/messages/shape.js';
 import { CompletionsShape } from '../../../libs/apis/src/plain/completions.js';
 import { EmbeddingsShape, RerankShape } from '../../../libs/apis/src/plain/retrieval.js';
 import { ResponsesShape } from '../../../libs/apis/src/responses/shape.js';
-import { messages } from '../../support/chat.js';
+import { messages } from '../../support/samples.js';
 import { array, boolean, integer, keySettings, nullable, object, ref, schemaOf, string } from './schemas.js';
 
 const model = 'qwen';
