@@ -56,7 +56,7 @@ export interface Ending {
   usage?: Usage;
 }
 
-const BROKEN_REASONS = new Set([undefined, '', 'abort', 'error', 'cancelled']);
+const BROKEN_REASONS = new Set([undefined, '', 'abort', 'error', 'cancelled', 'timeout']);
 
 /** Whether a failure cut the reply off. */
 export function isBroken({ reason }: Ending): boolean {

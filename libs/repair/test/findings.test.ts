@@ -285,7 +285,7 @@ const KINDS = {
     ['in JSON', { request: json, content: '{"a', finish: null }, { content: '{"a' }],
     ['in the reasoning', { reasoning: 'Hm', finish: null }, { emptyBecause: 'stream_broken' }],
     ['after a call, which may not be the last', { ...clock(), finish: null }],
-    ...['abort', 'error', 'cancelled', ''].map((finish) => [`labelled "${finish}"`, { finish }, { finish }]),
+    ...['abort', 'error', 'cancelled', 'timeout', ''].map((finish) => [`labelled "${finish}"`, { finish }, { finish }]),
   ],
   invalid_json: [
     { findings: ['invalid_json'] },
