@@ -38,8 +38,9 @@ export function omit<T extends Fields>(fields: T, ...keys: string[]): T {
 export function overlay<T extends Fields>(base: Fields, over: T): T;
 export function overlay<T extends Fields>(base: T, over: Fields): T;
 export function overlay(base: Fields, over: Fields): Fields {
-  const merged = { ...base, ...over };
-  for (const [key, under] of Object.entries(base)) {
+  const beneath = Object.entries(base);
+  const merged = beneath.length > 0 ? { ...base, ...over } : { ...over };
+  for (const [key, under] of beneath) {
     const value = merged[key];
     if (value === undefined) merged[key] = under;
     else if (value !== under && isFields(under) && isFields(value)) merged[key] = overlay(under, value);

@@ -5,6 +5,9 @@ import type { LiveConfig } from '../runtime/live-config.js';
 /** Model names stand in paths, and may be long. */
 const MAX_PARAM_CHARS = 512;
 
+const CORS = { origin: true, methods: 'GET,POST,DELETE', exposedHeaders: '*', maxAge: 600 };
+const NO_CORS = { origin: false };
+
 /** Fastify, with the limits of `server:`. It leaves every body unread: see `JsonBody`. */
 export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
   const adapter = new FastifyAdapter({
@@ -12,11 +15,13 @@ export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: MAX_PARAM_CHARS },
     // By the time it closes, requests have been drained.
     forceCloseConnections: true,
+    skipMiddie: true,
     http: { connectionsCheckingInterval: 1000 },
   });
   const fastify = adapter.getInstance();
-  fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', (_request, _payload, done) => done(null));
+  for (const method of ['POST', 'PUT', 'PATCH', 'DELETE']) {
+    fastify.addHttpMethod(method, { hasBody: false, overrideExisting: true });
+  }
 
   const applyLimits = (): void => {
     const { header_timeout, request_timeout, idle_timeout } = config.settings.server;
@@ -31,7 +36,7 @@ export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
     delegator({ headers: { origin } }, done) {
       const allowed = config.settings.server.cors_origins;
       const isAllowed = origin !== undefined && (allowed.includes(origin) || allowed.includes('*'));
-      done(null, { origin: isAllowed, methods: 'GET,POST,DELETE', exposedHeaders: '*', maxAge: 600 });
+      done(null, isAllowed ? CORS : NO_CORS);
     },
   });
   return adapter;

@@ -28,6 +28,6 @@ export class GenerationShape extends ModelShape {
   max_tokens?: number | null;
 
   @IsOptional()
-  @IsString({ each: true, message: 'stop must be a string or a list of strings' })
+  @IsString({ each: true, message: '$property must be a string or a list of strings' })
   stop?: string | string[] | null;
 }

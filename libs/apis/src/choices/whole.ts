@@ -18,14 +18,17 @@ export class FoldedChoice {
 
 /** A whole chat or completions reply. `payload` gives the members of a choice that carry what was said. */
 export function wholeChoices(
-  head: Fields,
+  { id, object, created, model }: Fields,
   choices: readonly (readonly ReplyEvent[])[],
   { endings, usage, report }: Closing,
   payload: (choice: FoldedChoice) => Fields,
 ): Fields {
   const folded = endings.map((_, index) => new FoldedChoice(choices[index] ?? []));
   return {
-    ...head,
+    id,
+    object,
+    created,
+    model,
     choices: folded.map((choice, index) => ({
       index,
       ...payload(choice),

@@ -86,7 +86,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const body = applyRules(switched, served.rules, context, onFix);
   const transport = transportFor(switched, preparation);
 
-  const assumed = { ...(transport === 'raw' ? RAW_ASSUMES : deployment.adapter.assumes), ...body };
+  const assumed = overlay((transport === 'raw' ? RAW_ASSUMES : deployment.adapter.assumes) ?? {}, body);
   const isOff = wanted?.on === false || contains(assumed, family.thinking_off ?? {});
   const policy = deployment.context.model.recovery.thinking_off;
   return {
@@ -96,7 +96,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
     expectations: chatExpectationsOf(switched, {
       namesStopString: namesStopString(served) && transport !== 'responses',
       promptOpens: await served.promptOpens.forRequest(
-        { ...deployment.adapter.assumes, ...switched },
+        overlay(deployment.adapter.assumes ?? {}, switched),
         context.thinking,
       ),
       thinkingOff: given?.on === false && family.thinking !== 'always',
