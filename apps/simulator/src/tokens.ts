@@ -3,7 +3,7 @@ import type { Reply } from './script.js';
 /** Close enough to a real tokenizer: a marker, a short word with its space, or a little punctuation. */
 const TOKEN = /<\|\w{1,24}\|>|<\/?\w{1,16}>| ?[\p{L}\p{N}]{1,8}| ?[^\s\p{L}\p{N}<]{1,3}|\s{1,16}|</gu;
 
-export function tokensOf(text: string): string[] {
+function tokensOf(text: string): string[] {
   return text.match(TOKEN) ?? [];
 }
 

@@ -16,8 +16,11 @@ import { Slots } from './slots.js';
 import { Standby } from './standby.js';
 
 /**
- * What a route asks for: any valid key, a key with room under its limits, or the master key. While no key is
- * configured, only `master` keeps anyone out, which is all that sets it apart from `operator`.
+ * What a route asks for.
+ * - `key`: any valid key.
+ * - `inference`: a key with room under its limits.
+ * - `operator`: the master key.
+ * - `master`: the same; but while no key is configured, when the others let everyone in, it lets no one in.
  */
 export type Requirement = 'key' | 'inference' | 'operator' | 'master';
 

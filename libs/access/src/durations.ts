@@ -1,12 +1,9 @@
-export const DURATION = /^([1-9]\d{0,8})(s|m|h|d|w|mo)$/;
+import { PERIOD } from '#config';
+
 const DAY = 86_400_000;
 const UNIT_MS: Partial<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: DAY, w: 7 * DAY };
 const FIRST_MONDAY = 4 * DAY;
 const LATEST = Date.UTC(9999, 0);
-
-export function isDuration(text: string): boolean {
-  return DURATION.test(text);
-}
 
 /** The time that a duration such as `30d` leads to. A month from 31 January ends with February. */
 export function timeAfter(duration: string, from: number): number {
@@ -22,7 +19,7 @@ export function periodEnd(duration: string, now: number): number {
 }
 
 function parse(duration: string): { count: number; unitMs: number | undefined } {
-  const [, count, unit = ''] = DURATION.exec(duration) ?? [];
+  const [, count, unit = ''] = PERIOD.exec(duration) ?? [];
   return { count: Number(count), unitMs: UNIT_MS[unit] };
 }
 

@@ -1,4 +1,3 @@
 export * from './access.js';
-export type { KeyManager } from './management/key-manager.js';
 export type { Pass } from './pass.js';
 export { AccessError, REFUSAL_REASONS } from './refusals.js';

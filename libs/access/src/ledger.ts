@@ -3,7 +3,7 @@ import { type Settlement, type Store, StoreUnavailableError, sumByModel, WINDOW_
 import { describeError, type Logger } from '#telemetry';
 
 const FLUSH_EVERY_MS = 1000;
-/** The first to be freed in an outage are those that Redis knows of. Any other runs out by itself. */
+/** Slots to free after an outage. The earliest are kept, since Redis knows of those; any other runs out by itself. */
 const MAX_LEASES = 1000;
 
 interface Entry {
@@ -40,7 +40,9 @@ export class Ledger {
     private readonly store: Store,
     private readonly logger: Logger,
   ) {
-    store.watch(({ status }) => void (status === 'up' && this.flush()));
+    store.watch(({ status }) => {
+      if (status === 'up') void this.flush();
+    });
   }
 
   /** What no limit depends on is not `urgent`, and waits for the next flush. */

@@ -4,10 +4,7 @@ import type { Caller, Charge } from '#core';
 export interface Pass extends Caller {
   /** The `x-ratelimit-*` headers for the reply. */
   readonly headers: Readonly<Record<string, string>>;
-  /**
-   * Safe to call again. The first call frees the slot, and the first with charges records them, so the HTTP layer can
-   * settle when a connection closes, before or after the pipeline does.
-   */
+  /** Safe to call again. The first call frees the slot, and the first with charges records them. */
   settle(charges: readonly Charge[]): void;
 }
 

@@ -18,7 +18,7 @@ export const REFUSAL_REASONS = [
 ] as const;
 type Reason = (typeof REFUSAL_REASONS)[number];
 
-/** A budget that never renews waits for an operator, so there is no true answer. */
+/** `Retry-After` for a budget that never renews. Only an operator can raise it, so any figure is a guess. */
 const RETRY_SPENT_BUDGET_SECONDS = 3600;
 
 export class AccessError extends GatewayError {

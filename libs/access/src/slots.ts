@@ -11,7 +11,9 @@ export class Slots {
     private readonly standby: Standby,
   ) {
     // Slots taken during an outage become known to the other replicas.
-    store.watch(({ status }) => status === 'up' && this.renew());
+    store.watch(({ status }) => {
+      if (status === 'up') this.renew();
+    });
   }
 
   hold(account: string, lease: string): void {

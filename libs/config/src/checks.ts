@@ -109,7 +109,7 @@ function checkFamily({ problems, placeOf }: Loading, model: ModelSettings, { nam
     return problems.error(placeOf(model, 'family'), noSuch('family', model.family, names));
   }
   for (const deployment of model.deployments.filter(({ transport }) => transport === 'raw')) {
-    const family = model.family ?? table.guess(deployment.model ?? model.name) ?? table.guess(model.name) ?? 'generic';
+    const family = table.nameFor(model, deployment.model ?? model.name);
     if (table.get(family).harmony) continue;
     const harmony = names.filter((name) => table.get(name).harmony).join(' or ');
     const message = `raw needs a harmony family (${harmony}), and this model's is ${family}. Set "family", or use chat.`;

@@ -40,8 +40,16 @@ const ERROR_TYPES: Partial<Record<number, string>> = {
   429: 'rate_limit_error',
 };
 
+/** The code by which agents know to compact their history. */
+export const CONTEXT_OVERFLOW = 'context_length_exceeded';
+
 export function invalidRequest(param: string, problem: string, code = 'invalid_value'): GatewayError {
   return new GatewayError(400, `'${param}' ${problem}.`, { code, param });
+}
+
+/** A refusal that is likely to pass within seconds. */
+export function tryAgainShortly(status: number, code: string, problem: string): GatewayError {
+  return new GatewayError(status, `${problem} Try again shortly.`, { code, headers: { 'retry-after': '1' } });
 }
 
 /** A mistake in what the operator set up. Its message is for their eyes, and says how to put it right. */

@@ -10,3 +10,4 @@ export { type JsonLimits, limitPassed } from './json-limits.js';
 export { readJson, writeJson } from './long-integers.js';
 export * from './request.js';
 export * from './rules.js';
+export * from './urls.js';

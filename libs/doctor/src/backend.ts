@@ -1,8 +1,6 @@
-import { baseUrlFault, type Config, configFromObject } from '#config';
-import { type Adapter, SetupError } from '#core';
+import { type Config, configFromObject } from '#config';
+import { type Adapter, baseUrlFault, ROUTE_AT_END, SetupError } from '#core';
 import { type Listing, listModels, recognise, wantsKey } from './listing.js';
-
-const ROUTE = /(?<!\/)\/(chat\/completions|completions|responses|embeddings|models)$/;
 
 interface Options {
   adapters: readonly Adapter[];
@@ -22,7 +20,8 @@ export async function configForBackend(typed: string, { adapters, key }: Options
       return configFromObject({ models }, { adapters });
     }
     tried.push(complaint(`${url}/models`, listing, key));
-    const mayBeElsewhere = [200, 404].includes(listing.trouble ? (listing.trouble.status ?? 0) : 200);
+    const { trouble } = listing;
+    const mayBeElsewhere = !trouble || trouble.status === 200 || trouble.status === 404;
     if (!mayBeElsewhere) break;
   }
   throw new SetupError(tried.join('\n'));
@@ -32,7 +31,7 @@ export async function configForBackend(typed: string, { adapters, key }: Options
 export function baseUrlsFor(typed: string): string[] {
   const address = typed.trim().replace(/^:?(\d+)(?=\/|$)/, 'localhost:$1');
   const whole = /^\w+:?\/\/|^https?:\//i.test(address) ? address : `http://${address}`;
-  const base = whole.replace(/\/+$/, '').replace(ROUTE, '');
+  const base = whole.replace(/\/+$/, '').replace(ROUTE_AT_END, '');
   const fault = baseUrlFault(base);
   if (fault) throw new SetupError(`The backend's address cannot be used: ${fault}`);
   const { origin, pathname } = new URL(base);

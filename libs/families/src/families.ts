@@ -43,6 +43,11 @@ export class Families {
       .find((name) => name !== undefined);
   }
 
+  /** The name of a deployment's family: as its model sets it, else as the served name or the model's own suggests. */
+  nameFor(model: { name: string; family?: string }, servedName: string): string {
+    return model.family ?? this.guess(servedName) ?? this.guess(model.name) ?? 'generic';
+  }
+
   /** The family's row as it holds for the checkpoint with this served name. */
   get(name: string, servedName = ''): Family {
     const { builtIn, changes } = this.entry(name);

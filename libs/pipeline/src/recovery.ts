@@ -1,10 +1,9 @@
 import type { ModelSettings } from '#config';
-import { GatewayError } from '#core';
+import { CONTEXT_OVERFLOW, GatewayError } from '#core';
 import type { Fault } from '#repair';
 import { backoff, type BudgetShare, type Endpoint } from '#routing';
 import type { AttemptReason } from '#telemetry';
 import type { Attempt } from './attempt/attempt.js';
-import { CONTEXT_OVERFLOW } from './attempt/failures.js';
 import type { Target } from './catalog/catalog.js';
 import type { Deployment } from './catalog/deployment.js';
 import type { Changes } from './prepare/prepare.js';

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { Families } from '../../families/src/index.js';
 import { chatExpectationsOf, Inspection } from '../src/index.js';
 
-export const families = new Families();
+const families = new Families();
 
 const tool = (name, properties, more = {}) => ({
   type: 'function',
@@ -12,7 +12,7 @@ const tool = (name, properties, more = {}) => ({
   },
 });
 
-export const TOOLS = [
+const TOOLS = [
   tool('clock', { city: { type: 'string' } }),
   tool('ping', {}),
   tool(

@@ -3,7 +3,7 @@ import { DeploymentSettings, ModelSettings } from '#config';
 import { Pool } from '#routing';
 import { Logger } from '#telemetry';
 
-export const wish = (fields = {}) => ({ avoid: [], affinityKey: () => '', onCancel() {}, ...fields });
+const leaseRequest = (fields = {}) => ({ avoid: [], affinityKey: () => '', onCancel() {}, ...fields });
 
 export const nameOf = (lease) => lease.endpoint.member.name;
 
@@ -28,7 +28,7 @@ export function poolOf(deployments, { health = {}, queue = {}, ...settings } = {
   const pool = new Pool({ model, members, logger, probe, ...options });
   onTestFinished(() => pool.close());
 
-  const take = (fields = {}) => pool.acquire(wish(fields));
+  const take = (fields = {}) => pool.acquire(leaseRequest(fields));
   return {
     pool,
     log,

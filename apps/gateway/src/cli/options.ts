@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { baseUrlFault, normalBaseUrl } from '#core';
 
 export interface AddressOptions {
   host: string;
@@ -39,9 +40,7 @@ export function readSeconds(text: string): number {
   return seconds;
 }
 
-/** As in the config, a URL with no path gets `/v1`. */
 export function readBaseUrl(text: string): string {
-  const url = /^https?:\/\//.test(text) && URL.parse(text);
-  if (!url) throw new InvalidArgumentError('Expected a URL such as http://localhost:4000/v1.');
-  return url.origin + (url.pathname.replace(/\/+$/, '') || '/v1');
+  if (baseUrlFault(text)) throw new InvalidArgumentError('Expected a URL such as http://localhost:4000/v1.');
+  return normalBaseUrl(text);
 }

@@ -2,6 +2,7 @@ import { SERVER_NAMES, startAllSimulators } from '#simulator';
 import { startTraffic } from '../demo/traffic.js';
 import { cannotListen } from '../listening.js';
 import type { AddressOptions } from './options.js';
+import { print } from './output.js';
 import { closeOnSignal } from './signals.js';
 
 export interface SimulateOptions extends AddressOptions {
@@ -10,11 +11,11 @@ export interface SimulateOptions extends AddressOptions {
 
 export async function simulate({ host, port, traffic: url }: SimulateOptions): Promise<void> {
   const simulators = await startAllSimulators({ host, port }).catch(cannotListen(host, port));
-  const onPlayed = (model: string, result: string): void => void process.stdout.write(`${model} ${result}\n`);
+  const onPlayed = (model: string, result: string): void => print(`${model} ${result}`);
   const stopTraffic = url ? startTraffic({ url, key: process.env['TELLTALE_MASTER_KEY'], onPlayed }) : undefined;
   closeOnSignal(async () => {
     await stopTraffic?.();
     await simulators.close();
   });
-  process.stdout.write(SERVER_NAMES.map((name) => `${simulators.origin}/${name}/v1\n`).join(''));
+  print(...SERVER_NAMES.map((name) => `${simulators.origin}/${name}/v1`));
 }

@@ -12,8 +12,8 @@ export interface Failure {
   request: Fields;
 }
 
-const QUESTION = 'What is the capital of Norway?';
-const messages = [{ role: 'user', content: QUESTION }];
+export const QUESTION = 'What is the capital of Norway?';
+export const messages = [{ role: 'user', content: QUESTION }];
 
 export const withTool = {
   messages: [{ role: 'user', content: 'What is the weather in Oslo?' }],

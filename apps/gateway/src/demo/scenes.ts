@@ -1,5 +1,5 @@
 import type { Fields } from '#core';
-import { type Failure, FAILURES, withTool } from './failures.js';
+import { type Failure, FAILURES, messages, QUESTION, withTool } from './failures.js';
 
 /** One request of the demo's traffic, and the simulated model that answers it. */
 export interface Scene extends Omit<Failure, 'title' | 'route'> {
@@ -8,8 +8,6 @@ export interface Scene extends Omit<Failure, 'title' | 'route'> {
   key?: string;
 }
 
-const input = 'What is the capital of Norway?';
-const messages = [{ role: 'user', content: input }];
 const stream = true;
 
 const chat = { server: 'vllm', route: '/chat/completions', request: { messages } } as const;
@@ -18,7 +16,7 @@ const healthy = { ...chat, model: 'healthy', served: 'qwen3-healthy' } as const;
 const GOOD: readonly Scene[] = [
   { ...healthy, request: { messages, stream } },
   { ...healthy, request: withTool },
-  { ...healthy, route: '/responses', request: { input, stream } },
+  { ...healthy, route: '/responses', request: { input: QUESTION, stream } },
   { ...healthy, route: '/messages', request: { messages, max_tokens: 1000, stream } },
   { ...healthy, request: { messages: [{ role: 'developer', content: 'Be brief.' }, ...messages] } },
 ];
@@ -43,10 +41,16 @@ const BAD: readonly Scene[] = [
 const GOOD_PER_BAD = 2;
 
 /** Every fault once, with good requests in between. Clients and the config know each model as `demo-…`. */
-export const ROUND: readonly Scene[] = BAD.flatMap((bad, at) => [
-  ...[...GOOD, ...GOOD].slice((at * GOOD_PER_BAD) % GOOD.length).slice(0, GOOD_PER_BAD),
-  bad,
-]).map((scene) => ({ ...scene, model: `demo-${scene.model}` }));
+export const ROUND: readonly Scene[] = BAD.flatMap((bad, at) => [...goodBefore(at), bad]).map((scene) => ({
+  ...scene,
+  model: `demo-${scene.model}`,
+}));
+
+/** The good requests take turns, going round. */
+function goodBefore(fault: number): Scene[] {
+  const start = (fault * GOOD_PER_BAD) % GOOD.length;
+  return [...GOOD, ...GOOD].slice(start, start + GOOD_PER_BAD);
+}
 
 /** The `models` of a gateway that can serve the round. `origin` is that of `telltale simulate`. */
 export function demoModels(origin: string): Fields[] {

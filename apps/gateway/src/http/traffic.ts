@@ -4,7 +4,7 @@ import { type BeforeApplicationShutdown, Injectable, type OnModuleInit } from '@
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyReply } from 'fastify';
-import { GatewayError } from '#core';
+import { type GatewayError, tryAgainShortly } from '#core';
 import { Pipeline } from '#pipeline';
 import { Logger } from '#telemetry';
 import { LiveConfig } from '../runtime/live-config.js';
@@ -57,7 +57,7 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
     this.lastArrivalAt = performance.now();
     if (this.lastArrivalAt > (this.drain?.closesAt ?? Infinity)) throw shuttingDown();
     if (this.inFlight >= limit)
-      throw unavailable('overloaded', `The gateway is at its limit of ${limit} requests in flight.`);
+      throw tryAgainShortly(503, 'overloaded', `The gateway is at its limit of ${limit} requests in flight.`);
     if (response.destroyed) return;
     this.inFlight++;
     response.on('close', () => {
@@ -94,7 +94,10 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   private async idleWithin(seconds: number): Promise<void> {
     if (this.inFlight === 0) return;
     let timer: NodeJS.Timeout | undefined;
-    await new Promise<void>((resolve) => (timer = setTimeout((this.onIdle = resolve), seconds * 1000)));
+    await new Promise<void>((resolve) => {
+      this.onIdle = resolve;
+      timer = setTimeout(resolve, seconds * 1000);
+    });
     clearTimeout(timer);
   }
 }
@@ -108,9 +111,5 @@ function closeWithConnection(response: ServerResponse): void {
 }
 
 function shuttingDown(): GatewayError {
-  return unavailable('shutting_down', 'The gateway is shutting down.');
-}
-
-function unavailable(code: string, problem: string): GatewayError {
-  return new GatewayError(503, `${problem} Try again shortly.`, { code, headers: { 'retry-after': '1' } });
+  return tryAgainShortly(503, 'shutting_down', 'The gateway is shutting down.');
 }

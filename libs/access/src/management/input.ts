@@ -1,6 +1,7 @@
-import { type Fields, GatewayError, invalidRequest, isFields } from '#core';
+import { PERIOD } from '#config';
+import { type Fields, type GatewayError, invalidRequest, isFields } from '#core';
 import type { KeyChanges } from '#store';
-import { DURATION, isDuration, timeAfter } from '../durations.js';
+import { timeAfter } from '../durations.js';
 
 /** Checks one value of a request; `param` names it in the error. */
 type Read<Value> = (value: unknown, param: string) => Value;
@@ -50,8 +51,8 @@ const amount = reader<number>(
 const flag = reader<boolean>('true or false', { type: 'boolean' }, (value) => typeof value === 'boolean');
 const duration = reader<string>(
   "a number and one of s, m, h, d, w or mo, such as '30d'",
-  { type: 'string', pattern: DURATION.source },
-  (value) => typeof value === 'string' && isDuration(value),
+  { type: 'string', pattern: PERIOD.source },
+  (value) => typeof value === 'string' && PERIOD.test(value),
 );
 const list = reader<unknown[]>(
   `a list of at most ${MAX_ITEMS} texts`,
@@ -72,7 +73,7 @@ const models = described(texts.schema, (value, param) =>
   texts(value, param).map((name) => (name === 'all-proxy-models' ? '*' : name)),
 );
 
-const expiry = described({ ...duration.schema, pattern: `${DURATION.source}|^-1$` }, (value, param) =>
+const expiry = described({ ...duration.schema, pattern: `${PERIOD.source}|^-1$` }, (value, param) =>
   value === '-1' ? undefined : timeAfter(duration(value, param), Date.now()),
 );
 
@@ -114,11 +115,6 @@ export function readSettings(fields: Fields): KeyChanges {
   const changes: KeyChanges = {};
   for (const [param, read] of SETTINGS) if (param in fields) Object.assign(changes, read(fields[param], param));
   return changes;
-}
-
-export function readBody(body: unknown): Fields {
-  if (body === undefined || isFields(body)) return body ?? {};
-  throw new GatewayError(400, 'The body must be a JSON object.', { code: 'invalid_value' });
 }
 
 /** A field that was skipped quietly could be a restriction that someone relies on. */

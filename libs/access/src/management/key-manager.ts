@@ -6,7 +6,7 @@ import type { Ledger } from '../ledger.js';
 import { explainStoreError, notMaster } from '../refusals.js';
 import { hashOf, hintOf, newSecret } from '../secrets.js';
 import type { Standby } from '../standby.js';
-import { chosenSecret, count, readBody, readSettings, refuseOthers, text, texts } from './input.js';
+import { chosenSecret, count, readSettings, refuseOthers, text, texts } from './input.js';
 import { type AnyKey, fromFile, settingsView, usageView } from './views.js';
 
 const NOT_KEPT = 'This key is held in memory and ends with this process. Set redis.url to keep keys.';
@@ -21,9 +21,9 @@ export class KeyManager {
     private readonly logger: Logger,
   ) {}
 
-  generate(body: unknown): Promise<Fields> {
+  generate(body: Fields): Promise<Fields> {
     return explained(async () => {
-      const { key: chosen, ...fields } = readBody(body);
+      const { key: chosen, ...fields } = body;
       const secret = chosen == null ? newSecret() : chosenSecret(chosen, 'key');
       const settings = this.settingsIn(fields['spend'] === 0 ? omit(fields, 'spend') : fields);
       const id = hashOf(secret);
@@ -77,9 +77,9 @@ export class KeyManager {
     });
   }
 
-  update(body: unknown): Promise<Fields> {
+  update(body: Fields): Promise<Fields> {
     return explained(async () => {
-      const { key, ...fields } = readBody(body);
+      const { key, ...fields } = body;
       const name = text(key, 'key');
       const changes = this.settingsIn(fields);
       const { id } = changeable(await this.withKey(name), 'key');
@@ -91,16 +91,14 @@ export class KeyManager {
     });
   }
 
-  async setBlocked(body: unknown, blocked: boolean): Promise<Fields> {
-    const fields = readBody(body);
+  async setBlocked(fields: Fields, blocked: boolean): Promise<Fields> {
     refuseOthers(fields, ['key']);
     return this.update({ key: fields['key'], blocked });
   }
 
   /** Deletes none unless all of them are found. */
-  delete(body: unknown): Promise<Fields> {
+  delete(fields: Fields): Promise<Fields> {
     return explained(async () => {
-      const fields = readBody(body);
       refuseOthers(fields, ['keys', 'key_aliases']);
       const keys = texts(fields['keys'] ?? [], 'keys');
       const aliases = texts(fields['key_aliases'] ?? [], 'key_aliases');

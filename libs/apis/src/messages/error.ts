@@ -1,4 +1,4 @@
-import type { Fields, GatewayError, Report } from '#core';
+import { CONTEXT_OVERFLOW, type Fields, type GatewayError, type Report } from '#core';
 
 const ERROR_TYPES: Partial<Record<number, string>> = {
   401: 'authentication_error',
@@ -14,6 +14,6 @@ const ERROR_TYPES: Partial<Record<number, string>> = {
 export function anthropicErrorBody({ status, message, code, param }: GatewayError, report?: Report): Fields {
   const type = ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error');
   // This API has no codes, so its clients know an overflow by these words.
-  const lead = code === 'context_length_exceeded' ? 'prompt is too long: ' : '';
+  const lead = code === CONTEXT_OVERFLOW ? 'prompt is too long: ' : '';
   return { type: 'error', error: { type, message: lead + message, code, param }, telltale: report };
 }

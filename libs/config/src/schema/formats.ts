@@ -1,5 +1,5 @@
 import { isISO8601, isPort } from 'class-validator';
-import { fieldsOf, textOf } from '#core';
+import { baseUrlFault, fieldsOf, httpUrlFault, normalBaseUrl, textOf } from '#core';
 import { map, text, textThat } from './kinds.js';
 import type { Kind } from './setting.js';
 
@@ -16,7 +16,7 @@ export const modelName = checked('a name', (name) => {
 
 export const secret: Kind = { ...text, expected: 'a secret', secret: true };
 
-export const headerText = checked(
+const headerText = checked(
   'text',
   (value) => (/^[\t -~]*$/.test(value) ? undefined : 'it cannot be sent in a header: expected one line of ASCII.'),
   { secret: true },
@@ -41,28 +41,9 @@ export const headers: Kind = {
   explain: headerNameFault,
 };
 
-function httpUrlFault(value: string, example: string): string | undefined {
-  const url = /^https?:\/\/[^\s/]\S*$/i.test(value) && URL.parse(value);
-  if (!url) return `expected a URL that starts with http:// or https://, such as ${example}.`;
-  return url.username || url.password ? 'a URL may not hold credentials; send them as a key or a header.' : undefined;
-}
-
-/** What is wrong with a server's base URL, if anything. It never quotes the URL. */
-export function baseUrlFault(value: string): string | undefined {
-  const route = /(?<!\/)\/(chat\/completions|completions|responses|embeddings|models)\/*$/.exec(value)?.[1];
-  const fault = httpUrlFault(value, 'http://localhost:8000/v1');
-  if (fault) return fault;
-  if (/[?#]/.test(value)) return 'expected a base URL, with no ? or # part.';
-  return route && `expected the base URL: remove /${route} from its end.`;
-}
-
 export const baseUrl = checked('a URL', baseUrlFault, {
   secret: true,
-  read: ({ text: typed }) => {
-    if (baseUrlFault(typed.trim())) return typed.trim();
-    const { origin: server, pathname } = new URL(typed);
-    return server + (pathname.replace(/\/+$/, '') || '/v1');
-  },
+  read: ({ text: typed }) => (baseUrlFault(typed.trim()) ? typed.trim() : normalBaseUrl(typed)),
 });
 
 export const tracesUrl = checked('a URL', (value) => httpUrlFault(value, 'http://collector:4318/v1/traces'), {
@@ -92,9 +73,10 @@ export const pattern = checked('a regular expression', (source) => {
   }
 });
 
-export const period = textThat('a number and one of s, m, h, d, w or mo, such as 30d', (value) =>
-  /^[1-9]\d{0,8}(s|m|h|d|w|mo)$/.test(value),
-);
+/** A key's budget period or lifetime: its count, and its unit. */
+export const PERIOD = /^([1-9]\d{0,8})(s|m|h|d|w|mo)$/;
+
+export const period = textThat('a number and one of s, m, h, d, w or mo, such as 30d', (value) => PERIOD.test(value));
 
 export const moment = textThat(
   'a date or time such as 2030-01-31 or 2030-01-31T18:00:00Z',

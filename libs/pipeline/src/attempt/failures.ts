@@ -1,11 +1,8 @@
-import { type BackendError, GatewayError } from '#core';
+import { type BackendError, CONTEXT_OVERFLOW, GatewayError } from '#core';
 import type { Fault } from '#repair';
 import { describeError } from '#telemetry';
 import type { Deployment } from '../catalog/deployment.js';
 import type { CallEnd } from './backend-call.js';
-
-/** The code by which agents know to compact their history. */
-export const CONTEXT_OVERFLOW = 'context_length_exceeded';
 
 const OVERFLOW_WORDS =
   /context[ _](?:length|size|window)|max(?:imum)?[ _](?:model|seq|sequence|input)[ _]len|max_num_tokens|(?:prompt|input) is too long/i;

@@ -22,7 +22,8 @@ export class ServedModel {
     readonly name: string,
   ) {
     const { model, families, adapter } = deployment.context;
-    const family = families.get(model.family ?? families.guess(name) ?? families.guess(model.name) ?? 'generic', name);
+    const family = families.get(families.nameFor(model, name), name);
+    // An operator who says that the prompt opens a block knows more than the family does.
     const lacksMarkers = model.prompt_opens_reasoning === true && !family.markers && !family.harmony;
     this.family = lacksMarkers ? { ...family, markers: families.get('generic').markers, thinking: 'always' } : family;
     this.rules = [...GENERAL_RULES, ...historyRules(this.family), ...(adapter.rules ?? [])];

@@ -1,5 +1,5 @@
 import type { ModelSettings } from '#config';
-import { GatewayError } from '#core';
+import { type GatewayError, tryAgainShortly } from '#core';
 import { choose, sum } from './balancing.js';
 import { Discovery, type Resolver } from './discovery.js';
 import { Queue } from './queue.js';
@@ -123,7 +123,6 @@ export class Pool<M extends Member> {
   }
 
   private refusal(status: number, code: string, problem: string): GatewayError {
-    const message = `The model '${this.model.name}' ${problem}. Try again shortly.`;
-    return new GatewayError(status, message, { code, headers: { 'retry-after': '1' } });
+    return tryAgainShortly(status, code, `The model '${this.model.name}' ${problem}.`);
   }
 }
