@@ -93,3 +93,15 @@ test.each([
   ]);
   expect(received).toMatchObject([{ headers: { 'accept-encoding': 'identity' } }]);
 });
+test('a call in the old form is an answer only to a request in that form', async () => {
+  const { gateway } = await behind(reply({ function_call: { name: 'find', arguments: '{}' } }, 'function_call'));
+  const old = await gateway.post('/v1/chat/completions', { model: 'm', messages, functions: [{ name: 'find' }] });
+  const recent = await gateway.post('/v1/responses', {
+    model: 'm',
+    input: 'Hi',
+    tools: [{ type: 'function', name: 'find' }],
+  });
+
+  expect(await old.json()).toMatchObject({ choices: [{ message: { function_call: { name: 'find' } } }] });
+  expect([recent.status, await recent.json()]).toMatchObject([502, { error: { code: 'empty_reply' } }]);
+});

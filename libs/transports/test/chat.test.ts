@@ -60,7 +60,7 @@ test('unknown fields pass with their place', () => {
   expect(extras).toEqual([
     { type: 'extra', scope: 'reply', fields: { timings: 1 } },
     { type: 'extra', scope: 'choice', fields: { logprobs: 2 } },
-    { type: 'extra', scope: 'message', fields: { audio: 3 }, isAnswer: true },
+    { type: 'extra', scope: 'message', fields: { audio: 3 }, isAnswer: false },
   ]);
 });
 

@@ -1,6 +1,5 @@
 import {
   type ChatBody,
-  type DeclaredTools,
   declaredTools,
   type Ending,
   type Fields,
@@ -19,8 +18,7 @@ export function overChat(body: ChatBody): BackendRequest {
   return {
     route: '/chat/completions',
     body,
-    read: (stageOf, options) =>
-      new ChoicesReader(stageOf, options, (stage) => new MessageReader(stage, () => declaredTools(body))),
+    read: (stageOf, options) => new ChoicesReader(stageOf, options, (stage) => new MessageReader(stage, body)),
   };
 }
 
@@ -32,24 +30,18 @@ class MessageReader implements ChoiceReader {
 
   constructor(
     private readonly stage: Stage,
-    private readonly tools: () => DeclaredTools,
+    private readonly body: ChatBody,
   ) {}
 
   read(choice: Fields): number {
     const message = fieldsOf(choice['delta'] ?? choice['message']);
     const fields = unread(message, READ_OF_MESSAGE);
-    if (fields) {
-      this.stage.push({
-        type: 'extra',
-        scope: 'message',
-        fields,
-        isAnswer: 'audio' in fields || 'function_call' in fields,
-      });
-    }
+    if (fields) this.stage.push({ type: 'extra', scope: 'message', fields, isAnswer: this.isAnswer(fields) });
     let chars = this.say('reasoning', message['reasoning_content']) || this.say('reasoning', message['reasoning']);
     chars += this.readContent('text', message['content']) + this.say('refusal', message['refusal']);
     for (const call of listOf(message['tool_calls'])) {
-      if (isFields(call)) chars += (this.assembler ??= new CallAssembler(this.tools())).add(call, !choice['delta']);
+      if (isFields(call))
+        chars += (this.assembler ??= new CallAssembler(declaredTools(this.body))).add(call, !choice['delta']);
     }
     return chars;
   }
@@ -57,6 +49,12 @@ class MessageReader implements ChoiceReader {
   end(ending: Ending): void {
     for (const call of this.assembler?.calls() ?? []) this.stage.push({ type: 'call', call });
     this.stage.end(ending);
+  }
+
+  /** Audio, or a call in the old form, answers only a client that asked for it: no other would look there. */
+  private isAnswer(fields: Fields): boolean {
+    const { audio, functions } = this.body;
+    return ('audio' in fields && audio != null) || ('function_call' in fields && functions != null);
   }
 
   /** Some servers send content as a list of parts, with their thinking among them. */
