@@ -78,6 +78,12 @@ describe.each(['memory', 'Redis'])('with its state in %s', (store) => {
       expect(made).toMatchObject({ status: 400, error: { param: 'allowed_routes' } });
     });
 
+    it('is not made from a body that is no object', async () => {
+      const { admin } = await start();
+      expect(await admin('generate', [])).toMatchObject({ status: 400, error: { code: 'invalid_json' } });
+      expect(await admin('list')).toMatchObject({ total_count: 1 });
+    });
+
     it('from the file has its models and limits', async () => {
       const { gateway } = await start();
       expect((await gateway.openai(FILE_KEY).models.list()).data.map(({ id }) => id)).toEqual(['other']);

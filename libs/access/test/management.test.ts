@@ -108,7 +108,6 @@ it.each([
   ['generate', { allowed_routes: ['/models'] }, 'allowed_routes'],
   ['generate', { key_type: 'read_only' }, 'key_type'],
   ['generate', { metadata: { model_rpm_limit: { qwen: 1 } } }, 'metadata.model_rpm_limit'],
-  ['generate', [], undefined],
   ['update', { rpm_limit: 1 }, 'key'],
   ['update', { key: 'sk-ci', rpm_limit: 1 }, 'key'],
   ['update', { key: 'sk-any', spend: 0 }, 'spend'],
