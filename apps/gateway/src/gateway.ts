@@ -49,7 +49,7 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
   await app.init();
   await app.listen({ host, port, backlog: 4096 }).catch(async (error: unknown) => {
     await app.close();
-    cannotListen(host, port)(error);
+    cannotListen(host, port, error);
   });
 
   const bound = app.getHttpServer().address() as AddressInfo;

@@ -3,13 +3,11 @@ import { SetupError } from '#core';
 import { describeError } from '#telemetry';
 
 /** Turns a server's failure to listen into a message for the operator. */
-export const cannotListen =
-  (host: string, port: number) =>
-  (error: unknown): never => {
-    const { code } = describeError(error);
-    const cause = code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : code;
-    throw new SetupError(`Cannot listen on ${host}:${port}: ${cause}.`, { cause: error });
-  };
+export function cannotListen(host: string, port: number, error: unknown): never {
+  const { code } = describeError(error);
+  const cause = code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : code;
+  throw new SetupError(`Cannot listen on ${host}:${port}: ${cause}.`, { cause: error });
+}
 
 export function isLoopback(address: string): boolean {
   const loopback = new BlockList();

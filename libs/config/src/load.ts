@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { type Adapter, SetupError } from '#core';
-import { crossCheck } from './checks.js';
+import { crossCheck } from './cross-checks.js';
 import type { Config } from './config.js';
-import { findCaFile, loadTemplates } from './files.js';
+import { findCaFile, loadTemplates } from './referenced-files.js';
 import { warnOfUnreadMasterKey } from './litellm/access.js';
 import { fromLiteLlm } from './litellm/convert.js';
 import { isLiteLlm } from './litellm/source.js';

@@ -13,7 +13,7 @@ import type { Place, Scalar, Written } from './source/written.js';
  */
 export class SettingsReader {
   private readonly origins = new WeakMap<object, Written>();
-  /** Values whose variables are at fault. That is all there is to say about them. */
+  /** Values with a variable that could not be filled in. That has been reported, and nothing more is. */
   private readonly unresolved = new Set<Written>();
 
   /** Without an environment, `${NAME}` is just text. */
@@ -123,8 +123,8 @@ export class SettingsReader {
     const variable = /^\$\{(\w+)/.exec(content.text)?.[1];
     if (variable) return `${this.isEmpty(written) ? 'nothing' : 'something else'} in ${variable}`;
     if (this.isEmpty(written)) return 'nothing';
-    const mayQuote = kind.read && !kind.secret && isQuotable(content.text);
-    return mayQuote ? `"${content.text}"` : kind.read ? 'something else' : 'text';
+    if (!kind.read) return 'text';
+    return !kind.secret && isQuotable(content.text) ? `"${content.text}"` : 'something else';
   }
 }
 

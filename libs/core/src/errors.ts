@@ -66,3 +66,8 @@ export interface BackendError {
   code?: string;
   param?: string;
 }
+
+/** Names for a message: the first few, and an ellipsis if there are more. */
+export function someOf(names: readonly string[], most = 20): string {
+  return names.slice(0, most).join(', ') + (names.length > most ? ', …' : '');
+}

@@ -1,11 +1,11 @@
-import { type Adapter, LAST_TURNS } from '#core';
+import { type Adapter, LAST_TURNS, someOf } from '#core';
 import { listsName, type ServedModel } from '#pipeline';
 import { type Listing, recognise } from './listing.js';
 import type { Outcome } from './report.js';
 import { FAILS, refusalFault } from './verdict.js';
 
 const MAX_NAMES_SHOWN = 10;
-/** A server that answers so may serve all the same. */
+/** Statuses of a server that has no model list, but may serve all the same. */
 const NO_LIST: readonly unknown[] = [200, 404, 405, 501];
 
 export function checkReachable({ trouble, names }: Listing): Outcome {
@@ -29,7 +29,7 @@ export async function checkAdapter(listing: Listing, chosen: Adapter, all: Itera
 export function checkServedName({ names, trouble }: Listing, name: string): Outcome {
   if (trouble) return { status: 'skipped', detail: `${name}; there is no list to find it in` };
   if (listsName(names, name)) return { status: 'ok', detail: name };
-  const listed = names.slice(0, MAX_NAMES_SHOWN).join(', ') + (names.length > MAX_NAMES_SHOWN ? ', …' : '');
+  const listed = someOf(names, MAX_NAMES_SHOWN);
   const cure = listed
     ? `Set the deployment's \`model\` to a name that the server lists: ${listed}.`
     : 'Load the model.';

@@ -43,7 +43,13 @@ export class Patient {
 
   async ask(request: Fields, api: ClientApi = chatApi): Promise<Trial> {
     let error: GatewayError | undefined;
-    const watched: ClientApi = { ...api, errorBody: (told, report) => api.errorBody((error = told), report) };
+    const watched: ClientApi = {
+      ...api,
+      errorBody(told, report) {
+        error = told;
+        return api.errorBody(told, report);
+      },
+    };
     const body = { ...request, model: this.served.deployment.labels.model };
     const trace = (await startTracing(undefined)).begin({});
     const exchange = new Exchange(

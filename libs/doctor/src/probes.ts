@@ -39,7 +39,8 @@ export async function probeAnswer(patient: Patient): Promise<Outcome & { convers
   const last = trial.attempts.at(-1);
   const converses = last?.result === 'ok' || last?.result === 'unusable';
   // An embedding model is not listed as one. It shows only in that it refuses to chat.
-  for (const [api, request] of last?.result === 'rejected' || last?.status === 501 ? OTHER_USES : []) {
+  const refusesChat = last?.result === 'rejected' || last?.status === 501;
+  for (const [api, request] of refusesChat ? OTHER_USES : []) {
     const { outcome } = await patient.ask(request, api);
     if (outcome === 'clean') return { status: 'ok', detail: `serves ${api.name}, and not chat`, converses };
   }

@@ -15,7 +15,7 @@ const MENDS: Partial<Record<FindingKind, string>> = {
   finish_reason_wrong: 'Corrects the finish reason.',
 };
 
-/** What a probe showed. What Telltale does about a fault is told from what it did, and never promised. */
+/** What a probe showed. What Telltale does about a fault is taken from what it did in this trial. */
 export function verdictOn(trial: Trial, served: ServedModel, ifClean: string): Outcome {
   const { attempts, error } = trial;
   const latest = new Map(attempts.flatMap(({ findings }) => findings).map((finding) => [finding.kind, finding]));
@@ -34,7 +34,8 @@ export function verdictOn(trial: Trial, served: ServedModel, ifClean: string): O
 
 function statusOf({ outcome, error }: Trial): Status {
   if (error) return 'failed';
-  return outcome === 'clean' ? 'ok' : outcome === 'flagged' ? 'warning' : 'mended';
+  if (outcome === 'clean') return 'ok';
+  return outcome === 'flagged' ? 'warning' : 'mended';
 }
 
 function treatmentOf({ kind, action }: FindingRecord, trial: Trial, { deployment }: ServedModel): string {

@@ -12,7 +12,7 @@ const ROUTINE: ReadonlySet<FindingKind> = new Set([
 ]);
 
 /** What a caller's own token limit brings about. */
-const OF_THE_LIMIT: ReadonlySet<FindingKind> = new Set([
+const CAUSED_BY_LIMIT: ReadonlySet<FindingKind> = new Set([
   'reasoning_exhausted',
   'tool_call_truncated',
   'repetition',
@@ -31,7 +31,8 @@ export function logRequest(logger: Logger, record: RequestRecord): void {
       logger[levelOf(finding, attempt)]('finding', { request_id, model, deployment, ...finding, completion_tokens });
     }
   }
-  logger[outcome === 'clean' || outcome === 'repaired' ? 'debug' : 'info']('request', {
+  const isRoutine = outcome === 'clean' || outcome === 'repaired';
+  logger[isRoutine ? 'debug' : 'info']('request', {
     request_id,
     api,
     model: record.model,
@@ -45,5 +46,5 @@ export function logRequest(logger: Logger, record: RequestRecord): void {
 function levelOf({ kind, action }: FindingRecord, { finishReasons }: AttemptRecord): 'debug' | 'warn' {
   if (ROUTINE.has(kind)) return 'debug';
   const cutByLimit = finishReasons.some((reason) => reason === 'length');
-  return cutByLimit && OF_THE_LIMIT.has(kind) && action === 'flagged' ? 'debug' : 'warn';
+  return cutByLimit && CAUSED_BY_LIMIT.has(kind) && action === 'flagged' ? 'debug' : 'warn';
 }

@@ -31,9 +31,9 @@ export async function doctor({ model, timeout, json, ...source }: DoctorOptions)
 
 /** Each row begins when its check does, so that the last line shows what is being waited for. */
 const TABLE: Progress = {
-  begin: ({ model, url }) => print(`${paint('bold', inert(model))} at ${url}`),
+  begin: ({ model, url }) => print(`${paint('bold', printable(model))} at ${url}`),
   checking: (check) => process.stdout.write(`  ${check.padEnd(15)}`),
-  checked: ({ status, detail }) => print(paint(STATUSES[status].colour, status.padEnd(9)) + inert(detail)),
+  checked: ({ status, detail }) => print(paint(STATUSES[status].colour, status.padEnd(9)) + printable(detail)),
   end: (examination) => print(...adviceOn(examination), ''),
 };
 
@@ -41,13 +41,13 @@ const TABLE: Progress = {
 function adviceOn({ checks }: Examination): string[] {
   const advice = ({ check, faults }: Check): string[] =>
     faults.map(({ kind = check, cure, meanwhile }) =>
-      ['', `  ${paint('bold', kind)}`, `    Cure       ${inert(cure)}`, `    Meanwhile  ${meanwhile}`].join('\n'),
+      ['', `  ${paint('bold', kind)}`, `    Cure       ${printable(cure)}`, `    Meanwhile  ${meanwhile}`].join('\n'),
     );
   return [...new Set(checks.flatMap(advice))];
 }
 
 /** A server's words stay on their line, and cannot steer the terminal. */
-function inert(text: string): string {
+function printable(text: string): string {
   const line = text.replace(/[\p{Cc}\s]+/gu, ' ');
   return line.length > MAX_TEXT_CHARS ? `${line.slice(0, MAX_TEXT_CHARS)}…` : line;
 }

@@ -10,7 +10,9 @@ export interface SimulateOptions extends AddressOptions {
 }
 
 export async function simulate({ host, port, traffic: url }: SimulateOptions): Promise<void> {
-  const simulators = await startAllSimulators({ host, port }).catch(cannotListen(host, port));
+  const simulators = await startAllSimulators({ host, port }).catch((error: unknown) =>
+    cannotListen(host, port, error),
+  );
   const onPlayed = (model: string, result: string): void => print(`${model} ${result}`);
   const stopTraffic = url ? startTraffic({ url, key: process.env['TELLTALE_MASTER_KEY'], onPlayed }) : undefined;
   closeOnSignal(async () => {

@@ -17,20 +17,22 @@ export interface TrafficOptions {
 /** Plays the round over and over, a request at a time. Returns a function that stops it after the one under way. */
 export function startTraffic(options: TrafficOptions): () => Promise<void> {
   const stop = new AbortController();
-  const playing = (async (): Promise<void> => {
-    for (;;) {
-      for (const scene of ROUND) {
-        if (stop.signal.aborted) return;
-        const result = await play(scene, options);
-        options.onPlayed?.(scene.model, result);
-        await sleep(PAUSE_MS);
-      }
-    }
-  })();
+  const playing = playUntil(stop.signal, options);
   return () => {
     stop.abort();
     return playing;
   };
+}
+
+async function playUntil(stopped: AbortSignal, options: TrafficOptions): Promise<void> {
+  for (;;) {
+    for (const scene of ROUND) {
+      if (stopped.aborted) return;
+      const result = await play(scene, options);
+      options.onPlayed?.(scene.model, result);
+      await sleep(PAUSE_MS);
+    }
+  }
 }
 
 async function play({ route, model, request, key }: Scene, options: TrafficOptions): Promise<string> {

@@ -41,7 +41,7 @@ export class ErrorFilter implements ExceptionFilter {
         attempts: [],
       });
     }
-    // Routes that both vendors have, or that do not exist, know Anthropic's clients by their header.
+    // Where the route does not tell the API, as with `/v1/models` or a 404, Anthropic's header does.
     const isAnthropic = api ? api === 'messages' : 'anthropic-version' in request.headers;
     void reply
       .status(status)

@@ -17,7 +17,7 @@ export class ProbesController {
     return { status: 'ok' };
   }
 
-  /** It says nothing of the backends: a gateway that can name the one that is down is of more use than none. */
+  /** Backends do not count: while one is down, the gateway must stay in service to say so. */
   @Get('readyz')
   @Open()
   ready(@Res({ passthrough: true }) reply: FastifyReply): { status: string } {

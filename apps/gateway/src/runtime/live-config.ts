@@ -4,7 +4,7 @@ import { SetupError } from '#core';
 import { type Counter, describeError, type Logger, type Metrics, vouch } from '#telemetry';
 
 /** What is set up once, at the start. */
-const FIXED = {
+const NEEDS_RESTART = {
   redis: ({ redis }: Settings): unknown => redis,
   tracing: ({ tracing }: Settings): unknown => tracing,
   'responses.max_memory_bytes': ({ responses }: Settings): unknown => responses.max_memory_bytes,
@@ -52,34 +52,39 @@ export class LiveConfig {
 
   /** Reloads run one after another, so that the last to be asked for wins. */
   reload(): Promise<boolean> {
-    return (this.latestReload = this.latestReload.then(async () => {
-      this.isCurrent = await this.load()
-        .then((config) => this.adopt(config))
-        .catch((error: unknown) => this.refuse(error));
-      this.reloads.inc({ result: this.isCurrent ? 'success' : 'failure' });
-      return this.isCurrent;
-    }));
+    this.latestReload = this.latestReload.then(() => this.reloadNow());
+    return this.latestReload;
   }
 
-  private async adopt(config: Config): Promise<true> {
+  private async reloadNow(): Promise<boolean> {
+    try {
+      await this.adopt(await this.load());
+      this.isCurrent = true;
+    } catch (error) {
+      this.logRefusal(error);
+      this.isCurrent = false;
+    }
+    this.reloads.inc({ result: this.isCurrent ? 'success' : 'failure' });
+    return this.isCurrent;
+  }
+
+  private async adopt(config: Config): Promise<void> {
     this.config = config;
     this.logger.setLevel(config.settings.log.level);
     // Every listener starts in the same tick, so that no request meets new keys with old models.
     await Promise.all(this.listeners.map(async (listener) => listener(config)));
     this.logWarnings();
-    for (const [setting, read] of Object.entries(FIXED)) {
+    for (const [setting, read] of Object.entries(NEEDS_RESTART)) {
       if (isDeepStrictEqual(read(this.first), read(config.settings))) continue;
       this.logger.warn('this setting changes only with a restart', { setting: vouch(setting) });
     }
     this.logger.info('config reloaded', { models: config.settings.models.length });
-    return true;
   }
 
-  private refuse(error: unknown): false {
+  private logRefusal(error: unknown): void {
     const event = 'config not reloaded; the one before stays';
     if (error instanceof SetupError) this.logger.error(event, { problems: vouch(error.message) });
     else this.logger.error(event, describeError(error));
-    return false;
   }
 
   private logWarnings(): void {

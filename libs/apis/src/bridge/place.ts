@@ -81,7 +81,7 @@ export class Place {
   }
 }
 
-/** Without the members that say nothing, which would hide a deployment's defaults. */
+/** Without its null members, which would hide a deployment's defaults. */
 export function present(fields: unknown): Fields {
   return Object.fromEntries(Object.entries(fieldsOf(fields)).filter(([, value]) => value != null));
 }

@@ -78,7 +78,8 @@ function sharedSettings(conversion: Conversion, settings: Section): Shared {
   const allowed = settings.take('allowed_fails');
   const rest = settings.take('cooldown_time');
   const disabled = settings.take('disable_cooldowns');
-  const never = conversion.isOn(disabled) ? disabled : conversion.number(rest) === 0 ? rest : undefined;
+  const zeroRest = conversion.number(rest) === 0 ? rest : undefined;
+  const never = conversion.isOn(disabled) ? disabled : zeroRest;
   const mostFallbacks = conversion.number(settings.take('max_fallbacks'));
   return {
     retries: settings.take('num_retries'),

@@ -1,4 +1,4 @@
-import { ServedNames } from '../checks.js';
+import { ServedNames } from '../cross-checks.js';
 import { noSuch } from '../source/problems.js';
 import { entriesOf, fromPlain, itemsOf, type Written } from '../source/written.js';
 import type { Conversion, Section } from './conversion.js';
@@ -14,9 +14,8 @@ export class References {
     settings: Section,
     groups: string[],
   ) {
-    for (const [alias, target] of settings
-      .all('model_group_alias', 'model_alias_map')
-      .flatMap((all) => [...entriesOf(all)])) {
+    const aliases = settings.all('model_group_alias', 'model_alias_map').flatMap((all) => [...entriesOf(all)]);
+    for (const [alias, target] of aliases) {
       const group = this.nameOf(target);
       if (groups.includes(alias)) conversion.skip(target.place, 'this is left out: a model has this name already.');
       else if (!groups.includes(group))

@@ -16,8 +16,11 @@ export function substitute(scalar: Scalar, env: Environment, fail: (message: str
 
   const text = scalar.text.replace(REFERENCE, (match: string, name?: string, fallback?: string) => {
     if (match === '$${') return '${';
-    if (!name) fail('expected ${NAME} or ${NAME:-default}. For the characters themselves, write $${.');
-    const value = name ? (fallback === undefined ? env[name] : env[name] || fallback) : '';
+    if (!name) {
+      fail('expected ${NAME} or ${NAME:-default}. For the characters themselves, write $${.');
+      return '';
+    }
+    const value = fallback === undefined ? env[name] : env[name] || fallback;
     if (value === undefined) fail(`the environment variable ${name} is not set.`);
     return value ?? '';
   });

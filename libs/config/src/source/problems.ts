@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { SetupError } from '#core';
+import { SetupError, someOf } from '#core';
 import { isQuotable, type Place } from './written.js';
 
 const MAX_SHOWN = 50;
@@ -46,7 +46,8 @@ function inFileOrder(sentences: Map<string, Place>): string[] {
 export function nearest(word: string, known: Iterable<string>): string | undefined {
   const bare = (text: string): string => text.toLowerCase().replace(/[-_. ]/g, '');
   let best: string | undefined;
-  let least = Math.max(1, Math.floor(word.length / 3)) + (word.length > 3 ? 1 : 0) + 1;
+  const maxEdits = word.length > 3 ? Math.floor(word.length / 3) + 1 : 1;
+  let least = maxEdits + 1;
   for (const candidate of known) {
     const apart = distance(bare(word), bare(candidate));
     if (apart < least) [best, least] = [candidate, apart];
@@ -57,8 +58,7 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
 /** Says that there is no such thing, and what there is instead. */
 export function noSuch(thing: string, word: string, known: readonly string[]): string {
   const meant = nearest(word, known);
-  const list = known.slice(0, 20).join(', ') + (known.length > 20 ? ', …' : '');
   const lack = isQuotable(word) ? `there is no ${thing} "${word}"` : `there is no such ${thing}`;
   if (known.length === 0) return `${lack}.`;
-  return `${lack}. ${meant ? `Did you mean "${meant}"?` : `Expected one of: ${list}.`}`;
+  return `${lack}. ${meant ? `Did you mean "${meant}"?` : `Expected one of: ${someOf(known)}.`}`;
 }

@@ -106,8 +106,9 @@ class TreeBuilder {
     for (const { key, value } of node.items) {
       const name = isScalar(key) ? (key.source ?? '') : '';
       const written = this.build(value, this.placeOf(key, place, name));
+      if (own.has(name)) this.repeated.push(written.place);
       if (name === '<<') merged.push(...itemsOf(written));
-      else if (own.size === own.set(name, written).size) this.repeated.push(written.place);
+      else own.set(name, written);
     }
     for (const source of merged) {
       if (!(source.content instanceof Map)) this.problems.error(place, '"<<" expects a mapping, such as *defaults.');

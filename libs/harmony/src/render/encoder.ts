@@ -38,12 +38,14 @@ export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> 
   let work = 0;
   for (const piece of pieces) {
     const known = typeof piece === 'number' ? [piece] : encoded.get(piece);
-    if (known) for (const id of known) ids.push(id);
-    else if (typeof piece === 'string') {
+    if (known) {
+      for (const id of known) ids.push(id);
+    } else if (typeof piece === 'string') {
       const first = ids.length;
       for (const slice of slices(piece)) {
         ids.push(...encode(slice));
-        if ((work += slice.length) < SLICE) continue;
+        work += slice.length;
+        if (work < SLICE) continue;
         work = 0;
         await otherWork();
       }

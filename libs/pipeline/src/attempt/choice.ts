@@ -31,7 +31,10 @@ export function verbatimChoice({ expectations, mending }: Prepared, deliver: Del
       deliver(event);
       inspection.push(event);
     },
-    end: (given) => inspection.end((ending = given)),
+    end(given) {
+      ending = given;
+      inspection.end(given);
+    },
     verdict() {
       const verdict = inspection.verdict();
       const findings = verdict.findings.map((finding) => ({ ...finding, action: 'flagged' as const }));

@@ -1,12 +1,11 @@
 import type { Config, ModelSettings } from '#config';
-import { type Caller, GatewayError, type RequestBody, SetupError } from '#core';
+import { type Caller, GatewayError, type RequestBody, SetupError, someOf } from '#core';
 import { Families } from '#families';
 import { Pool, RetryBudget } from '#routing';
 import type { Logger } from '#telemetry';
 import { refusalOfControls } from '../prepare/server-controls.js';
 import { Deployment } from './deployment.js';
 
-const MAX_NAMES_SHOWN = 20;
 const MAX_NAME_CHARS = 256;
 
 export interface Model {
@@ -62,8 +61,7 @@ export class Catalog {
   require(name: string, caller: Caller): Target {
     const target = this.find(name);
     if (target && caller.mayUse([name, ...namesOf(target.model)])) return target;
-    const names = this.namesFor(caller);
-    const choices = names.slice(0, MAX_NAMES_SHOWN).join(', ') + (names.length > MAX_NAMES_SHOWN ? ', …' : '');
+    const choices = someOf(this.namesFor(caller));
     const problem = target ? 'is not allowed for this API key' : 'does not exist';
     const message = `The model '${name.slice(0, MAX_NAME_CHARS)}' ${problem}.${choices && ` Choose from: ${choices}.`}`;
     throw new GatewayError(target ? 403 : 404, message, {

@@ -11,7 +11,7 @@ export interface Verdict {
   fault?: Fault;
   /** The functions whose calls were lost, if that is the fault. */
   lostFunctions: string[];
-  /** The backend gave no answer and no call, and that is a finding: this one. */
+  /** The finding that explains why the backend gave no answer and no call, if it gave neither. */
   emptyBecause?: Finding['kind'];
   /** What to deliver last, if this attempt is the one delivered. */
   withheld: ReplyEvent[];
@@ -66,14 +66,13 @@ function flags({ tally, expectations }: Evidence, diagnosis: Diagnosis, reason: 
   const misfiled = diagnosis === 'misfiled';
   const finished = reason === 'stop' && (tally.answered || misfiled) && !tally.refused;
   const answer = misfiled ? tally.reasoning : tally.answer;
-  const kinds = [
-    finished && expectations.requiresCall && 'tool_choice_ignored',
-    finished && expectations.json && answer !== undefined && parseJson(answer) === undefined && 'invalid_json',
-    wasCut(tally.ending, expectations) &&
-      (tally.ending.reason === 'repetition' || tally.loops.endsInLoop()) &&
-      'repetition',
-  ] as const;
-  return kinds.flatMap((kind) => (kind ? { kind, action: 'flagged' } : []));
+  const isCut = wasCut(tally.ending, expectations);
+  const kinds: FindingKind[] = [];
+  if (finished && expectations.requiresCall) kinds.push('tool_choice_ignored');
+  if (finished && expectations.json && answer !== undefined && parseJson(answer) === undefined)
+    kinds.push('invalid_json');
+  if (isCut && (tally.ending.reason === 'repetition' || tally.loops.endsInLoop())) kinds.push('repetition');
+  return kinds.map((kind) => ({ kind, action: 'flagged' }));
 }
 
 function lostFunctions({ findings }: Evidence): string[] {

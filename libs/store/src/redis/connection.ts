@@ -30,7 +30,9 @@ export class Connection {
     this.redis = new Redis(clientOptions(options))
       .on('ready', () => this.report({ status: 'up' }))
       .on('error', (error) => this.report({ status: 'down', cause: causeOf(error) }))
-      .on('close', () => this.state.status === 'down' || this.report({ status: 'down', cause: 'CLOSED' }));
+      .on('close', () => {
+        if (this.state.status !== 'down') this.report({ status: 'down', cause: 'CLOSED' });
+      });
   }
 
   get connected(): boolean {

@@ -116,7 +116,10 @@ export class CallAssembler {
   private adopt(draft: Draft, { index, id, name }: Delta): void {
     draft.malformed ||=
       index !== draft.index || Boolean(name && draft.name) || Boolean(id && draft.id && id !== draft.id);
-    if (id && !draft.id) this.byId.set((draft.id = id), draft);
+    if (id && !draft.id) {
+      draft.id = id;
+      this.byId.set(id, draft);
+    }
     // A name comes in pieces, or again, or again with more of it.
     if (name) draft.name = name.startsWith(draft.name) ? name : draft.name + name;
   }
