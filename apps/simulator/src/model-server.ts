@@ -81,8 +81,9 @@ export class ModelServer {
 
   private page(path: string, body: Body): Json | string | undefined {
     const { dialect, options } = this;
-    if (path !== '/v1/models')
+    if (path !== '/v1/models') {
       return dialect.pages[path] ?? showPrompt(dialect, path, body, options.template ?? chatMl);
+    }
     const listing = dialect.listing(options.contextLength ?? 131_072);
     return { object: 'list', data: Object.keys(this.models).map((id) => ({ id, object: 'model', ...listing })) };
   }

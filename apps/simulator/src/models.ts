@@ -14,8 +14,9 @@ export const healthy: Player = (body, { messages, tools: [tool], thinking }) => 
   const think = (reasoning: string): Reply => (thinking ? { reasoning } : {});
   const last = messages.at(-1);
   if (last?.role === 'tool') return { ...think('That settles it.'), content: `The tool says: ${textOf(last)}` };
-  if (tool)
+  if (tool) {
     return { ...think('Use the tool.'), calls: [{ name: tool.name, arguments: argumentsFor(tool.parameters) }] };
+  }
   const wantsJson = body.response_format?.type?.startsWith('json');
   return { ...think(THOUGHT), content: wantsJson ? JSON.stringify({ answer: ANSWER }) : ANSWER };
 };

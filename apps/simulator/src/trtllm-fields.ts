@@ -30,8 +30,9 @@ export function refusedByTensorRt(body: Body, route: RouteName): string | undefi
     ...tools.map((tool) => extraIn(tool, ['type', 'function'])),
     ...tools.map((tool) => extraIn(tool.function, ['name', 'description', 'parameters', 'strict'])),
   ].find(Boolean);
-  if (extra)
+  if (extra) {
     return `[{'type': 'extra_forbidden', 'loc': ('body', '${extra}'), 'msg': 'Extra inputs are not permitted'}]`;
+  }
   if (route === 'responses') return undefined;
 
   const choice = body['tool_choice'];

@@ -52,8 +52,9 @@ export class Wire {
   async play(exchange: Exchange, output: Output): Promise<void> {
     const { ending, pace, verbatim } = exchange.reply;
     this.response.setHeader('content-type', 'whole' in output ? 'application/json' : 'text/event-stream');
-    if ('whole' in output && !ending)
+    if ('whole' in output && !ending) {
       return void this.response.end(this.counted(verbatim ?? JSON.stringify(output.whole)));
+    }
 
     for (const text of verbatim === undefined ? textsOf(exchange, output) : [verbatim]) {
       const { signal } = this.closed;

@@ -17,8 +17,9 @@ export function checkShape<Of extends object>(shape: Shape<Of>, body: Fields): a
     const problem = check.problemWith(body);
     if (problem === undefined) continue;
     const { param } = check;
-    if (body[param] === undefined)
+    if (body[param] === undefined) {
       throw new GatewayError(400, `'${param}' is missing.`, { code: 'missing_field', param });
+    }
     throw new GatewayError(400, `${problem}.`, { code: 'invalid_value', param });
   }
 }

@@ -22,8 +22,9 @@ export async function loadAdapters(
         adapters.set(adapter.name, adapter);
         for (const member of Object.keys(adapter).filter((key) => !(key in MEMBERS))) {
           const meant = nearest(member, Object.keys(MEMBERS));
-          if (meant)
+          if (meant) {
             problems.warn(place, `"${member}" of the adapter "${adapter.name}" is not used. Did you mean "${meant}"?`);
+          }
         }
       }
     } catch (error) {

@@ -9,8 +9,9 @@ interface Options {
 
 /** A config that offers every model of one server under its served name. Rejects with a `SetupError`. */
 export async function configForBackend(typed: string, { adapters, key }: Options): Promise<Config> {
-  if (key && !/^[ -~]+$/.test(key))
+  if (key && !/^[ -~]+$/.test(key)) {
     throw new SetupError("The backend's key cannot be sent: expected one line of ASCII.");
+  }
   const tried: string[] = [];
   for (const url of baseUrlsFor(typed)) {
     const listing = await listModels({ url, api_key: key, headers: {} });

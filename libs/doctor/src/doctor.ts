@@ -64,8 +64,9 @@ export async function diagnose(config: Config, options: DoctorOptions): Promise<
 function casesOf(config: Config, name: string | undefined): Case[] {
   const { models } = config.settings;
   if (models.length === 0) throw new SetupError('There is no model to examine.');
-  if (name === undefined)
+  if (name === undefined) {
     return models.flatMap((model) => model.deployments.map((deployment) => ({ model, deployment })));
+  }
   const catalog = new Catalog(config, SILENT);
   try {
     const { model, wild } = catalog.require(name, ANYONE);

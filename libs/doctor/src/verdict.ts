@@ -39,8 +39,9 @@ function statusOf({ outcome, error }: Trial): Status {
 }
 
 function treatmentOf({ kind, action }: FindingRecord, trial: Trial, { deployment }: ServedModel): string {
-  if (trial.error && action !== 'repaired')
+  if (trial.error && action !== 'repaired') {
     return `Answers with HTTP ${trial.error.status} and the code ${trial.error.code}.`;
+  }
   if (deployment.context.model.mode === 'observe') return 'Only reports it, since the mode is `observe`.';
   if (action === 'repaired') return MENDS[kind] ?? 'Mends the reply.';
   if (action === 'flagged') return 'Delivers the reply, and reports the finding.';

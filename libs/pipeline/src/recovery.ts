@@ -113,7 +113,8 @@ export class Recovery {
 /** What would make another try differ from this one, if anything would. */
 function changesFor({ retry }: Fault, { prepared }: Attempt): Changes | undefined {
   if (retry === 'unchanged') return undefined;
-  if (retry === 'over_chat')
+  if (retry === 'over_chat') {
     return prepared.transport && prepared.transport !== 'chat' ? { overChat: true } : undefined;
+  }
   return prepared.canTurnThinkingOff ? { thinkingOff: true } : undefined;
 }

@@ -157,8 +157,9 @@ export class Metrics {
     if (empty) this.emptyReplies.inc({ model, deployment, ...empty });
     for (const { kind, action, function: name = 'unknown' } of attempt.findings) {
       this.findings.inc({ model, deployment, adapter, kind, action });
-      if (kind === 'tool_call_dropped')
+      if (kind === 'tool_call_dropped') {
         this.droppedCalls.inc({ model, deployment, function: this.capped(model, name) });
+      }
     }
   }
 

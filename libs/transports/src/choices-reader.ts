@@ -39,8 +39,9 @@ export class ChoicesReader implements ReplyReader {
   end(broken: boolean): void {
     this.choice(0);
     // Some servers ignore `n`.
-    if (!broken && this.choices.length < this.options.choices)
+    if (!broken && this.choices.length < this.options.choices) {
       this.options.report({ kind: 'empty_reply', action: 'flagged' });
+    }
     for (const { reader, ending } of this.choices) reader.end({ usage: this.usage, ...(!broken && ending) });
   }
 

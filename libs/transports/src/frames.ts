@@ -51,8 +51,9 @@ export function readFrames(sink: FrameSink): BodyReader {
     },
     end() {
       reader?.end();
-      if (!isRecognised)
+      if (!isRecognised) {
         sink.unreadable(reader ? 'neither a JSON object nor an event that holds one' : 'an empty body');
+      }
     },
   };
 }

@@ -12,8 +12,9 @@ export const portOption = (port: number): Option =>
   new Option('--port <number>', 'the port to listen on; 0 takes a free one').default(port).argParser(readPort);
 
 function readPort(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535)
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) {
     throw new InvalidArgumentError('Expected a number from 0 to 65535.');
+  }
   return Number(text);
 }
 
@@ -35,8 +36,9 @@ const MAX_SECONDS = 86_400;
 
 export function readSeconds(text: string): number {
   const seconds = Number(text.replace(/s$/, ''));
-  if (!(seconds > 0 && seconds <= MAX_SECONDS))
+  if (!(seconds > 0 && seconds <= MAX_SECONDS)) {
     throw new InvalidArgumentError(`Expected a number of seconds, above 0 and at most ${MAX_SECONDS}.`);
+  }
   return seconds;
 }
 

@@ -52,8 +52,9 @@ export class ErrorFilter implements ExceptionFilter {
   private explain(thrown: unknown, { id, method, url }: FastifyRequest): GatewayError {
     if (thrown instanceof GatewayError) return thrown;
     const status = thrown instanceof HttpException ? thrown.getStatus() : Number(fieldsOf(thrown)['statusCode']);
-    if (status === 404)
+    if (status === 404) {
       return new GatewayError(404, `There is no route ${method} ${url.split('?')[0]}.`, { code: 'route_not_found' });
+    }
     const isClientError = thrown instanceof Error && status >= 400 && status < 500;
     return isClientError
       ? new GatewayError(status, thrown.message, { code: 'invalid_request' })

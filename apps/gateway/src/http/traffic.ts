@@ -56,8 +56,9 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
     const { max_in_flight: limit } = this.config.settings.server;
     this.lastArrivalAt = performance.now();
     if (this.lastArrivalAt > (this.drain?.closesAt ?? Infinity)) throw shuttingDown();
-    if (this.inFlight >= limit)
+    if (this.inFlight >= limit) {
       throw tryAgainShortly(503, 'overloaded', `The gateway is at its limit of ${limit} requests in flight.`);
+    }
     if (response.destroyed) return;
     this.inFlight++;
     response.on('close', () => {
@@ -76,8 +77,9 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
     const drain = this.beginDrain();
     await this.idleWithin(Math.max(0, drain.endsAt - performance.now()) / 1000);
     drain.closesAt = 0;
-    if (this.inFlight > 0)
+    if (this.inFlight > 0) {
       this.logger.warn('ending the requests that did not finish in time', { in_flight: this.inFlight });
+    }
     await this.pipeline.cancelAll(shuttingDown());
     await this.idleWithin(FAREWELL_SECONDS);
   }

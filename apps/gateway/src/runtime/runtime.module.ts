@@ -54,11 +54,12 @@ async function watchedStore({ settings }: LiveConfig, logger: Logger, metrics: M
   store.watch(({ status, cause }) => {
     isUp = status === 'up';
     if (isUp) logger.info('Redis is up');
-    else
+    else {
       logger.warn('Redis is unavailable, so limits hold for each replica alone', {
         status,
         cause: cause ? vouch(cause) : undefined,
       });
+    }
   });
   metrics.gauge('redis_up', 'Whether Redis answers. Absent if none is configured.', [], () =>
     store.shared ? [[{}, Number(isUp)]] : [],

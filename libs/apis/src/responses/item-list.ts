@@ -13,8 +13,9 @@ export function itemList(input: Fields[], parameters: Fields): Fields {
   const items = query.oneOf('order', ['asc', 'desc']) === 'asc' ? input : input.toReversed();
   const after = query.optionalText('after');
   const start = items.findIndex((item) => item['id'] === after) + 1;
-  if (after !== undefined && start === 0)
+  if (after !== undefined && start === 0) {
     throw query.invalid('after', "must be the id of one of this response's items");
+  }
 
   const data = items.slice(start, start + limit).map(inFullForm);
   return {

@@ -47,9 +47,9 @@ export function convertAccess(conversion: Conversion, settings: Section, file: P
 
   for (const guard of settings.all(...GUARDS)) refuseGuard(conversion, guard);
   for (const signIn of settings.all(...SIGN_INS).filter((one) => conversion.isOn(one))) {
-    if (masterKey)
+    if (masterKey) {
       conversion.skip(signIn.place, 'this does not carry over: callers who signed in this way now need a key.');
-    else refuseGuard(conversion, signIn);
+    } else refuseGuard(conversion, signIn);
   }
   for (const callback of settings.all('callbacks', 'success_callback', 'failure_callback').flatMap(itemsOf)) {
     const name = conversion.text(callback);

@@ -72,8 +72,9 @@ function sharedSettings(conversion: Conversion, settings: Section): Shared {
   }
   const checks = itemsOf(settings.take('optional_pre_call_checks'));
   const affinities = checks.filter((check) => /affinity|prompt_caching/.test(conversion.text(check)));
-  for (const check of checks)
+  for (const check of checks) {
     if (!affinities.includes(check)) conversion.skip(check.place, 'this does not carry over.');
+  }
 
   const allowed = settings.take('allowed_fails');
   const rest = settings.take('cooldown_time');

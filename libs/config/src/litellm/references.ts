@@ -18,9 +18,9 @@ export class References {
     for (const [alias, target] of aliases) {
       const group = this.nameOf(target);
       if (groups.includes(alias)) conversion.skip(target.place, 'this is left out: a model has this name already.');
-      else if (!groups.includes(group))
+      else if (!groups.includes(group)) {
         conversion.skip(target.place, `this is left out: ${noSuch('model', group, groups)}`);
-      else this.aliases.set(alias, { group, written: fromPlain(alias, target.place) });
+      } else this.aliases.set(alias, { group, written: fromPlain(alias, target.place) });
     }
     this.served = new ServedNames([...groups, ...this.aliases.keys()]);
     this.fallbacks = {

@@ -57,7 +57,7 @@ export class Gate {
 /** Servers repeat a reply's own fields in every chunk, so those do not pile up. */
 function addExtra(waiting: ReplyEvent[], event: ReplyEvent & { type: 'extra' }): void {
   const last = waiting.at(-1);
-  if (event.scope === 'reply' && last?.type === 'extra' && last.scope === 'reply')
+  if (event.scope === 'reply' && last?.type === 'extra' && last.scope === 'reply') {
     Object.assign(last.fields, event.fields);
-  else waiting.push(event);
+  } else waiting.push(event);
 }

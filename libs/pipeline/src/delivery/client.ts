@@ -39,10 +39,11 @@ export class HttpClient implements Client {
 
   onLeft(listener: () => void): void {
     if (this.response.destroyed) listener();
-    else
+    else {
       this.response.on('close', () => {
         if (!this.response.writableEnded) listener();
       });
+    }
   }
 
   sendJson(body: Fields, report?: Report, error?: GatewayError): void {

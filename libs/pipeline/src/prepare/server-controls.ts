@@ -51,8 +51,9 @@ function linkedMedia(value: unknown): string | undefined {
 
 /** Where bare base64 is in order too, only what has a scheme is a link. */
 function isLink(media: unknown, mustBeUrl: boolean): boolean {
-  if (typeof media === 'string')
+  if (typeof media === 'string') {
     return !/^data:/i.test(media) && (mustBeUrl || /^\s*[a-z][\w+.-]{0,20}:\//i.test(media));
+  }
   if (Array.isArray(media)) return media.some((item) => isLink(item, mustBeUrl));
   if (!isFields(media)) return false;
   return isLink(media['url'] ?? media['file_url'], true) || isLink(media['data'] ?? media['file_data'], false);

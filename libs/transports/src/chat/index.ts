@@ -40,8 +40,9 @@ class MessageReader implements ChoiceReader {
     let chars = this.say('reasoning', message['reasoning_content']) || this.say('reasoning', message['reasoning']);
     chars += this.readContent('text', message['content']) + this.say('refusal', message['refusal']);
     for (const call of listOf(message['tool_calls'])) {
-      if (isFields(call))
+      if (isFields(call)) {
         chars += (this.assembler ??= new CallAssembler(declaredTools(this.body))).add(call, !choice['delta']);
+      }
     }
     return chars;
   }

@@ -68,10 +68,12 @@ class ResponsesReader implements ReplyReader {
     const items = (listOf(output).length > 0 ? listOf(output) : this.doneItems).map(fieldsOf);
     for (const item of items) this.readItem(item);
     this.usage = readUsage(usage);
-    if (status === 'incomplete')
+    if (status === 'incomplete') {
       this.reason = fieldsOf(details)['reason'] === 'content_filter' ? 'content_filter' : 'length';
-    if (status === 'completed')
+    }
+    if (status === 'completed') {
       this.reason = items.some(({ type }) => type === 'function_call') ? 'tool_calls' : 'stop';
+    }
   }
 
   private readItem({ type, content, summary, call_id: id, name, arguments: json }: Fields): void {

@@ -39,8 +39,9 @@ export function responsesBody(body: ChatBody): RequestBody {
 
 function itemsOf(message: ChatMessage, turn: number): Fields[] {
   const { role, content, tool_calls: calls } = message;
-  if (role === 'tool')
+  if (role === 'tool') {
     return [{ type: 'function_call_output', call_id: message.tool_call_id, output: messageText(message) }];
+  }
 
   const items: Fields[] = [];
   const reasoning = messageReasoning(message);
