@@ -3,10 +3,12 @@ import {
   type ChatBody,
   type DeclaredTools,
   declaredTools,
+  fieldsOf,
   offersTools,
   type RequestBody,
   requiresCall,
   stopStrings,
+  textOf,
   tokenLimit,
 } from '#core';
 
@@ -15,6 +17,8 @@ export interface Expectations {
   tools: DeclaredTools;
   offersTools: boolean;
   requiresCall: boolean;
+  /** The one function that `tool_choice` names. */
+  requiredName?: string;
   json: boolean;
   /** Absent for several choices, since usage counts them together, and for the -1 that means no limit. */
   tokenLimit?: number;
@@ -55,5 +59,6 @@ export function chatExpectationsOf(body: ChatBody, known: Partial<Known> = {}): 
     tools: declaredTools(body),
     offersTools: offered,
     requiresCall: offered && requiresCall(body),
+    requiredName: textOf(fieldsOf(fieldsOf(body.tool_choice)['function'])['name']) || undefined,
   };
 }

@@ -273,6 +273,11 @@ const KINDS = {
       'named',
       { request: withTools({ tool_choice: { type: 'function', function: { name: 'clock' } } }), content: 'Noon.' },
     ],
+    [
+      'named, and another was called',
+      { ...clock(), request: withTools({ tool_choice: { type: 'function', function: { name: 'ping' } } }) },
+      { content: '', calls: [CLOCK] },
+    ],
   ],
   finish_reason_wrong: [
     { findings: ['finish_reason_wrong'] },

@@ -67,8 +67,11 @@ function flags({ tally, expectations }: Evidence, diagnosis: Diagnosis, reason: 
   const finished = reason === 'stop' && (tally.answered || misfiled) && !tally.refused;
   const answer = misfiled ? tally.reasoning : tally.answer;
   const isCut = wasCut(tally.ending, expectations);
+  const { requiredName } = expectations;
+  const calledAnother =
+    requiredName && reason === 'tool_calls' && !tally.calls.some(({ name }) => name === requiredName);
   const kinds: FindingKind[] = [];
-  if (finished && expectations.requiresCall) kinds.push('tool_choice_ignored');
+  if ((finished || calledAnother) && expectations.requiresCall) kinds.push('tool_choice_ignored');
   if (finished && expectations.json && answer !== undefined && parseJson(answer) === undefined)
     kinds.push('invalid_json');
   if (isCut && (tally.ending.reason === 'repetition' || tally.loops.endsInLoop())) kinds.push('repetition');
