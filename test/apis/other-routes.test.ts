@@ -68,3 +68,9 @@ describe.each([
     expect([response.status, await response.json()]).toMatchObject([502, { error: { code } }]);
   });
 });
+
+test('embeddings that are fewer than the texts fail aloud', async () => {
+  const { gateway } = await setUp({ models: { e5: { verbatim: '{"data":[{"index":0,"embedding":[1]}]}' } } });
+  const statusFor = async (input) => (await gateway.post('/v1/embeddings', { model: 'e5', input })).status;
+  expect([await statusFor(['a', 'b']), await statusFor(['a']), await statusFor([7, 8])]).toEqual([502, 200, 200]);
+});

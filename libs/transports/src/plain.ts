@@ -5,7 +5,7 @@ import { readUsage } from './usage.js';
 
 /** Carries a request that is no conversation to the route of the same name. */
 export function overOwnRoute(route: '/completions' | '/embeddings' | '/rerank', body: RequestBody): BackendRequest {
-  if (route !== '/completions') return { route, body, read: (stageOf) => new ListReader(stageOf(0)) };
+  if (route !== '/completions') return { route, body, read: (stageOf) => new ListReader(stageOf(0), textsIn(body)) };
   return {
     route,
     body,
@@ -21,17 +21,20 @@ export function overOwnRoute(route: '/completions' | '/embeddings' | '/rerank', 
   };
 }
 
-/** Reads embeddings or a ranking. The reply passes whole, and is an answer if its list has no empty entry. */
+/** Reads embeddings or a ranking. The reply passes whole, and is an answer if its list lacks no vector. */
 class ListReader implements ReplyReader {
   readonly chars = 0;
   usage: Usage | undefined;
   finished = false;
 
-  constructor(private readonly stage: Stage) {}
+  constructor(
+    private readonly stage: Stage,
+    private readonly vectorsDue: number,
+  ) {}
 
   read(frame: Fields): void {
     const entries = listOf(frame['data'] ?? frame['results']);
-    const isAnswer = entries.length > 0 && !entries.some(lacksVector);
+    const isAnswer = entries.length >= Math.max(1, this.vectorsDue) && !entries.some(lacksVector);
     this.usage = readUsage(frame['usage']);
     this.finished = true;
     this.stage.push({ type: 'extra', scope: 'reply', fields: omit(frame, 'telltale'), isAnswer });
@@ -40,6 +43,11 @@ class ListReader implements ReplyReader {
   end(broken: boolean): void {
     this.stage.end({ reason: this.finished && !broken ? 'stop' : undefined, usage: this.usage });
   }
+}
+
+/** Each text gets a vector of its own. Token ids and parts of other kinds may share one. */
+function textsIn({ input }: RequestBody): number {
+  return listOf(input).every((item) => typeof item === 'string') ? listOf(input).length : 0;
 }
 
 /** A vector that overflowed is sent as nulls, since JSON has no NaN. */
