@@ -1,6 +1,6 @@
 import { FORMAT_VERSION, StoreFormatError } from '../errors.js';
 
-/** The name of everything that is kept in Redis. docs/keys.md says what each one holds. */
+/** The name of everything that is kept in Redis. */
 export class Layout {
   constructor(private readonly prefix: string) {}
 
