@@ -33,18 +33,21 @@ describe.each(MANNERS)('$manner', ({ stream }) => {
     expect(await gateway.metric('telltale_requests_total', { outcome })).toBe(1);
   });
 
-  test('a completion passes as it is, and an empty one is asked for again', async () => {
-    const { openai, gateway } = await setUp({ models: { qwen3: [{}, { content: '</think> raw' }] } });
-    const request = { model: 'qwen3', prompt: 'Once' };
-    const chunks = stream
-      ? await openai.completions.create({ ...request, stream })
-      : [await openai.completions.create(request)];
-    let text = '';
-    for await (const { choices } of chunks) text += choices[0]?.text ?? '';
+  test.each(['</think> raw', '\n  '])(
+    'the completion %j passes as it is, and an empty one is asked for again',
+    async (content) => {
+      const { openai, gateway } = await setUp({ models: { qwen3: [{}, { content }] } });
+      const request = { model: 'qwen3', prompt: 'Once' };
+      const chunks = stream
+        ? await openai.completions.create({ ...request, stream })
+        : [await openai.completions.create(request)];
+      let text = '';
+      for await (const { choices } of chunks) text += choices[0]?.text ?? '';
 
-    expect(text).toBe('</think> raw');
-    expect(await gateway.metric('telltale_requests_total', { api: 'completions', outcome: 'recovered' })).toBe(1);
-  });
+      expect(text).toBe(content);
+      expect(await gateway.metric('telltale_requests_total', { api: 'completions', outcome: 'recovered' })).toBe(1);
+    },
+  );
 });
 
 describe.each([

@@ -44,7 +44,7 @@ export class Inspection implements Stage {
     mending: Mending | undefined,
     deliver: (event: ReplyEvent) => void,
   ) {
-    this.tally = new Tally(deliver, expectations.json);
+    this.tally = new Tally(deliver, expectations.json, !mending);
     this.chain = this.tally;
     if (!mending) return;
     const { request, family, stages = [] } = mending;

@@ -23,6 +23,8 @@ export class Tally implements Stage {
   constructor(
     private readonly deliver: (event: ReplyEvent) => void,
     keepAnswer: boolean,
+    /** As it is to a plain completion, whose next token may be a line break. */
+    private readonly spaceIsAnswer: boolean,
   ) {
     this.answer = keepAnswer ? '' : undefined;
   }
@@ -58,7 +60,7 @@ export class Tally implements Stage {
     let text = piece;
     if (!this.answered) {
       this.gap += piece;
-      if (isBlank(piece)) return;
+      if (isBlank(piece) && !this.spaceIsAnswer) return;
       text = this.reasoned ? dropLeadingBlankLines(this.gap) : this.gap;
       this.answered = true;
       this.gap = '';
