@@ -272,6 +272,15 @@ describe('a mistake', () => {
 });
 
 describe('a file that was pasted or saved elsewhere', () => {
+  it('is refused as UTF-16 with no byte order mark', async () => {
+    expect(await mistakes(Buffer.from(ONE_MODEL, 'utf16le'))).toEqual([expect.stringContaining('as UTF-8')]);
+  });
+
+  it.each(['“qwen”', '‘qwen’'])('has the quotes of %s pointed out', async (name) => {
+    const file = `models:\n  - name: ${name}\n    deployments: [{ url: 'http://a/v1' }]`;
+    expect(await mistakes(file)).toEqual([expect.stringMatching(/^c.yaml:2: .*curly quotes/)]);
+  });
+
   it.each(['\r', '\r\n'])('reads the same with %j between lines', async (ending) => {
     const { settings } = await load(`# Notes\n${ONE_MODEL}log:\n  level: warn\n`.replaceAll('\n', ending));
     expect(settings.log.level).toBe('warn');

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { fieldsOf, SetupError, textOf } from '#core';
 
@@ -5,17 +6,18 @@ const REASONS: Partial<Record<string, string>> = {
   ENOENT: 'there is no such file',
   EISDIR: 'it is a directory, not a file',
   EACCES: 'this user may not read it',
-  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text; save it as UTF-8',
 };
 
 /** Rejects with a `SetupError` that says why the file cannot be read. */
 export async function readText(file: string): Promise<string> {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
-  } catch (error) {
+  const unreadable = (reason: string): SetupError => new SetupError(`${file} cannot be read: ${reason}.`);
+  const bytes = await readFile(file).catch((error: unknown) => {
     const code = textOf(fieldsOf(error)['code']);
-    throw new SetupError(`${file} cannot be read: ${REASONS[code] ?? code}.`);
-  }
+    throw unreadable(REASONS[code] ?? code);
+  });
+  // UTF-16 with no byte order mark passes for UTF-8, but for its zeros.
+  if (!isUtf8(bytes) || bytes.includes(0)) throw unreadable('it is not UTF-8 text; save it as UTF-8');
+  return new TextDecoder().decode(bytes);
 }
 
 export function messageOf(error: unknown): string {

@@ -9,6 +9,9 @@ const MAX_VALUES = 1_000_000;
 /** In the indentation, or after a key or a dash, as when copied from a web page. To YAML it is a letter. */
 const WIDE_SPACE_AS_SYNTAX = /^[ -]*(?:\w+: *)?[\u00a0\u202f\u3000]/;
 
+/** What a word processor makes of quotes. To YAML they are a part of the value. */
+const IN_CURLY_QUOTES = /^[“„‘].*[”“’]$/;
+
 export const BOOLEAN_WORDS = new Map([
   ...['true', 'yes', 'on'].map((word) => [word, true] as const),
   ...['false', 'no', 'off'].map((word) => [word, false] as const),
@@ -90,6 +93,9 @@ class TreeBuilder {
   private contentOf(node: unknown, place: Place): Written['content'] {
     if (isMap(node)) return this.mapping(node, place);
     if (isSeq(node)) return node.items.map((item, at) => this.build(item, this.placeOf(item, place, at)));
+    if (isScalar(node) && node.type === 'PLAIN' && IN_CURLY_QUOTES.test(node.source ?? '')) {
+      this.problems.error(place, 'this value is in curly quotes; retype them as plain ones.');
+    }
     if (isScalar(node) && node.value !== null) return scalar(node);
     if (isAlias(node)) {
       const anchor = this.anchors.get(node.source);
