@@ -105,3 +105,11 @@ test('a call in the old form is an answer only to a request in that form', async
   expect(await old.json()).toMatchObject({ choices: [{ message: { function_call: { name: 'find' } } }] });
   expect([recent.status, await recent.json()]).toMatchObject([502, { error: { code: 'empty_reply' } }]);
 });
+
+test('an overflow that a stream reports as a server error is known as one, and not sent again', async () => {
+  const error = { type: 'server_error', message: 'the request exceeds the available context size' };
+  const { gateway, received } = await behind(`data: ${JSON.stringify({ error })}\n\ndata: [DONE]\n\n`);
+
+  expect(await ask(gateway, { stream: true })).toMatchObject({ status: 400, code: 'context_length_exceeded' });
+  expect(received).toHaveLength(1);
+});

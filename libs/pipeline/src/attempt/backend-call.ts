@@ -5,6 +5,7 @@ import { type Post, readRetryAfter, type ReplyListener, type Transfer, type Upst
 import { type BodyReader, type FrameSink, readErrorReply, readFrames, type ReplyReader } from '#transports';
 import { type Cancellation, OUT_OF_TIME } from '../cancellation.js';
 import type { Client } from '../delivery/client.js';
+import { isOverflow } from './failures.js';
 import type { Gate } from './gate.js';
 
 /** The most that a server may send while nothing is passed on: in effect, the largest whole reply. */
@@ -106,7 +107,7 @@ export class BackendCall implements ReplyListener, FrameSink {
   }
 
   error(error: BackendError): void {
-    const isRefusal = error.status < 500 && this.options.reader.chars === 0;
+    const isRefusal = (error.status < 500 || isOverflow(error)) && this.options.reader.chars === 0;
     this.conclude(
       isRefusal ? { kind: 'refused', error } : { kind: 'replied', broken: `The server said: ${error.message}` },
     );

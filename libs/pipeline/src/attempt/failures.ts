@@ -7,12 +7,14 @@ import type { CallEnd } from './backend-call.js';
 const OVERFLOW_WORDS =
   /context[ _](?:length|size|window)|max(?:imum)?[ _](?:model|seq|sequence|input)[ _]len|max_num_tokens|(?:prompt|input) is too long/i;
 
+export function isOverflow({ status, code, type, message }: BackendError): boolean {
+  return [400, 413, 422, 500].includes(status) && OVERFLOW_WORDS.test(`${code} ${type} ${message}`);
+}
+
 /** A backend's error as its adapter reads it, with one code for an overflow, whatever words the server used. */
 export function interpretError(given: BackendError, { adapter }: Deployment): BackendError {
   const error = adapter.readError?.(given) ?? given;
-  const mayBeOverflow = [400, 413, 422, 500].includes(error.status);
-  const isOverflow = mayBeOverflow && OVERFLOW_WORDS.test(`${error.code} ${error.type} ${error.message}`);
-  return isOverflow ? { ...error, status: 400, code: CONTEXT_OVERFLOW, type: 'invalid_request_error' } : error;
+  return isOverflow(error) ? { ...error, status: 400, code: CONTEXT_OVERFLOW, type: 'invalid_request_error' } : error;
 }
 
 /** What the client is told of an attempt that failed; `undefined` if it did not. */
