@@ -7,7 +7,7 @@ import { TestGateway } from '../support/gateway.js';
 import { MANNERS, messages } from '../support/samples.js';
 
 /** A gateway before a bare server that answers every request with exactly these bytes. */
-async function behind(body, { status = 200, headers = {} } = {}) {
+async function behind(body, { status = 200, headers = {}, transport } = {}) {
   const received = [];
   const server = createServer((request, response) => {
     void request.toArray().then((pieces) => {
@@ -18,7 +18,7 @@ async function behind(body, { status = 200, headers = {} } = {}) {
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close());
-  const deployments = [{ url: `http://127.0.0.1:${server.address().port}/v1` }];
+  const deployments = [{ url: `http://127.0.0.1:${server.address().port}/v1`, transport }];
   return { received, gateway: await TestGateway.start({ models: [{ name: 'm', deployments }] }) };
 }
 
@@ -112,4 +112,13 @@ test('an overflow that a stream reports as a server error is known as one, and n
 
   expect(await ask(gateway, { stream: true })).toMatchObject({ status: 400, code: 'context_length_exceeded' });
   expect(received).toHaveLength(1);
+});
+
+test('a request for logprobs goes over chat, the one transport that reads them', async () => {
+  const logprobs = [{ token: 'Tea.', logprob: -1 }];
+  const choice = { message: { content: 'Tea.' }, logprobs: { content: logprobs }, finish_reason: 'stop' };
+  const { gateway } = await behind(JSON.stringify({ choices: [choice] }), { transport: 'responses' });
+  const request = { model: 'm', input: 'Hi', include: ['message.output_text.logprobs'] };
+
+  expect((await gateway.openai().responses.create(request)).output).toMatchObject([{ content: [{ logprobs }] }]);
 });

@@ -2,6 +2,7 @@ import type { ClientRequest, Conversation, PlainRequest } from '#apis';
 import {
   type ApiName,
   applyRules,
+  asksForLogprobs,
   type ChatBody,
   contains,
   listOf,
@@ -120,7 +121,7 @@ function forDeployment<Body extends RequestBody>(body: Body, { name, deployment 
 
 function transportFor(body: ChatBody, { served, api, overChat: mustUseChat }: Preparation): TransportName {
   const { transport } = served;
-  if (mustUseChat || (transport === 'responses' && api !== 'responses')) return 'chat';
+  if (mustUseChat || (transport === 'responses' && (api !== 'responses' || asksForLogprobs(body)))) return 'chat';
   const need = transport === 'raw' && rawCannotServe(body);
   if (need) served.noteChatInstead(need);
   return need ? 'chat' : transport;
