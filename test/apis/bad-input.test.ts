@@ -131,3 +131,11 @@ test('no reply of a backend is a fault of the gateway', async () => {
   });
   await fc.assert(property, { numRuns: 400 });
 });
+
+test('a URL that cannot be decoded gets an error like any other', async () => {
+  const { gateway } = await setUp();
+  const response = await fetch(`${gateway.url}/models/100%`);
+
+  expect([response.status, await response.json()]).toMatchObject([400, { error: { code: 'invalid_request' } }]);
+  expect(response.headers.get('x-request-id')).toMatch(/^\w{32}$/);
+});

@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { openAiErrorBody } from '#apis';
+import { GatewayError } from '#core';
 import type { LiveConfig } from '../runtime/live-config.js';
 
 /** Model names stand in paths, and may be long. */
@@ -16,6 +19,7 @@ export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
     // By the time it closes, requests have been drained.
     forceCloseConnections: true,
     skipMiddie: true,
+    frameworkErrors: refuseUrl,
     http: { connectionsCheckingInterval: 1000 },
   });
   const fastify = adapter.getInstance();
@@ -40,4 +44,10 @@ export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
     },
   });
   return adapter;
+}
+
+/** A URL that cannot be decoded reaches no hook and no filter. */
+function refuseUrl({ message }: FastifyError, { id }: FastifyRequest, reply: FastifyReply): void {
+  const error = new GatewayError(400, `${message}.`, { code: 'invalid_request' });
+  void reply.status(error.status).header('x-request-id', id).send(openAiErrorBody(error));
 }
