@@ -17,8 +17,8 @@ const PACKAGES = {
   'docker-compose': { conda: 'docker-compose' },
 };
 
-/** Only `npm run test:live` needs these. */
-const LIVE_PACKAGES = { 'llama-server': { conda: 'llama.cpp' } };
+/** Installed only when named: the live tests' server, and the benchmark's peer. */
+const OPTIONAL_PACKAGES = { 'llama-server': { conda: 'llama.cpp' }, nginx: { debian: 'nginx-light' } };
 
 const CACHE = fileURLToPath(new URL('../.cache/', import.meta.url));
 const LAUNCHERS = path.join(CACHE, 'bin');
@@ -38,9 +38,15 @@ const SOURCES = {
     for (const file of fs.readdirSync(`${folder}/archives`).filter((file) => file.endsWith('.deb'))) {
       run('dpkg', ['-x', `${folder}/archives/${file}`, folder]);
     }
-    const libraries = fs.readdirSync('/usr/lib').filter((entry) => entry.includes('-linux-'));
+    // Some libraries keep their own in a folder apart.
+    const libraryFolders = new Set(
+      fs
+        .readdirSync(folder, { recursive: true, withFileTypes: true })
+        .filter((file) => /^lib.*\.so/.test(file.name) && file.parentPath.includes('-linux-'))
+        .map((file) => file.parentPath),
+    );
     return [
-      `export LD_LIBRARY_PATH="${libraries.map((entry) => `${folder}/usr/lib/${entry}`).join(':')}"`,
+      `export LD_LIBRARY_PATH="${[...libraryFolders].join(':')}"`,
       `exec "${find(name, [`${folder}/usr/lib/${name}`, `${folder}/usr/bin`, `${folder}/usr/sbin`])}" "$@"`,
     ].join('\n');
   },
@@ -54,7 +60,7 @@ export function program(name) {
 function install(name) {
   fs.mkdirSync(LAUNCHERS, { recursive: true });
   const failures = [];
-  for (const [source, pack] of Object.entries(PACKAGES[name] ?? LIVE_PACKAGES[name] ?? {})) {
+  for (const [source, pack] of Object.entries(PACKAGES[name] ?? OPTIONAL_PACKAGES[name] ?? {})) {
     // A folder of its own and a rename at the end keep test files that install at the same time apart.
     const folder = fs.mkdtempSync(path.join(CACHE, `${name}-`));
     try {

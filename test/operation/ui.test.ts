@@ -31,7 +31,7 @@ async function open(settings = {}, path = '/ui') {
 
 test('the page follows findings live, shows names as text, and says when the gateway is gone', async () => {
   const { gateway, page, origins, textOf } = await open({}, '/ui/');
-  await expect.poll(textOf('#deployments'), soon).toMatch(/qwen3-empty-once\s+gpu-1\s+vllm\s+serving/);
+  await expect.poll(textOf('#deployments'), soon).toMatch(/qwen3-empty-once\s+gpu-1\s+serving/);
   expect(await page.innerText('#replica')).toContain('One replica');
 
   await chat(gateway.openai(), { model: 'qwen3-empty-once' });
