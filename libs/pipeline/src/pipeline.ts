@@ -13,11 +13,20 @@ export interface Telemetry {
   tracing: Tracing;
 }
 
+/**
+ * Emptied when its request ends. A set's outgrown tables keep their entries until a full collection, and would keep
+ * every finished request alive as long.
+ */
+interface Flight {
+  exchange?: Exchange;
+  settled?: Promise<RequestRecord>;
+}
+
 /** Serves requests for the models of the current config. */
 export class Pipeline {
   private current: Catalog;
   private readonly upstream = new Upstream();
-  private readonly inFlight = new Map<Exchange, Promise<RequestRecord>>();
+  private readonly inFlight = new Set<Flight>();
   private readonly watchers = new Set<(record: RequestRecord) => void>();
 
   private constructor(
@@ -54,11 +63,17 @@ export class Pipeline {
     const { logger, tracing } = this.telemetry;
     const trace = tracing.begin(incoming.headers);
     const exchange = new Exchange(incoming, { catalog: this.current, upstream: this.upstream, logger, trace });
-    const running = exchange.run();
-    this.inFlight.set(exchange, running);
-    const record = await running.finally(() => this.inFlight.delete(exchange));
-    trace.end(record);
-    this.record(record);
+    const settled = exchange.run();
+    const flight: Flight = { exchange, settled };
+    this.inFlight.add(flight);
+    try {
+      const record = await settled;
+      trace.end(record);
+      this.record(record);
+    } finally {
+      this.inFlight.delete(flight);
+      flight.exchange = flight.settled = undefined;
+    }
   }
 
   /** Also for a request that was turned away before it got here. */
@@ -75,8 +90,9 @@ export class Pipeline {
 
   /** Ends every request in flight with this error, and waits until each is settled. */
   async cancelAll(reason: GatewayError): Promise<void> {
-    for (const { cancellation } of this.inFlight.keys()) cancellation.cancel(reason);
-    await Promise.allSettled(this.inFlight.values());
+    const flights = [...this.inFlight];
+    for (const { exchange } of flights) exchange?.cancellation.cancel(reason);
+    await Promise.allSettled(flights.flatMap(({ settled }) => settled ?? []));
   }
 
   async close(): Promise<void> {
