@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,7 +8,8 @@ import { Program } from './program.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const node = process.execPath;
-const KEY = 'sk-benchmark-0123456789';
+const KEY = `sk-${randomBytes(32).toString('hex')}`;
+const WITH_KEY = { headers: { authorization: `Bearer ${KEY}` } };
 
 const scratch = mkdtempSync(join(tmpdir(), 'telltale-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
@@ -55,7 +57,7 @@ export async function startTelltaleWithRedis(backend) {
     redis: { url: `redis://127.0.0.1:${redis.port}` },
     auth: { keys: [{ name: 'bench', key: KEY, rpm: 1e9, tpm: 1e12 }] },
   };
-  return Object.assign(await startTelltale(backend, settings), { headers: { authorization: `Bearer ${KEY}` } });
+  return Object.assign(await startTelltale(backend, settings), WITH_KEY);
 }
 
 const LITELLM = here('../../.cache/peers/litellm/bin/litellm');
@@ -83,18 +85,29 @@ async function startPortkey(backend) {
   return Object.assign(await Program.start(command, { NODE_ENV: 'production' }), { headers });
 }
 
-function startLiteLlm(backend) {
+/** With a master key, since it does not start without one. */
+async function startLiteLlm(backend) {
   const litellm_params = { model: 'hosted_vllm/qwen3', api_base: `${backend.origin}/v1` };
   const config = written('litellm.yaml', { model_list: [{ model_name: 'qwen3', litellm_params }] });
-  return Program.start(
-    (port) => [LITELLM, '--config', config, '--host', '127.0.0.1', '--port', port, '--telemetry', 'False'],
-    {
-      LITELLM_LOCAL_MODEL_COST_MAP: 'True',
-      LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: 'True',
-      LITELLM_LOG: 'ERROR',
-      LITELLM_MODE: 'PRODUCTION',
-    },
-  );
+  const command = (port) => [
+    LITELLM,
+    '--config',
+    config,
+    '--host',
+    '127.0.0.1',
+    '--port',
+    port,
+    '--telemetry',
+    'False',
+  ];
+  const env = {
+    LITELLM_MASTER_KEY: KEY,
+    LITELLM_LOCAL_MODEL_COST_MAP: 'True',
+    LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: 'True',
+    LITELLM_LOG: 'ERROR',
+    LITELLM_MODE: 'PRODUCTION',
+  };
+  return Object.assign(await Program.start(command, env), WITH_KEY);
 }
 
 /** The peers that `bench/overhead/install-peers.sh` has installed. */
