@@ -1,40 +1,78 @@
+import { isUtf8 } from 'node:buffer';
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { type Fields, GatewayError, isFields, limitPassed, readJson } from '#core';
+import {
+  cutLongStrings,
+  type Fields,
+  GatewayError,
+  isFields,
+  limitPassed,
+  Originals,
+  readJson,
+  restoreLongStrings,
+  Turn,
+} from '#core';
 
 /** An object is copied a few times on its way, which takes seconds once it has a hundred thousand fields. */
 const MAX_FIELDS = 10_000;
-/** From here on, each step takes milliseconds, and other streams get a turn in between. */
-const LARGE_BYTES = 1024 * 1024;
 
 const PROBLEMS = {
-  depth: (limit: number) => `nests deeper than the limit of ${limit} levels`,
-  values: (limit: number) => `has more than the limit of ${limit} JSON values`,
+  depth: (limit: number) => `is nested deeper than the limit of ${limit}`,
+  values: (limit: number) => `holds more than the limit of ${limit} values`,
   fields: (limit: number) => `has an object with more than the limit of ${limit} fields`,
 };
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
+const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
 
-/** A request's bytes as a JSON object, which is empty if they are. Throws a 400 that says what is wrong with them. */
-export async function parseBody(bytes: Uint8Array, given: { depth: number; values: number }): Promise<Fields> {
-  if (bytes.length === 0) return {};
-  const isLarge = bytes.length > LARGE_BYTES;
-  const text = attempt(() => utf8.decode(bytes), 'is not UTF-8');
-  if (isLarge) await otherWork();
-  const limits = { fields: MAX_FIELDS, ...given };
-  const passed = limitPassed(text, limits);
-  if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
-  if (isLarge) await otherWork();
-  const body = attempt(() => readJson(text), 'is not valid JSON');
-  if (!isFields(body)) throw malformed('must be a JSON object');
-  if (isLarge) await otherWork();
-  return body;
+export interface ParsedBody {
+  fields: Fields;
+  originals: Originals;
 }
 
-function attempt<Result>(read: () => Result, problem: string): Result {
+/** A request's bytes as a JSON object, which is empty if they are. Throws a 400 that says what is wrong with them. */
+export async function parseBody(bytes: Buffer, given: { depth: number; values: number }): Promise<ParsedBody> {
+  const originals = new Originals();
+  if (bytes.length === 0) return { fields: {}, originals };
+  if (!isUtf8(bytes)) throw malformed('is not UTF-8');
+  const json = BYTE_ORDER_MARK.equals(bytes.subarray(0, 3)) ? bytes.subarray(3) : bytes;
+  const turn = new Turn();
+
+  const { outline, strings } = cutLongStrings(json);
+  if (turn.endsWith(json.length)) await otherWork();
+  const limits = { fields: MAX_FIELDS, ...given };
+  const passed = limitPassed(outline, limits);
+  if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
+  if (turn.endsWith(outline.length)) await otherWork();
+
+  const fields = readPart(outline, json);
+  if (!isFields(fields)) throw malformed('must be a JSON object');
+  if (turn.endsWith(outline.length)) await otherWork();
+
+  const texts: string[] = [];
+  for (const string of strings) {
+    const text = readPart(string.toString(), json, JSON.parse) as string;
+    originals.add(text, string);
+    texts.push(text);
+    if (turn.endsWith(string.length)) await otherWork();
+  }
+  if (texts.length > 0) restoreLongStrings(fields, texts);
+  return { fields, originals };
+}
+
+function readPart(part: string, whole: Buffer, read: (json: string) => unknown = readJson): unknown {
   try {
-    return read();
+    return read(part);
   } catch (error) {
-    throw malformed(error instanceof SyntaxError ? `${problem}: ${error.message}` : problem);
+    // An error in a part would give a position in that part.
+    throw malformed(`is not valid JSON: ${syntaxErrorIn(whole.toString()) ?? String(error)}`);
+  }
+}
+
+function syntaxErrorIn(json: string): string | undefined {
+  try {
+    JSON.parse(json);
+    return undefined;
+  } catch (error) {
+    return (error as SyntaxError).message;
   }
 }
 

@@ -8,6 +8,8 @@ export * from './fields.js';
 export * from './findings.js';
 export { type JsonLimits, limitPassed } from './json-limits.js';
 export { readJson, writeJson } from './long-integers.js';
+export * from './long-strings.js';
 export * from './request.js';
 export * from './rules.js';
+export * from './turn.js';
 export * from './urls.js';

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { ClientApi, ClientRequest } from '#apis';
-import { type Caller, type Fields, GatewayError, textOf } from '#core';
+import { type Caller, type Fields, GatewayError, type Originals, textOf } from '#core';
 import type { Upstream } from '#routing';
 import { type Logger, reportUnexpected, type RequestRecord, type RequestTrace, vouch } from '#telemetry';
 import { affinityKey } from './affinity.js';
@@ -19,6 +19,7 @@ export interface Incoming {
   id: string;
   api: ClientApi;
   body: Fields;
+  originals?: Originals;
   headers: IncomingHttpHeaders;
   caller: Caller;
   client: Client;
@@ -94,7 +95,7 @@ export class Exchange {
     how: { delivery: Delivery; observe: boolean },
   ): Promise<Attempt> {
     const { cancellation } = this;
-    const { api, caller, client } = this.incoming;
+    const { api, originals, caller, client } = this.incoming;
     if (step.waitSeconds) await cancellation.sleep(step.waitSeconds);
     const lease = await step.target.model.pool.acquire({
       avoid: tried,
@@ -109,7 +110,15 @@ export class Exchange {
       const prepared = await prepare(request, { api: api.name, served, onFix, ...step.changes });
       cancellation.check();
 
-      attempt = new Attempt(prepared, { reason: step.reason, endpoint, served, client, cancellation, ...how });
+      attempt = new Attempt(prepared, {
+        reason: step.reason,
+        endpoint,
+        served,
+        originals,
+        client,
+        cancellation,
+        ...how,
+      });
       this.attempts.all.push(attempt);
       await attempt.run(this.services.upstream, this.services.trace.attempt());
       return attempt;

@@ -1,12 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { parseBody } from '#apis';
+import { LONG_STRING } from '#core';
 import { encodeJson } from '../src/attempt/encode-json.js';
 
 const data = fc.anything({ stringUnit: 'binary', maxDepth: 4 });
 
 test('a value in pieces of any size reads as JSON.stringify wrote it', async () => {
   const property = fc.asyncProperty(data, fc.integer({ min: 8, max: 80 }), async (value, pieceChars) => {
-    const encoded = await encodeJson({ value }, pieceChars);
+    const encoded = await encodeJson({ value }, undefined, pieceChars);
     expect(JSON.stringify(JSON.parse(encoded.toString()))).toBe(JSON.stringify({ value }));
   });
   await fc.assert(property);
@@ -18,4 +20,25 @@ test('other work runs while a large value is encoded', async () => {
   const text = '😀 "a"\n'.repeat(300_000);
   const encoded = await encodeJson([text]);
   expect([hasRun, JSON.parse(encoded.toString())[0] === text]).toEqual([true, true]);
+});
+
+/** Python writes `ø` as an escape and JavaScript does not, which shows whose bytes were sent. */
+const asPython = (value: unknown) => JSON.stringify(value).replaceAll('ø', '\\u00f8');
+const received = (value: unknown) => parseBody(Buffer.from(asPython(value)), { depth: 8, values: 100 });
+const long = (char: string) => `ø${char.repeat(LONG_STRING)}`;
+
+test('long strings that did not change are sent as the bytes they came as, at each attempt', async () => {
+  const request = { messages: [{ content: long('a') }, { content: long('b') }, { content: long('a') }] };
+  const { fields, originals } = await received(request);
+  const attempts = [await encodeJson(fields, originals), await encodeJson(fields, originals)];
+  expect(attempts.map(String)).toEqual([asPython(request), asPython(request)]);
+});
+
+test('long strings that were changed, moved, dropped or repeated are sent as they now are', async () => {
+  const texts = fc.array(fc.constantFrom('a', 'b', 'c', 'dd').map(long), { maxLength: 5 });
+  const property = fc.asyncProperty(texts, texts, async (given, sent) => {
+    const { originals } = await received({ given });
+    expect(JSON.parse(String(await encodeJson(sent, originals)))).toEqual(sent);
+  });
+  await fc.assert(property);
 });

@@ -2,16 +2,16 @@ import type { IncomingMessage } from 'node:http';
 import { createParamDecorator, type ExecutionContext, Injectable, type PipeTransform } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import readBytes from 'raw-body';
-import { parseBody } from '#apis';
-import { type Fields, fieldsOf, GatewayError } from '#core';
+import { parseBody, type ParsedBody } from '#apis';
+import { fieldsOf, GatewayError } from '#core';
 import { LiveConfig } from '../runtime/live-config.js';
 
 /** Reads a body as JSON, whatever its content type says, since `curl -d` calls it a form. */
 @Injectable()
-class JsonBodyPipe implements PipeTransform<IncomingMessage, Promise<Fields>> {
+class JsonBodyPipe implements PipeTransform<IncomingMessage, Promise<ParsedBody>> {
   constructor(private readonly config: LiveConfig) {}
 
-  async transform(message: IncomingMessage): Promise<Fields> {
+  async transform(message: IncomingMessage): Promise<ParsedBody> {
     const { max_body_bytes: limit, max_json_depth: depth, max_json_values: values } = this.config.settings.server;
     const { 'content-length': length, 'content-encoding': encoding = 'identity' } = message.headers;
     if (encoding !== 'identity') {

@@ -9,6 +9,7 @@ import {
   countMessageTokens,
   embeddingsApi,
   messagesApi,
+  type ParsedBody,
   rerankApi,
   ResponsesApi,
 } from '#apis';
@@ -29,47 +30,47 @@ export class InferenceController {
   ) {}
 
   @Inference('chat', versioned('chat/completions'))
-  chat(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+  chat(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(chatApi, body, reply);
   }
 
   @Inference('responses', versioned('responses'))
-  responses(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+  responses(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(this.responsesApi, body, reply);
   }
 
   @Inference('messages', versioned('messages'))
-  messages(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+  messages(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(messagesApi, body, reply);
   }
 
   @Inference('completions', versioned('completions'))
-  completions(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+  completions(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(completionsApi, body, reply);
   }
 
   @Inference('embeddings', versioned('embeddings'))
-  embeddings(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+  embeddings(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(embeddingsApi, body, reply);
   }
 
   @Inference('rerank', [...versioned('rerank'), 'v2/rerank'])
-  rerank(@JsonBody() body: Fields, @Res() reply: FastifyReply): Promise<void> {
+  rerank(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(rerankApi, body, reply);
   }
 
   @Post(versioned('messages/count_tokens'))
   @HttpCode(200)
   @Requires('key', 'messages')
-  countTokens(@JsonBody() body: Fields, @Admitted() pass: Pass): Fields {
-    const count = countMessageTokens(body);
-    this.pipeline.catalog.require(textOf(body['model']), pass);
+  countTokens(@JsonBody() { fields }: ParsedBody, @Admitted() pass: Pass): Fields {
+    const count = countMessageTokens(fields);
+    this.pipeline.catalog.require(textOf(fields['model']), pass);
     return count;
   }
 
-  private serve(api: ClientApi, body: Fields, reply: FastifyReply): Promise<void> {
+  private serve(api: ClientApi, { fields, originals }: ParsedBody, reply: FastifyReply): Promise<void> {
     const { id, headers, pass } = reply.request;
     const client = new HttpClient(reply.hijack().raw, reply.getHeaders() as OutgoingHttpHeaders);
-    return this.pipeline.serve({ id, api, body, headers, caller: pass, client });
+    return this.pipeline.serve({ id, api, body: fields, originals, headers, caller: pass, client });
   }
 }

@@ -1,5 +1,6 @@
 import { applyDecorators, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
 import { Access, type Pass } from '#access';
+import type { ParsedBody } from '#apis';
 import type { Fields } from '#core';
 import { JsonBody } from '../http/json-body.js';
 import { Admitted, Requires } from '../http/route.js';
@@ -12,8 +13,8 @@ export class KeysController {
   constructor(private readonly access: Access) {}
 
   @Command('generate')
-  generate(@JsonBody() body: Fields): Promise<Fields> {
-    return this.access.keys.generate(body);
+  generate(@JsonBody() { fields }: ParsedBody): Promise<Fields> {
+    return this.access.keys.generate(fields);
   }
 
   @Get('info')
@@ -29,22 +30,22 @@ export class KeysController {
   }
 
   @Command('update')
-  update(@JsonBody() body: Fields): Promise<Fields> {
-    return this.access.keys.update(body);
+  update(@JsonBody() { fields }: ParsedBody): Promise<Fields> {
+    return this.access.keys.update(fields);
   }
 
   @Command('block')
-  block(@JsonBody() body: Fields): Promise<Fields> {
-    return this.access.keys.setBlocked(body, true);
+  block(@JsonBody() { fields }: ParsedBody): Promise<Fields> {
+    return this.access.keys.setBlocked(fields, true);
   }
 
   @Command('unblock')
-  unblock(@JsonBody() body: Fields): Promise<Fields> {
-    return this.access.keys.setBlocked(body, false);
+  unblock(@JsonBody() { fields }: ParsedBody): Promise<Fields> {
+    return this.access.keys.setBlocked(fields, false);
   }
 
   @Command('delete')
-  delete(@JsonBody() body: Fields): Promise<Fields> {
-    return this.access.keys.delete(body);
+  delete(@JsonBody() { fields }: ParsedBody): Promise<Fields> {
+    return this.access.keys.delete(fields);
   }
 }

@@ -1,4 +1,4 @@
-import { asksForLogprobs, type GatewayError, type Usage } from '#core';
+import { asksForLogprobs, type GatewayError, type Originals, type Usage } from '#core';
 import type { Fault, Verdict } from '#repair';
 import type { Endpoint, LeaseResult, Upstream } from '#routing';
 import type { AttemptReason } from '#telemetry';
@@ -19,6 +19,7 @@ export interface AttemptOptions {
   reason: AttemptReason;
   endpoint: Endpoint<Deployment>;
   served: ServedModel;
+  originals?: Originals;
   observe: boolean;
   client: Client;
   delivery: Delivery;
@@ -92,7 +93,7 @@ export class Attempt {
       origin: this.options.endpoint.origin,
       path: deployment.pathTo(route),
       headers: traceHeaders ? { ...deployment.headers, ...traceHeaders } : deployment.headers,
-      body: await encodeJson(body),
+      body: await encodeJson(body, this.options.originals),
       connectTimeout: deployment.context.model.timeouts.connect,
     });
     this.endedAt = performance.now();

@@ -1,34 +1,58 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { isFields, writeJson } from '#core';
+import { isFields, LONG_STRING, type Originals, Turn, writeJson } from '#core';
 
 /** A string of this length stays out of V8's large-object space, where each one costs system calls. */
 const PIECE_CHARS = 32 * 1024;
-const BYTES_PER_TURN = 512 * 1024;
 /** About what a number, or the punctuation around a value, takes. */
 const CHARS_PER_VALUE = 8;
 
-/** Plain data as JSON, written in pieces, so that other streams run on while a large request is encoded. */
-export async function encodeJson(value: unknown, pieceChars = PIECE_CHARS): Promise<Buffer> {
+/** JSON text, or a string that is too long to be written along with others. */
+type Piece = string | { long: string };
+
+/**
+ * Plain data as JSON, written in pieces, so that other streams run on while a large request is encoded. A long string
+ * that is among the `originals` is not encoded again.
+ */
+export async function encodeJson(value: unknown, originals?: Originals, pieceChars = PIECE_CHARS): Promise<Buffer> {
   const written: Buffer[] = [];
-  let bytesThisTurn = 0;
-  for (const piece of piecesOf(value, pieceChars)) {
-    const bytes = Buffer.from(piece);
+  const turn = new Turn();
+  for (const bytes of bytesOf(piecesOf(value, pieceChars), pieceChars, originals?.finder())) {
     written.push(bytes);
-    if ((bytesThisTurn += bytes.length) < BYTES_PER_TURN) continue;
-    bytesThisTurn = 0;
-    await otherWork();
+    if (turn.endsWith(bytes.length)) await otherWork();
   }
   return Buffer.concat(written);
 }
 
-function* piecesOf(value: unknown, room: number): Generator<string> {
+function* bytesOf(
+  pieces: Iterable<Piece>,
+  room: number,
+  originalOf?: (text: string) => Buffer | undefined,
+): Generator<Buffer> {
+  let text = '';
+  for (const piece of pieces) {
+    if (typeof piece === 'string' && (text += piece).length < room) continue;
+    yield Buffer.from(text);
+    text = '';
+    if (typeof piece === 'string') continue;
+    const original = originalOf?.(piece.long);
+    if (original) yield original;
+    else yield* bytesOf(slicesOf(piece.long, room), room);
+  }
+  yield Buffer.from(text);
+}
+
+/** A surrogate pair that is cut becomes two escapes, which a parser joins again. */
+function* slicesOf(text: string, room: number): Generator<string> {
+  yield '"';
+  for (let at = 0; at < text.length; at += room) yield JSON.stringify(text.slice(at, at + room)).slice(1, -1);
+  yield '"';
+}
+
+function* piecesOf(value: unknown, room: number): Generator<Piece> {
   if (roomLeftBy(value, room) >= 0) {
     yield writeJson(value);
   } else if (typeof value === 'string') {
-    // A surrogate pair that is cut becomes two escapes, which a parser joins again.
-    yield '"';
-    for (let at = 0; at < value.length; at += room) yield JSON.stringify(value.slice(at, at + room)).slice(1, -1);
-    yield '"';
+    yield { long: value };
   } else if (Array.isArray(value)) {
     yield '[';
     yield* itemsOf(value, room);
@@ -47,7 +71,7 @@ function* piecesOf(value: unknown, room: number): Generator<string> {
 }
 
 /** As many items to a piece as fit. */
-function* itemsOf(list: readonly unknown[], room: number): Generator<string> {
+function* itemsOf(list: readonly unknown[], room: number): Generator<Piece> {
   for (let start = 0, end = 0; start < list.length; start = end) {
     let left = room;
     while (end < list.length && (left = roomLeftBy(list[end], left)) >= 0) end++;
@@ -60,7 +84,7 @@ function* itemsOf(list: readonly unknown[], room: number): Generator<string> {
 /** An estimate, which gives up once it is below zero. */
 function roomLeftBy(value: unknown, room: number): number {
   let left = room - CHARS_PER_VALUE;
-  if (typeof value === 'string') return left - value.length;
+  if (typeof value === 'string') return value.length < LONG_STRING ? left - value.length : -1;
   if (typeof value !== 'object' || value === null) return left;
   for (const inner of Array.isArray(value) ? value : Object.values(value)) {
     if ((left = roomLeftBy(inner, left)) < 0) break;
