@@ -1,48 +1,47 @@
 import { load, percentile } from './load.mjs';
-import { WORK } from './work.mjs';
 
-const ROUNDS = 5;
-const SECONDS = { warmUp: 6, round: 3, latency: 4 };
+const ROUNDS = 9;
+/** The compiler takes a while to finish; and a heap that sat idle has shrunk, so each round has a run-up. */
+const SECONDS = { warmUp: 20, runUp: 0.5, round: 2, latency: 4 };
 
 /**
- * Gives every subject the same work, in turns, so that a slow minute on the machine falls on them all.
- * Returns each subject's figures, by its name.
+ * Runs each trial, a `subject` with its `work`, in turns, so that a slow minute on the machine falls on them all.
+ * Returns the trials with their figures. `direct` is the trial without a gateway.
  */
-export async function measure(subjects, work, backend) {
-  const rounds = new Map(Object.keys(subjects).map((name) => [name, []]));
-  for (const subject of Object.values(subjects)) await load(subject, work, SECONDS.warmUp);
+export async function measure(trials, direct) {
+  const rounds = new Map(trials.map((trial) => [trial, []]));
+  for (const { subject, work } of trials) await load(subject, work, SECONDS.warmUp);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [name, subject] of Object.entries(subjects)) rounds.get(name).push(await underLoad(subject, work));
+    for (const trial of trials) rounds.get(trial).push(await underLoad(trial));
   }
 
-  const direct = await latencyOf(backend, WORK[work.like] ?? work);
-  const figures = {};
-  for (const [name, subject] of Object.entries(subjects)) {
-    const median = (figure) =>
-      percentile(
-        rounds.get(name).map((round) => round[figure]),
-        0.5,
-      );
-    const { p50, p99 } = await latencyOf(subject, work);
-    figures[name] = {
-      cpuMs: median('cpuMs'),
-      perSecond: median('perSecond'),
-      p50: p50 - direct.p50,
-      p99: p99 - direct.p99,
-      mebibytes: subject.mebibytes('VmRSS'),
-    };
+  const least = await latencyOf(direct);
+  const measured = [];
+  for (const trial of trials) {
+    const { p50, p99 } = await latencyOf(trial);
+    measured.push({ ...trial, ...medians(rounds.get(trial)), p50: p50 - least.p50, p99: p99 - least.p99 });
   }
-  return figures;
+  return measured;
 }
 
-async function underLoad(subject, work) {
+async function underLoad({ subject, work }) {
+  await load(subject, work, SECONDS.runUp);
   const before = subject.cpuMs;
   const { latencies, seconds } = await load(subject, work, SECONDS.round);
-  return { cpuMs: (subject.cpuMs - before) / latencies.length, perSecond: latencies.length / seconds };
+  return {
+    cpuMs: (subject.cpuMs - before) / latencies.length,
+    perSecond: latencies.length / seconds,
+    mebibytes: subject.mebibytes('VmRSS'),
+  };
 }
 
 /** With no queue: one request at a time, or so few streams that they leave the CPU idle. */
-async function latencyOf(subject, work) {
+async function latencyOf({ subject, work }) {
   const { latencies } = await load(subject, work, SECONDS.latency, work.isStream ? 8 : 1);
   return { p50: percentile(latencies, 0.5), p99: percentile(latencies, 0.99) };
+}
+
+function medians(rounds) {
+  const all = (figure) => rounds.map((round) => round[figure]);
+  return Object.fromEntries(Object.keys(rounds[0]).map((figure) => [figure, percentile(all(figure), 0.5)]));
 }

@@ -4,43 +4,44 @@ import { parseArgs } from 'node:util';
 import { chart } from './chart.mjs';
 import { measure } from './measure.mjs';
 import { PEERS, startBackend, startPipe, startTelltale, startTelltaleWithRedis } from './subjects.mjs';
-import { FURTHER_WORK, WORK } from './work.mjs';
+import { WORK } from './work.mjs';
 
 const { values: options } = parseArgs({
   options: { only: { type: 'string' }, chart: { type: 'string' }, 'no-peers': { type: 'boolean' } },
 });
-const chosen = (works) => Object.entries(works).filter(([name]) => options.only?.split(',').includes(name) ?? true);
+const chosen = Object.entries(WORK).filter(([name]) => options.only?.split(',').includes(name) ?? true);
 
 const backend = await startBackend();
 const subjects = { Pipe: await startPipe(backend), Telltale: await startTelltale(backend) };
 for (const [name, start] of options['no-peers'] ? [] : Object.entries(PEERS)) subjects[name] = await start(backend);
 
-const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
-function report(title, name, { cpuMs, p50, p99, perSecond, mebibytes }, pipe) {
-  const ratio = `${(cpuMs / pipe.cpuMs).toFixed(2)}×`;
-  row(title, name, cpuMs.toFixed(2), ratio, p50.toFixed(1), p99.toFixed(1), perSecond.toFixed(0), mebibytes.toFixed(0));
+async function trialsOf(work) {
+  const trials = Object.entries(subjects).map(([name, subject]) => ({ name, subject, work }));
+  for (const variant of work.variants) {
+    const subject = await (variant.needsRedis ? startTelltaleWithRedis : startTelltale)(backend);
+    trials.push({ name: `Telltale, ${variant.title}`, subject, work: variant });
+  }
+  return trials;
 }
 
-row('Work', 'Through', 'CPU, ms', 'Of the pipe', 'Added p50, ms', 'Added p99, ms', 'Per second', 'MiB');
-row('---', '---', ...Array(6).fill('--:'));
+const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const panels = {};
-const pipes = {};
-for (const [key, work] of chosen(WORK)) {
-  const withRedis = key === 'small' && { 'Telltale, keys in Redis': await startTelltaleWithRedis(backend) };
-  const figures = await measure({ ...subjects, ...withRedis }, work, backend);
-  const pipe = (pipes[key] = figures.Pipe);
-  for (const [name, figure] of Object.entries(figures)) report(work.title, name, figure, pipe);
-  panels[work.title] = Object.fromEntries(
-    Object.keys(subjects).map((name) => [name, figures[name].cpuMs / pipe.cpuMs]),
-  );
-  if (panels[work.title].Telltale > work.must) {
+for (const [, work] of chosen) {
+  const measured = await measure(await trialsOf(work), { subject: backend, work });
+  const ratios = Object.fromEntries(measured.map(({ name, cpuMs }) => [name, cpuMs / measured[0].cpuMs]));
+
+  row(work.title, 'CPU, ms', 'Of the pipe', 'Added p50, ms', 'Added p99, ms', 'Per second', 'MiB');
+  row('---', ...Array(6).fill('--:'));
+  for (const { name, cpuMs, p50, p99, perSecond, mebibytes } of measured) {
+    const ratio = `${ratios[name].toFixed(2)}×`;
+    row(name, cpuMs.toFixed(2), ratio, p50.toFixed(1), p99.toFixed(1), perSecond.toFixed(0), mebibytes.toFixed(0));
+  }
+  console.log();
+
+  panels[work.title] = Object.fromEntries(Object.keys(subjects).map((name) => [name, ratios[name]]));
+  if (ratios.Telltale > work.must) {
     console.error(`Telltale must stay within ${work.must}× of the pipe on: ${work.title}`);
     process.exitCode = 1;
   }
-}
-for (const [, work] of chosen(FURTHER_WORK)) {
-  pipes[work.like] ??= (await measure({ Pipe: subjects.Pipe }, WORK[work.like], backend)).Pipe;
-  const { Telltale } = await measure({ Telltale: subjects.Telltale }, work, backend);
-  report(work.title, 'Telltale', Telltale, pipes[work.like]);
 }
 if (options.chart) writeFileSync(options.chart, chart(panels));

@@ -21,7 +21,7 @@ function written(name, content) {
 
 export const startBackend = () => Program.start((port) => [node, here('backend.mjs'), port]);
 
-export const startPipe = (backend) => Program.start((port) => [node, here('pipe.mjs'), port, backend.port]);
+export const startPipe = (backend) => Program.startAlone((port) => [node, here('pipe.mjs'), port, backend.port]);
 
 export function startTelltale(backend, settings = {}) {
   const deployment = { adapter: 'vllm', url: `${backend.origin}/v1` };
@@ -31,7 +31,7 @@ export function startTelltale(backend, settings = {}) {
     { name: 'gpt-oss', deployments: [{ ...deployment, transport: 'raw' }] },
   ];
   const main = here('../../dist/apps/gateway/src/main.js');
-  return Program.start((port) => [
+  return Program.startAlone((port) => [
     node,
     main,
     'serve',
@@ -65,9 +65,9 @@ const PORTKEY = here('../../.cache/peers/portkey/node_modules/@portkey-ai/gatewa
 const NGINX = here('../../.cache/peers/nginx');
 
 const startNginx = (backend) =>
-  Program.start((port) => {
+  Program.startAlone((port) => {
     const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
-    const config = `daemon off; master_process off; pid nginx.pid; events {}
+    const config = `daemon off; master_process off; pid ${join(tmpdir(), `telltale-bench-${port}.pid`)}; events {}
       http {
         access_log off; client_body_buffer_size 1m; ${paths.join(' ')}
         upstream backend { server 127.0.0.1:${backend.port}; keepalive 64; }
@@ -82,7 +82,7 @@ const startNginx = (backend) =>
 async function startPortkey(backend) {
   const command = (port) => [node, '--import', here('on-loopback.mjs'), PORTKEY, `--port=${port}`, '--headless'];
   const headers = { 'x-portkey-provider': 'openai', 'x-portkey-custom-host': `${backend.origin}/v1` };
-  return Object.assign(await Program.start(command, { NODE_ENV: 'production' }), { headers });
+  return Object.assign(await Program.startAlone(command, { NODE_ENV: 'production' }), { headers });
 }
 
 /** With a master key, since it does not start without one. */
@@ -107,7 +107,7 @@ async function startLiteLlm(backend) {
     LITELLM_LOG: 'ERROR',
     LITELLM_MODE: 'PRODUCTION',
   };
-  return Object.assign(await Program.start(command, env), WITH_KEY);
+  return Object.assign(await Program.startAlone(command, env), WITH_KEY);
 }
 
 /** The peers that `bench/overhead/install-peers.sh` has installed. */

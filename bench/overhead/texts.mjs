@@ -14,9 +14,9 @@ export const ANSWER = tokens(70);
 export const prose = (bytes) => SENTENCE.repeat(bytes / SENTENCE.length + 1).slice(0, bytes);
 
 /** What a coding agent reads: quotes, tabs and line breaks to escape, and a little that is not ASCII. */
-export function sourceFile(bytes, seed) {
+export function sourceFile(bytes, seed, { isAscii = false } = {}) {
   const line = (at) =>
-    `\tconst value${seed}_${at} = read("${at}.txt", { limit: ${at * 7} }); // ${at % 9 ? 'ok' : 'Tromsø → é'}\n`;
+    `\tconst value${seed}_${at} = read("${at}.txt", { limit: ${at * 7} }); // ${at % 9 || isAscii ? 'ok' : 'Tromsø → é'}\n`;
   return Array.from({ length: bytes / 40 }, (_, at) => line(at))
     .join('')
     .slice(0, bytes);
