@@ -16,8 +16,8 @@ import {
 const MAX_FIELDS = 10_000;
 
 const PROBLEMS = {
-  depth: (limit: number) => `is nested deeper than the limit of ${limit}`,
-  values: (limit: number) => `holds more than the limit of ${limit} values`,
+  depth: (limit: number) => `nests deeper than the limit of ${limit} levels`,
+  values: (limit: number) => `has more than the limit of ${limit} JSON values`,
   fields: (limit: number) => `has an object with more than the limit of ${limit} fields`,
 };
 

@@ -28,7 +28,10 @@ function expected(json: string) {
 const actual = (json: string) => fieldsIn(json).then(JSON.stringify, (error: Error) => error.message);
 
 test('a body with long strings and keys reads as JSON.parse reads it', async () => {
-  await fc.assert(fc.asyncProperty(body, async (json) => void expect(await actual(json)).toBe(expected(json))));
+  const property = fc.asyncProperty(body, async (json) => {
+    expect(await actual(json)).toBe(expected(json));
+  });
+  await fc.assert(property);
 });
 
 test('a damaged body gets the error of the whole, with its position', async () => {
