@@ -1,5 +1,6 @@
 const FENCE_LENGTH = 3;
 const LONGEST_RUN = 16;
+const MATTERS_WITHIN_LINE = /[`~\n]/;
 
 /** Follows Markdown, a piece at a time, to tell whether the text so far ends inside a code fence or code span. */
 export class CodeTracker {
@@ -17,6 +18,7 @@ export class CodeTracker {
   private quotesMarkup = false;
 
   read(text: string): void {
+    if (!this.run && !this.lineIsBlank && !this.closing && !MATTERS_WITHIN_LINE.test(text)) return;
     for (let at = 0; at < text.length; at++) {
       const char = text.charAt(at);
       if (this.run && char !== this.run[0]) this.endRun();

@@ -7,6 +7,7 @@ export class Markers {
   /** Longest first, so that a marker never hides a longer one that begins with it. */
   readonly all: readonly string[];
   private readonly pattern: RegExp;
+  private readonly anyInitial: RegExp;
   private readonly prefixes = new Set<string>();
   private readonly initials: ReadonlySet<string>;
 
@@ -22,9 +23,14 @@ export class Markers {
     this.all = [...new Set(literals)].sort((a, b) => b.length - a.length);
     this.pattern = new RegExp(this.all.map(escape).join('|') || '(?!)', 'g');
     this.initials = new Set(this.all.map((marker) => marker.charAt(0)));
+    this.anyInitial = new RegExp([...this.initials].map(escape).join('|') || '(?!)');
     for (const marker of this.all) {
       for (let length = 1; length < marker.length; length++) this.prefixes.add(marker.slice(0, length));
     }
+  }
+
+  mayStartIn(text: string): boolean {
+    return this.anyInitial.test(text);
   }
 
   find(text: string, from: number): RegExpExecArray | null {

@@ -1,5 +1,5 @@
 import { JsonExtent } from './json.js';
-import type { Markers } from './markers.js';
+import { Markers } from './markers.js';
 
 /** A piece of reading, which pauses whenever it needs text that has not come yet. */
 export type Reading<Result = void> = Generator<void, Result, void>;
@@ -7,6 +7,8 @@ export type Reading<Result = void> = Generator<void, Result, void>;
 export type TextSink = (text: string) => void;
 
 export const SPACE = /\s*/y;
+
+const NO_MARKERS = Markers.of();
 
 /**
  * Lets a parser be written as if it had the whole text, and run as the text arrives. Each method waits until its
@@ -20,12 +22,16 @@ export class Tape {
   private ended = false;
   private recording: string | undefined;
   private readonly reader: Reading;
+  /** Set while the reader holds nothing back, and would only pass on a text in which no marker starts. */
+  private passing: { markers: Markers; sink: TextSink } | undefined;
 
   constructor(read: (tape: Tape) => Reading) {
     this.reader = read(this);
   }
 
   feed(text: string): void {
+    const { passing } = this;
+    if (passing && text && !passing.markers.mayStartIn(text)) return passing.sink(text);
     this.buffer = this.buffer.slice(this.at) + text;
     this.at = 0;
     this.reader.next();
@@ -97,7 +103,9 @@ export class Tape {
       if (end > this.at) sink(this.take(end));
       if (found && found.index < doubt) return found[0];
       if (this.ended) break;
+      if (end === this.buffer.length && this.recording === undefined) this.passing = { markers, sink };
       yield;
+      this.passing = undefined;
     }
     this.ranOut = true;
     return undefined;
@@ -111,7 +119,7 @@ export class Tape {
   }
 
   *passRest(sink: TextSink): Reading {
-    while (yield* this.peek()) sink(this.take(this.buffer.length));
+    yield* this.passUntil(NO_MARKERS, sink);
   }
 
   /** Reads the JSON object, array or string that comes next, as far as it goes. */
