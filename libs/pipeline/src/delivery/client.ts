@@ -19,6 +19,8 @@ export interface Client {
 }
 
 export class HttpClient implements Client {
+  private hasWritten = false;
+
   /** `headers` go on the reply, whatever it is. */
   constructor(
     private readonly response: ServerResponse,
@@ -70,7 +72,15 @@ export class HttpClient implements Client {
   }
 
   write(text: string): void {
-    this.response.write(text);
+    const { response } = this;
+    const { socket } = response;
+    // Node makes four writes and a tick of each chunk. It is still left the headers, and a client that is behind.
+    if (this.hasWritten && response.chunkedEncoding && socket?.writable && socket.writableLength === 0) {
+      socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`);
+    } else {
+      response.write(text);
+      this.hasWritten = true;
+    }
   }
 
   end(last: string | Buffer): void {

@@ -5,8 +5,9 @@ import type { Delivery } from './delivery.js';
 
 /** JSON allows these raw, but a client that cuts a stream with Python's `splitlines` takes them for line ends. */
 const OTHER_LINE_ENDS = /[\u0085\u2028\u2029]/g;
+const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 const escaped = (events: string): string =>
-  events.replace(OTHER_LINE_ENDS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  OTHER_LINE_ENDS.test(events) ? events.replace(OTHER_LINE_ENDS, escape) : events;
 
 /** Streams a reply. Its headers wait for the first event or keep-alive, so that until then an error keeps its status. */
 export class StreamDelivery implements Delivery {
