@@ -1,8 +1,9 @@
 import { load, percentile } from './load.mjs';
+import { WORK } from './work.mjs';
 
 const ROUNDS = 9;
-/** The compiler takes a while to finish; and a heap that sat idle has shrunk, so each round has a run-up. */
-const SECONDS = { warmUp: 20, runUp: 0.5, round: 2, latency: 4 };
+/** A heap that sat idle has shrunk, so each round has a run-up. */
+const SECONDS = { warmUp: 15, runUp: 0.5, round: 2, latency: 4 };
 
 /**
  * Runs each trial, a `subject` with its `work`, in turns, so that a slow minute on the machine falls on them all.
@@ -10,7 +11,7 @@ const SECONDS = { warmUp: 20, runUp: 0.5, round: 2, latency: 4 };
  */
 export async function measure(trials, direct) {
   const rounds = new Map(trials.map((trial) => [trial, []]));
-  for (const { subject, work } of trials) await load(subject, work, SECONDS.warmUp);
+  for (const trial of trials) await warmUp(trial);
   for (let round = 0; round < ROUNDS; round++) {
     for (const trial of trials) rounds.get(trial).push(await underLoad(trial));
   }
@@ -22,6 +23,12 @@ export async function measure(trials, direct) {
     measured.push({ ...trial, ...medians(rounds.get(trial)), p50: p50 - least.p50, p99: p99 - least.p99 });
   }
   return measured;
+}
+
+/** Code is compiled once it has run thousands of times, which for slow work would take minutes: quick work goes first. */
+async function warmUp({ subject, work }) {
+  await load(subject, WORK.small, SECONDS.warmUp);
+  await load(subject, work, SECONDS.warmUp, work.connections * 3);
 }
 
 async function underLoad({ subject, work }) {
