@@ -6,6 +6,7 @@ export * from './events.js';
 export * from './family.js';
 export * from './fields.js';
 export * from './findings.js';
+export * from './growing-text.js';
 export { type JsonLimits, limitPassed } from './json-limits.js';
 export { readJson, writeJson } from './long-integers.js';
 export * from './long-strings.js';

@@ -1,4 +1,4 @@
-import { type Family, MAX_HELD_CHARS, type ReplyEvent, type Stage } from '#core';
+import { type Family, GrowingText, MAX_HELD_CHARS, type ReplyEvent, type Stage } from '#core';
 import { dropLeadingBlankLines, isBlank, Markers, type Reading, type Tape, TrailingSpace } from '#scanning';
 import type { MendContext } from './context.js';
 import { TextStage } from './text-stage.js';
@@ -6,7 +6,7 @@ import { TextStage } from './text-stage.js';
 /** Moves reasoning out of content. Once the answer has begun, it touches nothing. */
 export class ReasoningSplitter extends TextStage {
   /** What the server sent as reasoning: a server that splits by itself is believed. */
-  private serverReasoning = '';
+  private readonly serverReasoning = new GrowingText();
 
   constructor(
     next: Stage,
@@ -16,8 +16,12 @@ export class ReasoningSplitter extends TextStage {
     super(next, context);
   }
 
+  private get serverHasSplit(): boolean {
+    return this.serverReasoning.length > 0;
+  }
+
   override push(event: ReplyEvent): void {
-    if (event.type === 'reasoning' && this.serverReasoning.length < MAX_HELD_CHARS) this.serverReasoning += event.text;
+    if (event.type === 'reasoning' && this.serverReasoning.length < MAX_HELD_CHARS) this.serverReasoning.add(event.text);
     super.push(event);
   }
 
@@ -47,7 +51,7 @@ export class ReasoningSplitter extends TextStage {
   private *startsInsideBlock(tape: Tape): Reading<boolean> {
     const { promptOpens, json } = this.context.expectations;
     const first = yield* tape.peek();
-    if (!promptOpens || !first || this.serverReasoning) return false;
+    if (!promptOpens || !first || this.serverHasSplit) return false;
     // A grammar for JSON leaves no room for a closer.
     if (json && (first === '{' || first === '[')) return false;
     return !(yield* tape.sees(this.markers.opener));
@@ -73,16 +77,16 @@ export class ReasoningSplitter extends TextStage {
   private *readOpenedBlock(tape: Tape): Reading<string | undefined> {
     let space = yield* tape.space();
     // A server may echo the prompt's opener before the model writes its own.
-    while (!this.serverReasoning && (yield* tape.accept(this.markers.opener))) space = yield* tape.space();
-    if (!this.serverReasoning && space !== ' ') {
+    while (!this.serverHasSplit && (yield* tape.accept(this.markers.opener))) space = yield* tape.space();
+    if (!this.serverHasSplit && space !== ' ') {
       yield* this.passBlock(tape, space);
       return undefined;
     }
     // It reads like "<think> is a tag", or the server has split already. Only the block's end can tell.
     const [text, closer] = yield* tape.readUntil(Markers.of(this.markers.closer));
-    const isEcho = isBlank(text) || text.trim() === this.serverReasoning.trim();
+    const isEcho = isBlank(text) || text.trim() === this.serverReasoning.toString().trim();
     const isBlock = closer ? !(yield* tape.lookAhead(this.continuesSentence(tape))) : this.cut;
-    if (!(this.serverReasoning ? isEcho : isBlock)) return space + text;
+    if (!(this.serverHasSplit ? isEcho : isBlock)) return space + text;
     if (!isEcho) this.reason(text.trimEnd());
     yield* tape.accept(this.markers.closer);
     this.repaired('reasoning_in_content');

@@ -68,7 +68,9 @@ export class Transfer implements Dispatcher.DispatchHandler {
     if (!this.listener) controller.abort(ABORTED);
   }
 
-  onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders): void {
+  onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
+    // They would keep the whole first read alive for as long as the stream lasts.
+    controller.rawHeaders = null;
     if (status >= 200) this.listener?.onStart(status, headers);
   }
 

@@ -37,7 +37,7 @@ export function diagnose(evidence: Evidence): Diagnosis {
   if (!tally.reasoned && stoppedByCaller(ending, expectations)) return undefined;
   if (expectations.offersTools && serverHidCall(evidence)) return FAULTS.droppedCall;
   if (!tally.reasoned) return ending.usage?.promptTokens === 0 ? FAULTS.emptyPrompt : FAULTS.empty;
-  const isAnswer = expectations.thinkingOff || (expectations.json && isJson(tally.reasoning ?? ''));
+  const isAnswer = expectations.thinkingOff || (expectations.json && isJson(tally.reasoning?.toString() ?? ''));
   return isAnswer && canServeAsAnswer ? 'misfiled' : FAULTS.reasoningOnly;
 }
 

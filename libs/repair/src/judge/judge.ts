@@ -72,7 +72,7 @@ function flags({ tally, expectations }: Evidence, diagnosis: Diagnosis, reason: 
     requiredName && reason === 'tool_calls' && !tally.calls.some(({ name }) => name === requiredName);
   const kinds: FindingKind[] = [];
   if ((finished || calledAnother) && expectations.requiresCall) kinds.push('tool_choice_ignored');
-  if (finished && expectations.json && answer !== undefined && parseJson(answer) === undefined)
+  if (finished && expectations.json && answer && parseJson(answer.toString()) === undefined)
     kinds.push('invalid_json');
   if (isCut && (tally.ending.reason === 'repetition' || tally.loops.endsInLoop())) kinds.push('repetition');
   return kinds.map((kind) => ({ kind, action: 'flagged' }));
@@ -85,7 +85,7 @@ function lostFunctions({ findings }: Evidence): string[] {
 
 function withheld({ tally }: Evidence, diagnosis: Diagnosis, cause: FindingKind | undefined): ReplyEvent[] {
   if (diagnosis === 'misfiled' || diagnosis?.lastResort === 'answer') {
-    return [{ type: 'text', text: dropLeadingBlankLines(tally.reasoning ?? '') }];
+    return [{ type: 'text', text: dropLeadingBlankLines(tally.reasoning?.toString() ?? '') }];
   }
   // A reply that is rightly empty keeps its white space.
   if (tally.gap && !cause && !tally.hasOutput) return [{ type: 'text', text: tally.gap }];

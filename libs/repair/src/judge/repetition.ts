@@ -1,3 +1,5 @@
+import { GrowingText } from '#core';
+
 const WINDOW = 2048;
 const MIN_LOOP_CHARS = 128;
 /** For a reply that is nothing but the loop, as one from a model whose weights overflow is. */
@@ -6,15 +8,15 @@ const MIN_TURNS = 6;
 
 /** Keeps the end of a text, to tell whether it is going round in a loop. */
 export class LoopDetector {
-  private tail = '';
+  private tail = new GrowingText();
 
   read(text: string): void {
-    this.tail += text;
-    if (this.tail.length > 2 * WINDOW) this.tail = this.tail.slice(-WINDOW);
+    this.tail.add(text);
+    if (this.tail.length > 2 * WINDOW) this.tail = new GrowingText(this.tail.toString().slice(-WINDOW));
   }
 
   endsInLoop(): boolean {
-    const tail = this.tail.slice(-WINDOW);
+    const tail = this.tail.toString().slice(-WINDOW);
     // The loop may be white space itself, or have some after it.
     return endsInLoop(tail) || endsInLoop(tail.trimEnd());
   }

@@ -1,4 +1,4 @@
-import { type Ending, MAX_HELD_CHARS, type ReplyEvent, type Stage, type ToolCall } from '#core';
+import { type Ending, GrowingText, MAX_HELD_CHARS, type ReplyEvent, type Stage, type ToolCall } from '#core';
 import { dropLeadingBlankLines, isBlank } from '#scanning';
 import { LoopDetector } from './repetition.js';
 
@@ -15,9 +15,9 @@ export class Tally implements Stage {
   /** White space that no text has followed. */
   gap = '';
   /** Kept while there is no answer, since it may have to serve as one. Absent once it is too long to keep. */
-  reasoning: string | undefined = '';
+  reasoning: GrowingText | undefined = new GrowingText();
   /** Kept only to check that it is JSON. Absent otherwise, and once it is too long to keep. */
-  answer: string | undefined;
+  answer: GrowingText | undefined;
   readonly loops = new LoopDetector();
 
   constructor(
@@ -26,7 +26,7 @@ export class Tally implements Stage {
     /** As it is to a plain completion, whose next token may be a line break. */
     private readonly spaceIsAnswer: boolean,
   ) {
-    this.answer = keepAnswer ? '' : undefined;
+    this.answer = keepAnswer ? new GrowingText() : undefined;
   }
 
   get hasOutput(): boolean {
@@ -79,6 +79,8 @@ export class Tally implements Stage {
   }
 }
 
-function keep(kept: string | undefined, more: string): string | undefined {
-  return kept === undefined || kept.length > MAX_HELD_CHARS ? undefined : kept + more;
+function keep(kept: GrowingText | undefined, more: string): GrowingText | undefined {
+  if (!kept || kept.length > MAX_HELD_CHARS) return undefined;
+  kept.add(more);
+  return kept;
 }
