@@ -9,11 +9,13 @@ import {
   Originals,
   readJson,
   restoreLongStrings,
+  slicesOfString,
   Turn,
 } from '#core';
 
 /** An object is copied a few times on its way, which takes seconds once it has a hundred thousand fields. */
 const MAX_FIELDS = 10_000;
+const SLICE_BYTES = 32 * 1024;
 
 const PROBLEMS = {
   depth: (limit: number) => `nests deeper than the limit of ${limit} levels`,
@@ -49,10 +51,13 @@ export async function parseBody(bytes: Buffer, given: { depth: number; values: n
 
   const texts: string[] = [];
   for (const string of strings) {
-    const text = readPart(string.toString(), json, JSON.parse) as string;
+    let text = '';
+    for (const slice of slicesOfString(string, SLICE_BYTES)) {
+      text += readPart(slice, json, JSON.parse) as string;
+      if (turn.endsWith(slice.length)) await otherWork();
+    }
     originals.add(text, string);
     texts.push(text);
-    if (turn.endsWith(string.length)) await otherWork();
   }
   if (texts.length > 0) restoreLongStrings(fields, texts);
   return { fields, originals };

@@ -9,6 +9,8 @@ export const LONG_STRING = 1024;
 /** Leads the number of a string that was cut out. It never leaves this file. */
 const MARK = randomUUID();
 const COLON_FOLLOWS = /\s*:/y;
+const BACKSLASH = 0x5c;
+const LONGEST_ESCAPE = '\\u0000'.length;
 
 /** The JSON that a request's long strings came as. */
 export class Originals {
@@ -48,6 +50,27 @@ export function cutLongStrings(json: Buffer): { outline: string; strings: Buffer
     cutUpTo = end;
   }
   return { outline: outline + json.toString('utf8', cutUpTo), strings };
+}
+
+/** A JSON string in UTF-8 as several, each of about this many bytes, whose texts add up to its own. */
+export function* slicesOfString(json: Buffer, bytes: number): Generator<string> {
+  let start = 0;
+  for (let end; json.length - start > bytes + 1; start = end) {
+    end = start + wholeCharacters(json.subarray(start), bytes);
+    yield `${start > 0 ? '"' : ''}${json.toString('utf8', start, end)}"`;
+  }
+  yield `${start > 0 ? '"' : ''}${json.toString('utf8', start)}`;
+}
+
+/** A length near `most` that cuts neither a character nor an escape. Halves of a surrogate pair join again. */
+function wholeCharacters(json: Buffer, most: number): number {
+  let length = most;
+  while ((json.readUint8(length) & 0xc0) === 0x80) length--;
+  const last = json.lastIndexOf(BACKSLASH, length - 1);
+  if (last <= length - LONGEST_ESCAPE) return length;
+  let first = last;
+  while (json[first - 1] === BACKSLASH) first--;
+  return (last - first) % 2 === 0 ? last : last + 1;
 }
 
 /** Puts the strings that were cut out back into the value of their outline. */
