@@ -15,7 +15,6 @@ import {
 
 /** An object is copied a few times on its way, which takes seconds once it has a hundred thousand fields. */
 const MAX_FIELDS = 10_000;
-const SLICE_BYTES = 32 * 1024;
 
 const PROBLEMS = {
   depth: (limit: number) => `nests deeper than the limit of ${limit} levels`,
@@ -38,8 +37,7 @@ export async function parseBody(bytes: Buffer, given: { depth: number; values: n
   const json = BYTE_ORDER_MARK.equals(bytes.subarray(0, 3)) ? bytes.subarray(3) : bytes;
   const turn = new Turn();
 
-  const { outline, strings } = cutLongStrings(json);
-  if (turn.endsWith(json.length)) await otherWork();
+  const { outline, strings } = await cutLongStrings(json, turn);
   const limits = { fields: MAX_FIELDS, ...given };
   const passed = limitPassed(outline, limits);
   if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
@@ -52,7 +50,7 @@ export async function parseBody(bytes: Buffer, given: { depth: number; values: n
   const texts: string[] = [];
   for (const string of strings) {
     let text = '';
-    for (const slice of slicesOfString(string, SLICE_BYTES)) {
+    for (const slice of slicesOfString(string)) {
       text += readPart(slice, json, JSON.parse) as string;
       if (turn.endsWith(slice.length)) await otherWork();
     }

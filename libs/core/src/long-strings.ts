@@ -1,15 +1,16 @@
 // Most of a large request is a few long strings: files, tool results, images. Read one by one, they stay out of V8's
 // large-object space; and since a string cannot change, the bytes that it came as can be sent on in its place.
 import { randomUUID } from 'node:crypto';
-import { endOfString } from './json-limits.js';
+import { setImmediate as otherWork } from 'node:timers/promises';
+import type { Turn } from './turn.js';
 
 /** A string is long from this many bytes of JSON on. */
 export const LONG_STRING = 1024;
 
 /** Leads the number of a string that was cut out. It never leaves this file. */
 const MARK = randomUUID();
-const COLON_FOLLOWS = /\s*:/y;
-const BACKSLASH = 0x5c;
+const SLICE_BYTES = 32 * 1024;
+const [SPACE, COLON, BACKSLASH] = [0x20, 0x3a, 0x5c];
 const LONGEST_ESCAPE = '\\u0000'.length;
 
 /** The JSON that a request's long strings came as. */
@@ -36,24 +37,43 @@ export class Originals {
 }
 
 /** A JSON text in UTF-8, cut into its long strings and an outline, which has a short string in the place of each. */
-export function cutLongStrings(json: Buffer): { outline: string; strings: Buffer[] } {
-  // A character for each byte, so that a position in one is a position in the other.
-  const view = json.toString('latin1');
+export async function cutLongStrings(json: Buffer, turn: Turn): Promise<{ outline: string; strings: Buffer[] }> {
   const strings: Buffer[] = [];
   let outline = '';
   let cutUpTo = 0;
-  for (let start, end = 0; (start = view.indexOf('"', end)) >= 0;) {
-    COLON_FOLLOWS.lastIndex = end = endOfString(view, start) + 1;
-    if (end - start < LONG_STRING || COLON_FOLLOWS.test(view)) continue;
-    outline += `${json.toString('utf8', cutUpTo, start)}"${MARK}${strings.length}"`;
-    strings.push(json.subarray(start, end));
-    cutUpTo = end;
+  let opening = -1;
+  for (let from = 0; from < json.length; from += SLICE_BYTES) {
+    // A character for each byte, since a string is searched faster than a buffer.
+    const slice = json.toString('latin1', from, from + SLICE_BYTES);
+    for (let at = slice.indexOf('"'); at >= 0; at = slice.indexOf('"', at + 1)) {
+      const quote = from + at;
+      if (isEscaped(json, quote)) continue;
+      if (opening >= 0 && quote - opening >= LONG_STRING && !colonFollows(json, quote)) {
+        outline += `${json.toString('utf8', cutUpTo, opening)}"${MARK}${strings.length}"`;
+        cutUpTo = quote + 1;
+        strings.push(json.subarray(opening, cutUpTo));
+      }
+      opening = opening < 0 ? quote : -1;
+    }
+    if (turn.endsWith(slice.length)) await otherWork();
   }
   return { outline: outline + json.toString('utf8', cutUpTo), strings };
 }
 
+function isEscaped(json: Buffer, at: number): boolean {
+  let first = at;
+  while (first > 0 && json[first - 1] === BACKSLASH) first--;
+  return (at - first) % 2 === 1;
+}
+
+function colonFollows(json: Buffer, at: number): boolean {
+  let next = at + 1;
+  while ((json[next] ?? COLON) <= SPACE) next++;
+  return json[next] === COLON;
+}
+
 /** A JSON string in UTF-8 as several, each of about this many bytes, whose texts add up to its own. */
-export function* slicesOfString(json: Buffer, bytes: number): Generator<string> {
+export function* slicesOfString(json: Buffer, bytes = SLICE_BYTES): Generator<string> {
   let start = 0;
   for (let end; json.length - start > bytes + 1; start = end) {
     end = start + wholeCharacters(json.subarray(start), bytes);
@@ -68,9 +88,7 @@ function wholeCharacters(json: Buffer, most: number): number {
   while ((json.readUint8(length) & 0xc0) === 0x80) length--;
   const last = json.lastIndexOf(BACKSLASH, length - 1);
   if (last <= length - LONGEST_ESCAPE) return length;
-  let first = last;
-  while (json[first - 1] === BACKSLASH) first--;
-  return (last - first) % 2 === 0 ? last : last + 1;
+  return isEscaped(json, last) ? last + 1 : last;
 }
 
 /** Puts the strings that were cut out back into the value of their outline. */
@@ -78,11 +96,11 @@ export function restoreLongStrings(outline: unknown, texts: readonly string[]): 
   if (typeof outline === 'string')
     return outline.startsWith(MARK) ? texts[Number(outline.slice(MARK.length))] : outline;
   if (typeof outline !== 'object' || outline === null) return outline;
-  const members = outline as Record<string | number, unknown>;
-  for (const key of Array.isArray(outline) ? outline.keys() : Object.keys(outline)) {
-    const member = members[key];
-    const restored = restoreLongStrings(member, texts);
-    if (restored !== member) members[key] = restored;
+  if (Array.isArray(outline)) return outline.map((item) => restoreLongStrings(item, texts));
+  const members = outline as Record<string, unknown>;
+  for (const key in members) {
+    const restored = restoreLongStrings(members[key], texts);
+    if (restored !== members[key]) members[key] = restored;
   }
   return outline;
 }

@@ -21,7 +21,8 @@ export class ReasoningSplitter extends TextStage {
   }
 
   override push(event: ReplyEvent): void {
-    if (event.type === 'reasoning' && this.serverReasoning.length < MAX_HELD_CHARS) this.serverReasoning.add(event.text);
+    if (event.type === 'reasoning' && this.serverReasoning.length < MAX_HELD_CHARS)
+      this.serverReasoning.add(event.text);
     super.push(event);
   }
 

@@ -20,7 +20,7 @@ export async function encodeJson(value: unknown, originals?: Originals, pieceCha
     written.push(bytes);
     if (turn.endsWith(bytes.length)) await otherWork();
   }
-  return Buffer.concat(written);
+  return (written.length === 1 && written[0]) || Buffer.concat(written);
 }
 
 function* bytesOf(
@@ -85,9 +85,10 @@ function* itemsOf(list: readonly unknown[], room: number): Generator<Piece> {
 function roomLeftBy(value: unknown, room: number): number {
   let left = room - CHARS_PER_VALUE;
   if (typeof value === 'string') return value.length < LONG_STRING ? left - value.length : -1;
-  if (typeof value !== 'object' || value === null) return left;
-  for (const inner of Array.isArray(value) ? value : Object.values(value)) {
-    if ((left = roomLeftBy(inner, left)) < 0) break;
+  if (Array.isArray(value)) {
+    for (let at = 0; at < value.length && left >= 0; at++) left = roomLeftBy(value[at], left);
+  } else if (isFields(value)) {
+    for (const key in value) if ((left = roomLeftBy(value[key], left)) < 0) break;
   }
   return left;
 }

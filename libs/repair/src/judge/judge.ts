@@ -72,8 +72,7 @@ function flags({ tally, expectations }: Evidence, diagnosis: Diagnosis, reason: 
     requiredName && reason === 'tool_calls' && !tally.calls.some(({ name }) => name === requiredName);
   const kinds: FindingKind[] = [];
   if ((finished || calledAnother) && expectations.requiresCall) kinds.push('tool_choice_ignored');
-  if (finished && expectations.json && answer && parseJson(answer.toString()) === undefined)
-    kinds.push('invalid_json');
+  if (finished && expectations.json && answer && parseJson(answer.toString()) === undefined) kinds.push('invalid_json');
   if (isCut && (tally.ending.reason === 'repetition' || tally.loops.endsInLoop())) kinds.push('repetition');
   return kinds.map((kind) => ({ kind, action: 'flagged' }));
 }
