@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { type AddressInfo, isIPv6 } from 'node:net';
+import { type AddressInfo, isIPv6, type Server } from 'node:net';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Access } from '#access';
@@ -26,6 +26,7 @@ export interface GatewayOptions {
 export interface Gateway {
   /** Scheme, host and port. */
   origin: string;
+  server: Server;
   logger: Logger;
   metrics: Metrics;
   /** Says whether the new config was taken. */
@@ -52,7 +53,8 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
     cannotListen(host, port, error);
   });
 
-  const bound = app.getHttpServer().address() as AddressInfo;
+  const server = app.getHttpServer();
+  const bound = server.address() as AddressInfo;
   const origin = `http://${isIPv6(bound.address) ? `[${bound.address}]` : bound.address}:${bound.port}`;
   const warnIfOpen = (): void => {
     if (!app.get(Access).open || isLoopback(bound.address)) return;
@@ -65,5 +67,5 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= app.close());
   const drain = (): Promise<void> => app.get(Traffic).awaitLatecomers().then(close);
-  return { origin, logger, metrics, reload: () => live.reload(), close, drain };
+  return { origin, server, logger, metrics, reload: () => live.reload(), close, drain };
 }

@@ -1,6 +1,6 @@
-import { setFlagsFromString } from 'node:v8';
 import { watchConfig } from '#config';
 import { startGateway } from '../gateway.js';
+import { limitHeapWhenCrowded, tuneCollector } from './collector.js';
 import type { AddressOptions, SourceOptions } from './options.js';
 import { closeOnSignal } from './signals.js';
 import { loadSource } from './source.js';
@@ -8,9 +8,7 @@ import { loadSource } from './source.js';
 export type ServeOptions = AddressOptions & SourceOptions;
 
 export async function serve({ host, port, ...source }: ServeOptions): Promise<void> {
-  // V8 would soon put some of each request's objects straight into the old generation, where they keep all its others
-  // alive until a full collection.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+  tuneCollector();
   // It listens for changes before it reads the config, so that none made during the start is missed.
   const reload = (): void => void starting.then((gateway) => gateway.reload()).catch(() => {});
   if (source.config) watchConfig(source.config, reload);
@@ -19,5 +17,6 @@ export async function serve({ host, port, ...source }: ServeOptions): Promise<vo
 
   const gateway = await starting;
   gateway.metrics.includeProcess();
+  limitHeapWhenCrowded(gateway.server);
   closeOnSignal(() => gateway.drain());
 }
