@@ -18,7 +18,7 @@ for (const [name, start] of options['no-peers'] ? [] : Object.entries(PEERS)) su
 async function trialsOf(work) {
   const trials = Object.entries(subjects).map(([name, subject]) => ({ name, subject, work }));
   for (const variant of work.variants) {
-    const subject = await (variant.needsRedis ? startTelltaleWithRedis : startTelltale)(backend);
+    const subject = await (variant.needsRedis ? startTelltaleWithRedis : startTelltale)(backend, variant);
     trials.push({ name: `Telltale, ${variant.title}`, subject, work: variant });
   }
   return trials;

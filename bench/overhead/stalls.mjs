@@ -33,7 +33,7 @@ const CASES = {
   ],
 };
 
-const gateway = await startTelltale(await startBackend());
+const gateway = await startTelltale(await startBackend(), { needsHarmony: true });
 const [sender, watcher] = [new Client(gateway.origin), new Client(gateway.origin)];
 
 /** The longest that a probe waited for the gateway's event loop while the request was served. */

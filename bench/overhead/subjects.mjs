@@ -23,12 +23,13 @@ export const startBackend = () => Program.start((port) => [node, here('backend.m
 
 export const startPipe = (backend) => Program.startAlone((port) => [node, here('pipe.mjs'), port, backend.port]);
 
-export function startTelltale(backend, settings = {}) {
+/** A raw deployment loads a tokenizer, so there is one only for work that needs it. */
+export function startTelltale(backend, { needsHarmony, settings } = {}) {
   const deployment = { adapter: 'vllm', url: `${backend.origin}/v1` };
   const models = [
     { name: 'qwen3', deployments: [deployment] },
     { name: 'qwen3-slow', deployments: [deployment] },
-    { name: 'gpt-oss', deployments: [{ ...deployment, transport: 'raw' }] },
+    { name: 'gpt-oss', deployments: [{ ...deployment, transport: needsHarmony ? 'raw' : 'chat' }] },
   ];
   const main = here('../../dist/apps/gateway/src/main.js');
   return Program.startAlone((port) => [
@@ -57,7 +58,7 @@ export async function startTelltaleWithRedis(backend) {
     redis: { url: `redis://127.0.0.1:${redis.port}` },
     auth: { keys: [{ name: 'bench', key: KEY, rpm: 1e9, tpm: 1e12 }] },
   };
-  return Object.assign(await startTelltale(backend, settings), WITH_KEY);
+  return Object.assign(await startTelltale(backend, { settings }), WITH_KEY);
 }
 
 const LITELLM = here('../../.cache/peers/litellm/bin/litellm');

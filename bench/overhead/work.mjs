@@ -73,7 +73,7 @@ export const WORK = {
     must: 5,
     variants: [
       work('no file in plain ASCII', CHAT, agentRequest(1)),
-      work('over raw harmony', CHAT, { ...agent, model: 'gpt-oss' }),
+      work('over raw harmony', CHAT, { ...agent, model: 'gpt-oss' }, { needsHarmony: true }),
     ],
   },
 };
