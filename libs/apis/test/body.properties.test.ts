@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LONG_STRING } from '#core';
+import { encodeJson, LONG_STRING } from '#core';
 import { parseBody } from '../src/body.js';
 
 const LIMITS = { depth: Infinity, values: Infinity };
@@ -57,4 +57,10 @@ test('only the byte order mark that leads the body is dropped', async () => {
 test('a long integer keeps its digits beside a long string', async () => {
   const { seed } = await fieldsIn(`{"k":"${'1'.repeat(LONG_STRING)}","seed":9007199254740993}`);
   expect(String(seed)).toBe('9007199254740993');
+});
+
+test('a long string is sent on as the client wrote it', async () => {
+  const json = `{"k":"\\u00f8${'a'.repeat(100_000)}"}`;
+  const { fields, originals } = await parseBody(Buffer.from(json), LIMITS);
+  expect(String(await encodeJson(fields, originals))).toBe(json);
 });

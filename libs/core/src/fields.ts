@@ -34,6 +34,13 @@ export function omit<T extends Fields>(fields: T, ...keys: string[]): T {
   return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key))) as T;
 }
 
+/** As `{ ...fields, [key]: value }`, which on Node 20 makes a hidden class for each object that gains the key. */
+export function withField(fields: Fields, key: string, value: unknown): Fields {
+  const copy = { [key]: value, ...fields };
+  copy[key] = value;
+  return copy;
+}
+
 /** `base` with `over` laid on it, objects merged at every depth. Neither is changed. */
 export function overlay<T extends Fields>(base: Fields, over: T): T;
 export function overlay<T extends Fields>(base: T, over: Fields): T;

@@ -1,4 +1,4 @@
-import { type Fields, GatewayError, readJson, writeJson } from '#core';
+import { encodeJson, type Fields, GatewayError, readJson } from '#core';
 import { type Documents, StoreFormatError, StoreUnavailableError } from '#store';
 import type { ResponseObject } from './resource.js';
 
@@ -50,13 +50,13 @@ export class Archive {
   /** Says whether it was stored. The turns that it builds on, `earlier` and `cited`, then live as long as it does. */
   async write({ earlier, input, response }: StoredTurn, cited: readonly string[]): Promise<boolean> {
     const { ttl, maxBytes } = this.settings;
-    const text = writeJson({ earlier: earlier.slice(-LOOKBACK), input, response } satisfies StoredTurn);
-    if (Buffer.byteLength(text) > maxBytes) return false;
+    const json = await encodeJson({ earlier: earlier.slice(-LOOKBACK), input, response } satisfies StoredTurn);
+    if (json.length > maxBytes) return false;
     const needed = [...earlier, ...cited].map(this.key);
     try {
       const [, stored] = await Promise.all([
         needed.length > 0 && this.documents.extend(needed, ttl),
-        this.documents.put(this.key(response.id), text, ttl),
+        this.documents.put(this.key(response.id), json.toString(), ttl),
       ]);
       return stored;
     } catch (error) {

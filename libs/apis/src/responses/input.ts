@@ -1,4 +1,4 @@
-import { invalidRequest } from '#core';
+import { invalidRequest, withField } from '#core';
 import { Place } from '../bridge/place.js';
 import type { Transcript } from '../bridge/transcript.js';
 import { chatPart } from './content.js';
@@ -29,7 +29,7 @@ export function inputItems(request: Place, fixes: Set<string>): Place[] {
     if (item.has('type')) return item;
     fixes.add('untyped_item');
     const isReference = item.has('id') && !item.has('role') && !item.has('content');
-    return new Place({ ...item.fields, type: isReference ? 'item_reference' : 'message' }, item.path);
+    return new Place(withField(item.fields, 'type', isReference ? 'item_reference' : 'message'), item.path);
   });
 }
 

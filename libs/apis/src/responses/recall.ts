@@ -1,4 +1,4 @@
-import { type Fields, GatewayError } from '#core';
+import { type Fields, GatewayError, withField } from '#core';
 import { Place } from '../bridge/place.js';
 import type { Archive, StoredTurn } from './archive.js';
 import { itemId, responseIdOf } from './ids.js';
@@ -43,7 +43,7 @@ export async function resolveReferences(
 
 /** Input as it is stored: every item has an id of its own, by which it can be listed and cited. */
 export function withIds(items: Place[], stem: string): Fields[] {
-  return items.map(({ fields }, at) => ({ ...fields, id: itemId('in', stem, at) }));
+  return items.map(({ fields }, at) => withField(fields, 'id', itemId('in', stem, at)));
 }
 
 function isReference(item: Place): boolean {

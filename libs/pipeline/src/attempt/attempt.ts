@@ -1,4 +1,4 @@
-import { asksForLogprobs, type GatewayError, type Originals, type Usage } from '#core';
+import { asksForLogprobs, encodeJson, type GatewayError, type Originals, type Usage } from '#core';
 import type { Fault, Verdict } from '#repair';
 import type { Endpoint, LeaseResult, Upstream } from '#routing';
 import type { AttemptReason } from '#telemetry';
@@ -11,7 +11,6 @@ import type { Delivery } from '../delivery/delivery.js';
 import type { Prepared } from '../prepare/prepare.js';
 import { BackendCall, type CallEnd } from './backend-call.js';
 import { type Choice, mendedChoice, verbatimChoice } from './choice.js';
-import { encodeJson } from './encode-json.js';
 import { failureOf, interpretError } from './failures.js';
 import { Gate } from './gate.js';
 

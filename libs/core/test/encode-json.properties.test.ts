@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseBody } from '#apis';
-import { LONG_STRING } from '#core';
-import { encodeJson } from '../src/attempt/encode-json.js';
+import { encodeJson } from '../src/encode-json.js';
+import { LONG_STRING, Originals } from '../src/long-strings.js';
 
 const data = fc.anything({ stringUnit: 'binary', maxDepth: 4 });
 
@@ -24,21 +23,24 @@ test('other work runs while a large value is encoded', async () => {
 
 /** Python writes `ø` as an escape and JavaScript does not, which shows whose bytes were sent. */
 const asPython = (value: unknown) => JSON.stringify(value).replaceAll('ø', '\\u00f8');
-const received = (value: unknown) => parseBody(Buffer.from(asPython(value)), { depth: 8, values: 100 });
+function originalsOf(texts: string[]) {
+  const originals = new Originals();
+  for (const text of texts) originals.add(text, Buffer.from(asPython(text)));
+  return originals;
+}
 const long = (char: string) => `ø${char.repeat(LONG_STRING)}`;
 
 test('long strings that did not change are sent as the bytes they came as, at each attempt', async () => {
   const request = { messages: [{ content: long('a') }, { content: long('b') }, { content: long('a') }] };
-  const { fields, originals } = await received(request);
-  const attempts = [await encodeJson(fields, originals), await encodeJson(fields, originals)];
+  const originals = originalsOf(request.messages.map(({ content }) => content));
+  const attempts = [await encodeJson(request, originals), await encodeJson(request, originals)];
   expect(attempts.map(String)).toEqual([asPython(request), asPython(request)]);
 });
 
 test('long strings that were changed, moved, dropped or repeated are sent as they now are', async () => {
   const texts = fc.array(fc.constantFrom('a', 'b', 'c', 'dd').map(long), { maxLength: 5 });
   const property = fc.asyncProperty(texts, texts, async (given, sent) => {
-    const { originals } = await received({ given });
-    expect(JSON.parse(String(await encodeJson(sent, originals)))).toEqual(sent);
+    expect(JSON.parse(String(await encodeJson(sent, originalsOf(given))))).toEqual(sent);
   });
   await fc.assert(property);
 });

@@ -1,5 +1,8 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { isFields, LONG_STRING, type Originals, Turn, writeJson } from '#core';
+import { isFields } from './fields.js';
+import { writeJson } from './long-integers.js';
+import { LONG_STRING, type Originals } from './long-strings.js';
+import { Turn } from './turn.js';
 
 /** A string of this length stays out of V8's large-object space, where each one costs system calls. */
 const PIECE_CHARS = 32 * 1024;
@@ -10,7 +13,7 @@ const CHARS_PER_VALUE = 8;
 type Piece = string | { long: string };
 
 /**
- * Plain data as JSON, written in pieces, so that other streams run on while a large request is encoded. A long string
+ * Plain data as JSON, written in pieces, so that other streams run on while a large value is encoded. A long string
  * that is among the `originals` is not encoded again.
  */
 export async function encodeJson(value: unknown, originals?: Originals, pieceChars = PIECE_CHARS): Promise<Buffer> {
