@@ -1,13 +1,12 @@
 // How long one request at the limits keeps all others waiting: `npm run bench:stalls [-- pattern]`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client } from 'undici';
 import { percentile } from './load.mjs';
 import { startBackend, startTelltale } from './subjects.mjs';
 import { sourceFile } from './texts.mjs';
 
 const BYTES = 32 * 2 ** 20 - 1000;
 const VALUES = 300_000 - 100;
-const RUNS = 3;
+const RUNS = 5;
 
 const text = (bytes) => sourceFile(bytes * 0.85, 0);
 const asks = (content) => [{ role: 'user', content }];
@@ -16,6 +15,7 @@ const turns = () =>
   Array.from({ length: VALUES / 3 }, (_, at) => ({ role: at % 2 ? 'assistant' : 'user', content: 'a' }));
 
 const CASES = {
+  'a prompt of 200 KB': () => ['chat/completions', { messages: asks(text(2e5)) }],
   'a prompt of 4 MB, about a million tokens': () => ['chat/completions', { messages: asks(text(4e6)) }],
   'the same over raw harmony': () => ['chat/completions', { model: 'gpt-oss', messages: asks(text(4e6)) }],
   'an image of 32 MiB': () => ['chat/completions', { messages: asks(image(BYTES)) }],
@@ -34,33 +34,29 @@ const CASES = {
 };
 
 const gateway = await startTelltale(await startBackend(), { needsHarmony: true });
-const [sender, watcher] = [new Client(gateway.origin), new Client(gateway.origin)];
 
-/** The longest that a probe waited for the gateway's event loop while the request was served. */
-async function longestWait(path, body) {
-  let status = 0;
-  let longest = 0;
-  const served = sender.request({ method: 'POST', path: `/v1/${path}`, body }).then(async (reply) => {
-    await reply.body.dump();
-    status = reply.statusCode;
-  });
-  while (!status) {
-    const sent = performance.now();
-    await (await watcher.request({ method: 'GET', path: '/healthz' })).body.dump();
-    longest = Math.max(longest, performance.now() - sent);
-    await Promise.race([served, sleep(2)]);
-  }
-  return { status, longest };
+/** The longest delay of the gateway's event loop since the last call. It is sampled every 50 ms, which it includes. */
+async function longestDelay() {
+  const metrics = await (await fetch(`${gateway.origin}/metrics`)).text();
+  return Number(/^nodejs_eventloop_lag_max_seconds (.+)/m.exec(metrics)[1]) * 1000;
 }
 
-console.log('| Request | Status | Longest wait of others, ms |\n| --- | --: | --: |');
+async function serve(path, body) {
+  await longestDelay();
+  await sleep(100);
+  const reply = await fetch(`${gateway.origin}/v1/${path}`, { method: 'POST', body });
+  await reply.arrayBuffer();
+  await sleep(100);
+  return { status: reply.status, longest: await longestDelay() };
+}
+
+console.log('| Request | Status | Longest event-loop delay, ms |\n| --- | --: | --: |');
 for (const [title, make] of Object.entries(CASES).filter(([title]) => title.match(process.argv[2] ?? ''))) {
   const runs = [];
   for (let run = 0; run < RUNS; run++) {
     const [path, request] = make();
-    runs.push(await longestWait(path, Buffer.from(JSON.stringify({ model: 'qwen3', ...request }))));
+    runs.push(await serve(path, Buffer.from(JSON.stringify({ model: 'qwen3', ...request }))));
   }
   const waits = runs.map(({ longest }) => longest);
   console.log(`| ${title} | ${runs[0].status} | ${percentile(waits, 0.5).toFixed(0)} |`);
 }
-await Promise.all([sender.close(), watcher.close()]);

@@ -1,3 +1,4 @@
+import { setImmediate as otherWork } from 'node:timers/promises';
 import { type Fields, GatewayError } from '#core';
 import type { Documents } from '#store';
 import type { ClientApi, Conversation, DecodeContext } from '../api.js';
@@ -15,6 +16,9 @@ import { newResponse } from './resource.js';
 import { Seal } from './seal.js';
 import { ResponsesShape } from './shape.js';
 import { Toolbox } from './toolbox.js';
+
+/** From here on, each pass over a conversation takes milliseconds, and other streams get a turn in between. */
+const MANY_ITEMS = 2000;
 
 export interface ResponsesOptions {
   documents: Documents;
@@ -44,7 +48,10 @@ export class ResponsesApi implements ClientApi {
 
     const aids = { toolbox: new Toolbox(fixes), seal: new Seal(settings.secret), fixes };
     const recalled = chain.flatMap(itemsOf).map((item) => new Place(item, 'previous_response_id'));
-    const body = chatBody(request, [...recalled, ...items], aids);
+    const conversation = [...recalled, ...items];
+    if (conversation.length > MANY_ITEMS) await otherWork();
+    const body = chatBody(request, conversation, aids);
+    if (conversation.length > MANY_ITEMS) await otherWork();
 
     const store = settings.store && fields['store'] !== false;
     const earlier = chain.map(({ response }) => response.id);
