@@ -1,38 +1,46 @@
 import { load, percentile } from './load.mjs';
 import { WORK } from './work.mjs';
 
-const ROUNDS = 9;
-/** A heap that sat idle has shrunk, so each round has a run-up. */
-const SECONDS = { warmUp: 15, runUp: 0.5, round: 2, latency: 4 };
+const ROUNDS = 7;
+const SECONDS = { warmUp: 12, round: 2, latency: 3 };
 
 /**
- * Runs each trial, a `subject` with its `work`, in turns, so that a slow minute on the machine falls on them all.
- * Returns the trials with their figures. `direct` is the trial without a gateway.
+ * Measures each trial, a `subject` with its `work`, in turns with the pipe's, so that a slow moment on the machine falls
+ * on both. One is finished before the next begins, since V8 discards the heap and code of a process that sits idle.
+ * Returns the pipe's trial and the others, with their figures. `direct` is the trial without a gateway.
  */
-export async function measure(trials, direct) {
-  const rounds = new Map(trials.map((trial) => [trial, []]));
-  for (const trial of trials) await warmUp(trial);
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const trial of trials) rounds.get(trial).push(await underLoad(trial));
-  }
-
+export async function measure([pipe, ...trials], direct) {
+  await warmUp(pipe);
   const least = await latencyOf(direct);
+  const figuresOf = async (trial, rounds) => {
+    const { p50, p99 } = await latencyOf(trial);
+    return { ...trial, ...medians(rounds), p50: p50 - least.p50, p99: p99 - least.p99 };
+  };
+
+  const pipeRounds = [];
   const measured = [];
   for (const trial of trials) {
-    const { p50, p99 } = await latencyOf(trial);
-    measured.push({ ...trial, ...medians(rounds.get(trial)), p50: p50 - least.p50, p99: p99 - least.p99 });
+    await warmUp(trial);
+    await underLoad(pipe);
+    const rounds = [];
+    while (rounds.length < ROUNDS) {
+      const round = await underLoad(trial);
+      const yardstick = await underLoad(pipe);
+      rounds.push({ ...round, ratio: round.cpuMs / yardstick.cpuMs });
+      pipeRounds.push({ ...yardstick, ratio: 1 });
+    }
+    measured.push(await figuresOf(trial, rounds));
   }
-  return measured;
+  return [await figuresOf(pipe, pipeRounds), ...measured];
 }
 
 /** Code is compiled once it has run thousands of times, which for slow work would take minutes: quick work goes first. */
 async function warmUp({ subject, work }) {
   await load(subject, WORK.small, SECONDS.warmUp);
-  await load(subject, work, SECONDS.warmUp, work.connections * 3);
+  await load(subject, work, SECONDS.warmUp, work.connections * 2);
 }
 
 async function underLoad({ subject, work }) {
-  await load(subject, work, SECONDS.runUp);
   const before = subject.cpuMs;
   const { latencies, seconds } = await load(subject, work, SECONDS.round);
   return {

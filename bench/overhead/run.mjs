@@ -28,7 +28,7 @@ const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const panels = {};
 for (const [, work] of chosen) {
   const measured = await measure(await trialsOf(work), { subject: backend, work });
-  const ratios = Object.fromEntries(measured.map(({ name, cpuMs }) => [name, cpuMs / measured[0].cpuMs]));
+  const ratios = Object.fromEntries(measured.map(({ name, ratio }) => [name, ratio]));
 
   row(work.title, 'CPU, ms', 'Of the pipe', 'Added p50, ms', 'Added p99, ms', 'Per second', 'MiB');
   row('---', ...Array(6).fill('--:'));
