@@ -8,8 +8,6 @@ const PAGES = ['.', 'docs'].flatMap((folder) =>
     .map((name) => join(folder, name)),
 );
 
-const NOT_YET_WRITTEN = ['docs/benchmark.md'];
-
 const proseOf = (page: string) => readFileSync(page, 'utf8').replace(/^```.*?^```/gms, '');
 
 /** As GitHub makes them from headings. */
@@ -26,7 +24,6 @@ function anchorsOf(page: string): string[] {
 function leadsSomewhere(page: string, link: string): boolean {
   const [path, anchor] = link.split('#');
   const target = path ? join(dirname(page), path) : page;
-  if (NOT_YET_WRITTEN.includes(target)) return true;
   return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor));
 }
 
