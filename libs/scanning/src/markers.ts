@@ -21,9 +21,9 @@ export class Markers {
 
   private constructor(literals: string[]) {
     this.all = [...new Set(literals)].sort((a, b) => b.length - a.length);
-    this.pattern = new RegExp(this.all.map(escape).join('|') || '(?!)', 'g');
+    this.pattern = new RegExp(anyOf(this.all), 'g');
     this.initials = new Set(this.all.map((marker) => marker.charAt(0)));
-    this.anyInitial = new RegExp([...this.initials].map(escape).join('|') || '(?!)');
+    this.anyInitial = new RegExp(anyOf([...this.initials]));
     for (const marker of this.all) {
       for (let length = 1; length < marker.length; length++) this.prefixes.add(marker.slice(0, length));
     }
@@ -46,4 +46,9 @@ export class Markers {
     }
     return text.length;
   }
+}
+
+/** A pattern for any of the literals, which matches nothing if there are none. */
+function anyOf(literals: readonly string[]): string {
+  return literals.map(escape).join('|') || '(?!)';
 }
