@@ -1,4 +1,4 @@
-// V8's garbage collector, fitted to a gateway. docs/benchmark.md has what each setting is worth.
+// V8's garbage collector, fitted to a gateway. The measurements are in docs/benchmark.md.
 import type { Server } from 'node:net';
 import { setFlagsFromString } from 'node:v8';
 
