@@ -15,7 +15,7 @@ export function allowsModel(patterns: readonly string[], names: readonly string[
   return patterns.length === 0 || patterns.some((pattern) => names.some((name) => matches(pattern, name)));
 }
 
-/** Not a regular expression, which a long name could keep busy. */
+/** A key's pattern may have several `*`, and each may stand for nothing. A regular expression could be kept busy. */
 function matches(pattern: string, name: string): boolean {
   const [first = '', ...rest] = pattern.split('*');
   const last = rest.pop();

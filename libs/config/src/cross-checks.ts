@@ -1,4 +1,4 @@
-import type { Adapter } from '#core';
+import { type Adapter, wildPart } from '#core';
 import { BUILT_IN_FAMILY_NAMES, Families } from '#families';
 import type { Loading } from './loading.js';
 import { deploymentName, type ModelSettings } from './settings/index.js';
@@ -37,11 +37,6 @@ function refuseRepeats({ problems }: Loading, named: Named[], thing: string, adv
   }
 }
 
-function matchesWildcard(pattern: string, name: string): boolean {
-  const [start = '', end] = pattern.split('*');
-  return end !== undefined && name.startsWith(start) && name.slice(start.length).endsWith(end);
-}
-
 export class ServedNames {
   private readonly exact: Set<string>;
   private readonly wildcards: string[];
@@ -52,7 +47,7 @@ export class ServedNames {
   }
 
   has(name: string): boolean {
-    return this.exact.has(name) || this.wildcards.some((pattern) => matchesWildcard(pattern, name));
+    return this.exact.has(name) || this.wildcards.some((pattern) => wildPart(pattern, name));
   }
 }
 
@@ -63,7 +58,10 @@ function checkFallbacks({ problems, placeOf }: Loading, model: ModelSettings, se
       if (!name) return;
       if (name.includes('*')) refuse('expected a name that a client could ask for, with no *.');
       else if (name === model.name || model.aliases.includes(name)) refuse('a model cannot fall back to itself.');
-      else if (!served.has(name)) refuse(noSuch('model', name, served.all));
+      else if (served.has(name)) return;
+      else if (served.all.some((pattern) => pattern.replace('*', '') === name)) {
+        problems.warn(placeOf(model, list, at), 'this is never used, since a * stands for at least one character.');
+      } else refuse(noSuch('model', name, served.all));
     });
   }
 }

@@ -101,6 +101,12 @@ models:
     expect([...config.templates]).toEqual([[`${config.folder}/t/q.jinja`, '{{ messages }}']]);
   });
 
+  it('warns of a fallback that leaves nothing for the * of a wildcard', async () => {
+    const other = '  - { name: "qwen*", deployments: [{ url: "http://b" }] }';
+    const { warnings } = await load(withModel('fallbacks: [qwen]') + other);
+    expect(warnings).toEqual([expect.stringContaining('fallbacks[0]: this is never used')]);
+  });
+
   it('lets a fallback be an alias or match a wildcard', async () => {
     const others = '  - { name: "any/*", aliases: [small], deployments: [{ url: "http://b", model: "*" }] }';
     expect((await model(withModel('fallbacks: [small, any/one]') + others)).fallbacks).toEqual(['small', 'any/one']);

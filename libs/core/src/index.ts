@@ -15,3 +15,4 @@ export * from './request.js';
 export * from './rules.js';
 export * from './turn.js';
 export * from './urls.js';
+export * from './wildcard.js';

@@ -1,5 +1,5 @@
 import { type Config, type DeploymentSettings, deploymentName, type ModelSettings } from '#config';
-import { GatewayError, SetupError } from '#core';
+import { GatewayError, SetupError, wildPart } from '#core';
 import { Catalog } from '#pipeline';
 import { checkAdapter, checkFamily, checkPrompt, checkReachable, checkServedName } from './checks.js';
 import { listModels } from './listing.js';
@@ -111,7 +111,5 @@ async function examine(config: Config, one: Case, timeout: number, run: Run): Pr
 
 /** What the `*` stands for in the first name that fits the pattern. */
 function firstMatch(pattern: string, names: string[]): string | undefined {
-  const [prefix = '', suffix = ''] = pattern.split('*');
-  const name = names.find((one) => one.startsWith(prefix) && one.slice(prefix.length + 1).endsWith(suffix));
-  return name?.slice(prefix.length, name.length - suffix.length);
+  return names.map((name) => wildPart(pattern, name)).find(Boolean);
 }

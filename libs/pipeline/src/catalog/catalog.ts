@@ -1,5 +1,5 @@
 import type { Config, ModelSettings } from '#config';
-import { type Caller, GatewayError, type RequestBody, SetupError, someOf } from '#core';
+import { type Caller, GatewayError, type RequestBody, SetupError, someOf, wildPart } from '#core';
 import { Families } from '#families';
 import { Pool, RetryBudget } from '#routing';
 import type { Logger } from '#telemetry';
@@ -26,7 +26,7 @@ export interface Target {
 export class Catalog {
   readonly models: readonly Model[];
   private readonly exact = new Map<string, Model>();
-  private readonly wildcards: { prefix: string; suffix: string; model: Model }[] = [];
+  private readonly wildcards: { pattern: string; model: Model }[] = [];
 
   constructor(
     readonly config: Config,
@@ -40,12 +40,11 @@ export class Catalog {
     );
     for (const model of this.models) {
       for (const name of namesOf(model)) {
-        const [prefix = '', suffix] = name.split('*');
-        if (suffix === undefined) this.exact.set(name, model);
-        else this.wildcards.push({ prefix, suffix, model });
+        if (name.includes('*')) this.wildcards.push({ pattern: name, model });
+        else this.exact.set(name, model);
       }
     }
-    this.wildcards.sort((a, b) => b.prefix.length + b.suffix.length - a.prefix.length - a.suffix.length);
+    this.wildcards.sort((a, b) => b.pattern.length - a.pattern.length);
   }
 
   modelsFor(caller: Caller): Model[] {
@@ -86,14 +85,14 @@ export class Catalog {
 
   /** An exact name wins, then the longest wildcard. */
   find(name: string): Target | undefined {
-    const model = this.exact.get(name);
-    if (model) return { model, wild: model.settings.name.includes('*') ? name : '' };
+    const named = this.exact.get(name);
+    if (named) return { model: named, wild: named.settings.name.includes('*') ? name : '' };
     if (name.length > MAX_NAME_CHARS) return undefined;
-    const match = this.wildcards.find(
-      ({ prefix, suffix }) =>
-        name.length > prefix.length + suffix.length && name.startsWith(prefix) && name.endsWith(suffix),
-    );
-    return match && { model: match.model, wild: name.slice(match.prefix.length, name.length - match.suffix.length) };
+    for (const { pattern, model } of this.wildcards) {
+      const wild = wildPart(pattern, name);
+      if (wild) return { model, wild };
+    }
+    return undefined;
   }
 
   close(): void {

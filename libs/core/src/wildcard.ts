@@ -1,0 +1,7 @@
+/** What the one `*` of a model's name stands for in a name that fits it: never nothing. */
+export function wildPart(pattern: string, name: string): string | undefined {
+  const [prefix = '', suffix] = pattern.split('*');
+  if (suffix === undefined || name.length <= prefix.length + suffix.length) return undefined;
+  const fits = name.startsWith(prefix) && name.endsWith(suffix);
+  return fits ? name.slice(prefix.length, name.length - suffix.length) : undefined;
+}
