@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ask, gist } from '../support/ask.js';
 import { TestGateway } from '../support/gateway.js';
 import { MANNERS, messages } from '../support/samples.js';
@@ -9,17 +9,19 @@ import { MANNERS, messages } from '../support/samples.js';
 /** A gateway before a bare server that answers every request with exactly these bytes. */
 async function behind(body, { status = 200, headers = {}, transport } = {}) {
   const received = [];
+  const listings = [];
   const server = createServer((request, response) => {
     void request.toArray().then((pieces) => {
       const text = Buffer.concat(pieces).toString();
       if (request.method === 'POST') received.push({ text, headers: request.headers });
+      else listings.push(request.headers);
       response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(body);
     });
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close());
   const deployments = [{ url: `http://127.0.0.1:${server.address().port}/v1`, transport }];
-  return { received, gateway: await TestGateway.start({ models: [{ name: 'm', deployments }] }) };
+  return { received, listings, gateway: await TestGateway.start({ models: [{ name: 'm', deployments }] }) };
 }
 
 const reply = (message, finish = 'stop') => JSON.stringify({ choices: [{ message, finish_reason: finish }] });
@@ -112,6 +114,26 @@ test('an overflow that a stream reports as a server error is known as one, and n
 
   expect(await ask(gateway, { stream: true })).toMatchObject({ status: 400, code: 'context_length_exceeded' });
   expect(received).toHaveLength(1);
+});
+
+test.each([
+  { detail: [{ msg: 'Field required', input: { content: 'How big is your context window?' } }] },
+  { message: "[{'msg': 'Field required', 'input': {'content': 'How big is your context window?'}}]" },
+  { message: "Field required [type=missing, input_value='How big is your context window?']" },
+])('a refusal that quotes a prompt about context is no overflow: %j', async (error) => {
+  const { gateway } = await behind(JSON.stringify(error), { status: 422 });
+  expect(await ask(gateway)).toMatchObject({ status: 422, code: 'backend_refused' });
+});
+
+test("the model list is asked for with none of the OpenAI SDK's settings from the environment", async () => {
+  vi.stubEnv('OPENAI_CUSTOM_HEADERS', 'x-secret: planted');
+  vi.stubEnv('OPENAI_API_KEY', 'planted');
+  vi.stubEnv('OPENAI_ORG_ID', 'planted');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { listings } = await behind('{"data":[{"id":"m"}]}');
+
+  await expect.poll(() => listings.length).toBeGreaterThan(0);
+  expect(JSON.stringify(listings)).not.toContain('planted');
 });
 
 test('a request for logprobs goes over chat, the one transport that reads them', async () => {

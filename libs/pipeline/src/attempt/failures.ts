@@ -4,11 +4,15 @@ import { describeError } from '#telemetry';
 import type { Deployment } from '../catalog/deployment.js';
 import type { CallEnd } from './backend-call.js';
 
+/** Every server's words, since the `openai` adapter may stand before any of them. */
 const OVERFLOW_WORDS =
   /context[ _](?:length|size|window)|max(?:imum)?[ _](?:model|seq|sequence|input)[ _]len|max_num_tokens|(?:prompt|input) is too long/i;
+/** From here on a validation error quotes the request, which may itself speak of a context window. */
+const QUOTED_INPUT = /['"]input['"]:|input_value=/;
 
 export function isOverflow({ status, code, type, message }: BackendError): boolean {
-  return [400, 413, 422, 500].includes(status) && OVERFLOW_WORDS.test(`${code} ${type} ${message}`);
+  const [ownWords] = message.split(QUOTED_INPUT, 1);
+  return [400, 413, 422, 500].includes(status) && OVERFLOW_WORDS.test(`${code} ${type} ${ownWords}`);
 }
 
 /** A backend's error as its adapter reads it, with one code for an overflow, whatever words the server used. */

@@ -29,21 +29,26 @@ export class BackendServer implements Server {
   }
 
   private sdk(): Promise<OpenAI> {
-    const { api_key: key, headers } = this.address;
-    // Every option that the SDK would take from the environment is set, so that no OpenAI key reaches a backend.
+    const headers = headersFor(this.address);
     return (this.client ??= import('openai').then(
       ({ OpenAI }) =>
         new OpenAI({
           baseURL: this.root,
-          apiKey: key ?? 'none',
-          organization: null,
-          project: null,
-          defaultHeaders: { ...(!key && { authorization: null }), ...headers },
-          fetchOptions: { redirect: 'error' },
+          apiKey: 'unused',
+          // The SDK's own headers are left out, since it takes keys for them from the environment.
+          fetch: (url, request) => fetch(url, { ...request, headers, redirect: 'error' }),
           timeout: this.timeoutSeconds * 1000,
           maxRetries: 0,
           logLevel: 'off',
         }),
     ));
   }
+}
+
+export function headersFor({ api_key: key, headers }: Address): Record<string, string> {
+  return {
+    'content-type': 'application/json',
+    ...(key && { authorization: `Bearer ${key}` }),
+    ...Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
+  };
 }

@@ -5,7 +5,7 @@ import type { Families } from '#families';
 import type { Member } from '#routing';
 import { type Logger, type SafeText, vouch } from '#telemetry';
 import { ServedModel } from './served-model.js';
-import { BackendServer } from './backend-server.js';
+import { BackendServer, headersFor } from './backend-server.js';
 
 /** Behind a wildcard, clients choose the served names. */
 const MAX_SERVED_NAMES = 256;
@@ -42,11 +42,9 @@ export class Deployment implements Member {
     this.headers = {
       // The origin may be one of the host's addresses, and TLS takes the name from here.
       host: this.url.host,
-      'content-type': 'application/json',
       // Without it, a server or a proxy is free to compress its reply.
       'accept-encoding': 'identity',
-      ...(settings.api_key && { authorization: `Bearer ${settings.api_key}` }),
-      ...Object.fromEntries(Object.entries(settings.headers).map(([name, value]) => [name.toLowerCase(), value])),
+      ...headersFor(settings),
     };
   }
 
