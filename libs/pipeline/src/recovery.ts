@@ -64,6 +64,7 @@ export class Recovery {
     const { end, fault, prepared, options } = attempt;
     if (!attempt.failure || !attempt.isRepeatable) return undefined;
     if (end.kind === 'refused' && prepared.transport === 'raw' && NO_SUCH_ROUTE.includes(end.error.status)) {
+      // The model has not seen the request, so this is not one of `max_attempts`.
       options.served.noteRawRefused();
       return this.repeat('retry', { overChat: true });
     }

@@ -163,7 +163,7 @@ export class ModelSettings {
   )
   chat_template?: string;
 
-  @Setting(oneOf('repair', 'observe'), '`observe` reports the same findings, but changes and repeats nothing.')
+  @Setting(oneOf('repair', 'observe'), '`observe` reports the same findings, but changes no reply and repeats none.')
   mode: 'repair' | 'observe' = 'repair';
 
   @Setting(section(RecoverySettings), 'What to do about a reply with no usable answer.')
