@@ -8,11 +8,11 @@ const MAY_IMPORT = {
   telemetry: ['core'],
   config: ['core', 'families'],
   harmony: ['core', 'scanning'],
-  repair: ['core', 'scanning', 'harmony'],
+  repair: ['core', 'families', 'scanning', 'harmony'],
   transports: ['core', 'scanning', 'harmony'],
   apis: ['core', 'store'],
   access: ['core', 'config', 'store', 'telemetry'],
-  routing: ['core', 'config', 'families', 'telemetry'],
+  routing: ['core', 'config', 'telemetry'],
   pipeline: ['core', 'apis', 'config', 'families', 'harmony', 'repair', 'routing', 'telemetry', 'transports'],
   doctor: ['core', 'apis', 'config', 'pipeline', 'routing', 'telemetry'],
 };

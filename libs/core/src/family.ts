@@ -1,23 +1,5 @@
 import type { Fields } from './fields.js';
 
-/** The forms in which models write a tool call as text. */
-export const DIALECT_NAMES = [
-  'hermes',
-  'qwen-xml',
-  'seed',
-  'glm',
-  'deepseek-r1',
-  'deepseek-v3.1',
-  'deepseek-dsml',
-  'kimi',
-  'minimax',
-  'mistral',
-  'gemma',
-  'llama',
-  'harmony',
-] as const;
-export type DialectName = (typeof DIALECT_NAMES)[number];
-
 /** What a chat template demands of a conversation. */
 export const HISTORY_RULE_NAMES = [
   'developer_as_system',
@@ -52,7 +34,8 @@ export interface Family {
   efforts?: Record<string, string>;
   /** After which kind of last turn the prompt ends inside the reasoning block, when thinking is on. */
   prompt_opens_after: readonly LastTurn[];
-  dialects: readonly DialectName[];
+  /** The names of the forms in which it writes a tool call as text. */
+  dialects: readonly string[];
   end_tokens: readonly string[];
   history: readonly HistoryRuleName[];
   /** Its prompts and replies are harmony, so that the `raw` transport can serve it. */

@@ -1,3 +1,4 @@
+export * from './dialects.js';
 export * from './families.js';
 export { historyRules } from './history/index.js';
 export { wholeTurns } from './history/roles.js';

@@ -1,6 +1,7 @@
-import { DIALECT_NAMES, type Family } from '#core';
+import type { Family } from '#core';
+import { DIALECT_NAMES, type DialectName } from './dialects.js';
 
-type Row = Omit<Family, 'name'>;
+type Row = Omit<Family, 'name' | 'dialects'> & { dialects: readonly DialectName[] };
 
 const THINK = { opener: '<think>', closer: '</think>' };
 /** These share `<tool_call>`, and a model slips from one into another when a prompt shows it. */

@@ -1,6 +1,6 @@
 import type { Ending, ReplyEvent } from '#core';
+import { formsOf, wrappingOf } from '#families';
 import { isBlank, Markers, type Reading, type Tape } from '#scanning';
-import { formsOf, wrappingOf } from './calls/dialects.js';
 import { TextStage } from './text-stage.js';
 
 /** Drops markers that only white space follows. Anywhere else they are part of the answer. */

@@ -1,9 +1,10 @@
-import { DIALECT_NAMES, type Family, type Fields, HISTORY_RULE_NAMES, LAST_TURNS, THINKING_MODES } from '#core';
+import { type Family, type Fields, HISTORY_RULE_NAMES, LAST_TURNS, THINKING_MODES } from '#core';
+import { DIALECT_NAMES } from '#families';
 import { pattern } from '../schema/formats.js';
 import { anyFields, exactText, list, map, oneOf, section, text } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
 
-export class MarkerSettings {
+class MarkerSettings {
   @Required(exactText, 'What opens a reasoning block.')
   opener!: string;
 

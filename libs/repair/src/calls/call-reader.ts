@@ -1,7 +1,7 @@
 import type { DeclaredTools, ToolCall } from '#core';
+import { type CallForm, isMarker, startsOf } from '#families';
 import { Markers, type Reading, type Tape } from '#scanning';
 import { readBracedArguments, readKeywordArguments, readTaggedArguments } from './read-arguments.js';
-import { type CallForm, isMarker, startsOf } from './dialects.js';
 import { callInText, readEnvelopes, startsEnvelope } from './envelope.js';
 import { declaredName, MAX_NAME_CHARS, readName, startsDeclaredName } from './names.js';
 

@@ -1,7 +1,7 @@
 import type { DeclaredTools, Family, ToolCall } from '#core';
+import { formsOf, startsOf } from '#families';
 import { CodeTracker, Markers, type Reading, SPACE, Tape, type TextSink, TrailingSpace } from '#scanning';
 import { CallReader } from './call-reader.js';
-import { formsOf, startsOf } from './dialects.js';
 import { mendArguments } from './mend-arguments.js';
 
 /** Calls with no text between them. */

@@ -1,6 +1,6 @@
 import { fieldsOf } from '#core';
+import type { Tags } from '#families';
 import { Markers, type Reading, type Tape } from '#scanning';
-import type { Tags } from './dialects.js';
 import { literalJson, typedJson, typesOf } from './typed-value.js';
 
 // Each reader returns the arguments as JSON text, or `undefined` if they cannot be read.

@@ -1,4 +1,5 @@
-import type { DialectName, Family } from '#core';
+// The forms in which models write a tool call as text.
+import type { Family } from '#core';
 
 /** Arguments written as one tag each. */
 export interface Tags {
@@ -36,7 +37,7 @@ const DEEPSEEK = {
   closers: ['<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>'],
 } satisfies Partial<CallForm>;
 
-const DIALECTS: Record<DialectName, CallForm[]> = {
+const DIALECTS = {
   hermes: [
     { lead: ['<tool_call>'], arguments: 'envelope', closers: ['</tool_call>'] },
     { lead: ['<tool_call>', '```json'], arguments: 'envelope', closers: ['```', '</tool_call>'] },
@@ -124,7 +125,10 @@ const DIALECTS: Record<DialectName, CallForm[]> = {
       closers: ['<|call|>', '<|end|>'],
     },
   ],
-};
+} satisfies Record<string, CallForm[]>;
+
+export type DialectName = keyof typeof DIALECTS;
+export const DIALECT_NAMES = Object.keys(DIALECTS) as readonly DialectName[];
 
 /** A piece that no prose would hold, as against a word such as `json`. */
 export function isMarker(piece: string): boolean {
@@ -133,7 +137,8 @@ export function isMarker(piece: string): boolean {
 
 /** Any model that calls tools may write Hermes, since that is what fine-tunes and servers' stock templates teach. */
 export function formsOf({ dialects }: Family): CallForm[] {
-  return [...new Set(dialects.length > 0 ? ([...dialects, 'hermes'] as const) : [])].flatMap((name) => DIALECTS[name]);
+  const names = new Set(dialects.length > 0 ? [...dialects, 'hermes'] : []);
+  return [...names].flatMap((name): CallForm[] => DIALECTS[name as DialectName]);
 }
 
 /** The markers that open and close a call in this form. */
