@@ -78,7 +78,7 @@ export class Pipeline {
 
   /** Also for a request that was turned away before it got here. */
   record(record: RequestRecord): void {
-    this.telemetry.metrics.count(record);
+    this.telemetry.metrics.requests.count(record);
     logRequest(this.telemetry.logger, record);
     for (const watcher of this.watchers) watcher(record);
   }
@@ -104,7 +104,7 @@ export class Pipeline {
     const { catalog } = this;
     const { logger, metrics } = this.telemetry;
     for (const { settings, deployments } of catalog.models) {
-      metrics.announce(
+      metrics.requests.announce(
         settings.name,
         deployments.map(({ name, adapter }) => ({ deployment: name, adapter: adapter.name })),
       );
