@@ -2,6 +2,7 @@ import { BUILT_IN_ADAPTERS } from '#adapters';
 import { configFromObject } from '#config';
 import { startAllSimulators } from '#simulator';
 import { type Failure, FAILURES } from '../demo/failures.js';
+import { modelsFor, urlOf } from '../demo/models.js';
 import { type Reply, summarise } from '../demo/summary.js';
 import { startGateway } from '../gateway.js';
 import { paint, print } from './output.js';
@@ -10,11 +11,7 @@ import { closeOnSignal } from './signals.js';
 /** Shows each failure without the gateway and with it, and then keeps serving. */
 export async function demo({ port }: { port: number }): Promise<void> {
   const simulators = await startAllSimulators();
-  const urlOf = ({ server }: Failure): string => `${simulators.origin}/${server}/v1`;
-  const models = FAILURES.map((failure) => ({
-    name: failure.model,
-    deployments: [{ name: failure.server, adapter: failure.server, url: urlOf(failure), model: failure.served }],
-  }));
+  const models = modelsFor(FAILURES, simulators.origin);
   const gateway = await startGateway({
     load: () => configFromObject({ log: { level: 'error' }, models }, { adapters: BUILT_IN_ADAPTERS }),
     port,
@@ -24,7 +21,7 @@ export async function demo({ port }: { port: number }): Promise<void> {
   print('Five replies that a simulated server sends with HTTP 200.');
   for (const [at, failure] of FAILURES.entries()) {
     print('', paint('bold', `${at + 1}. ${failure.title}`));
-    show('red', 'The server sent', await ask(urlOf(failure), failure.served, failure));
+    show('red', 'The server sent', await ask(urlOf(failure, simulators.origin), failure.served, failure));
     show('green', 'Telltale delivers', await ask(`${gateway.origin}/v1`, failure.model, failure));
   }
 

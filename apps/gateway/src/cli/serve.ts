@@ -1,6 +1,6 @@
 import { watchConfig } from '#config';
 import { startGateway } from '../gateway.js';
-import { limitHeapWhenCrowded, tuneCollector } from './collector.js';
+import { limitHeapWhenCrowded, tuneCollector } from './heap.js';
 import type { AddressOptions, SourceOptions } from './options.js';
 import { closeOnSignal } from './signals.js';
 import { loadSource } from './source.js';

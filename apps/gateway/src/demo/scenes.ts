@@ -1,4 +1,3 @@
-import type { Fields } from '#core';
 import { type Failure, FAILURES, messages, QUESTION, withTool } from './failures.js';
 
 /** One request of the demo's traffic, and the simulated model that answers it. */
@@ -50,13 +49,4 @@ export const ROUND: readonly Scene[] = BAD.flatMap((bad, at) => [...goodBefore(a
 function goodBefore(fault: number): Scene[] {
   const start = (fault * GOOD_PER_BAD) % GOOD.length;
   return [...GOOD, ...GOOD].slice(start, start + GOOD_PER_BAD);
-}
-
-/** The `models` of a gateway that can serve the round. `origin` is that of `telltale simulate`. */
-export function demoModels(origin: string): Fields[] {
-  const distinct = new Map(ROUND.map((scene) => [scene.model, scene]));
-  return [...distinct.values()].map(({ model, server, served }) => ({
-    name: model,
-    deployments: [{ name: server, adapter: server, url: `${origin}/${server}/v1`, model: served }],
-  }));
 }

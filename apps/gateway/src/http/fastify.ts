@@ -36,6 +36,10 @@ export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
   applyLimits();
   config.onChange(applyLimits);
 
+  fastify.addHook('onRequest', (request, reply, done) => {
+    reply.header('x-request-id', request.id);
+    done();
+  });
   adapter.enableCors({
     delegator({ headers: { origin } }, done) {
       const allowed = config.settings.server.cors_origins;

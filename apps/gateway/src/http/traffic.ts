@@ -43,8 +43,7 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   }
 
   onModuleInit(): void {
-    this.host.httpAdapter.getInstance().addHook('onRequest', (request, reply, done) => {
-      reply.header('x-request-id', request.id);
+    this.host.httpAdapter.getInstance().addHook('onRequest', (_request, reply, done) => {
       if (!reply.raw.socket) closeWithConnection(reply.raw);
       if (this.isDraining) reply.header('connection', 'close');
       done();

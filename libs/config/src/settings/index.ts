@@ -7,6 +7,7 @@ import { LogSettings, ServerSettings, TracingSettings } from './server.js';
 import { RedisSettings, ResponsesSettings } from './state.js';
 
 export * from './auth.js';
+export * from './deployments.js';
 export * from './families.js';
 export * from './models.js';
 export * from './server.js';

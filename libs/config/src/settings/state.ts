@@ -2,7 +2,7 @@ import { hostAndPort, redisUrl, secret } from '../schema/formats.js';
 import { flag, lifetime, list, section, size, text, textThat } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
 
-export class SentinelSettings {
+class SentinelSettings {
   @Required(text, 'The name under which the sentinels know the master.')
   master!: string;
 

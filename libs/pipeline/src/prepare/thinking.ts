@@ -33,6 +33,7 @@ export function readSwitch(body: Fields, family: Family): Switch | undefined {
   const { thinking_on: onPatch, thinking_off: offPatch, thinking: mode } = family;
   if (mode !== 'always' && offPatch && contains(body, offPatch)) return { on: false, forwarded: true };
   if (onPatch && contains(body, onPatch)) return { on: true, forwarded: true };
+  // Some servers take the switch from here, and so their clients put it here.
   const flag = BOOLEANS.get(fieldsOf(body['metadata'])['enable_thinking']);
   if (flag !== undefined) return { on: flag, forwarded: true };
   const effort = body['reasoning_effort'];

@@ -3,7 +3,7 @@ import { Health } from './health.js';
 import type { Endpoint, Member } from './types.js';
 
 /** What is known of an endpoint. Pools share it across reloads, so that caps stay exact. */
-export class EndpointState {
+class EndpointState {
   inFlight = 0;
   /** Its claim on the next request, among endpoints that are equally busy. */
   credit = 0;
