@@ -72,7 +72,7 @@ export class ChoicesReader implements ReplyReader {
 export function unread(fields: Fields, read: ReadonlySet<string>): Fields | undefined {
   let rest: Fields | undefined;
   for (const key in fields) {
-    if (fields[key] !== null && !read.has(key) && key !== '__proto__') (rest ??= {})[key] = fields[key];
+    if (!read.has(key) && fields[key] !== null && key !== '__proto__') (rest ??= {})[key] = fields[key];
   }
   return rest;
 }

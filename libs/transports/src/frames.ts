@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { createParser } from 'eventsource-parser';
+import { createParser, type EventSourceParser } from 'eventsource-parser';
 import { type BackendError, type Fields, isFields, MAX_HELD_CHARS, parseJson } from '#core';
 import { errorIn } from './backend-error.js';
 
@@ -18,21 +18,57 @@ export interface BodyReader {
   end(): void;
 }
 
-interface TextReader {
-  feed(text: string): void;
-  end(): void;
-}
-
 /**
  * Cuts the body of a 200 into JSON frames: one for each event of a stream, or one for the whole. Its first character
  * tells which it is, since servers and proxies mislabel both.
  */
-export function readFrames(sink: FrameSink): BodyReader {
-  const decoder = new StringDecoder();
-  let reader: TextReader | undefined;
-  let isRecognised = false;
-  const take = (data: string, eventName?: string): void => {
-    isRecognised = true;
+export class FrameReader implements BodyReader {
+  private readonly decoder = new StringDecoder();
+  private events: EventSourceParser | undefined;
+  private whole = '';
+  private isRecognised = false;
+
+  constructor(private readonly sink: FrameSink) {}
+
+  feed(bytes: Buffer): void {
+    const text = this.decoder.write(bytes);
+    if (this.events) this.events.feed(text);
+    else if (this.whole) this.whole += text;
+    // A byte order mark is trimmed too.
+    else this.begin(text.trimStart());
+  }
+
+  end(): void {
+    if (this.whole) this.take(this.whole);
+    // A last event may lack its blank line.
+    this.events?.feed('\n\n');
+    if (this.isRecognised) return;
+    this.sink.unreadable(this.events ? 'neither a JSON object nor an event that holds one' : 'an empty body');
+  }
+
+  private begin(text: string): void {
+    if (text.startsWith('{')) this.whole = text;
+    else if (text) (this.events = this.eventParser()).feed(text);
+  }
+
+  private eventParser(): EventSourceParser {
+    return createParser({
+      maxBufferSize: MAX_HELD_CHARS,
+      onEvent: ({ data, event }) => {
+        if (data.startsWith('[DONE]')) this.sink.done();
+        else if (data !== '' && event !== 'ping') this.take(data, event);
+      },
+      onError: ({ type, field, value = '' }) => {
+        if (type === 'max-buffer-size-exceeded')
+          this.sink.unreadable(`an event of more than ${MAX_HELD_CHARS} characters`);
+        else if (field === 'error') this.take(value, 'error');
+      },
+    });
+  }
+
+  private take(data: string, eventName?: string): void {
+    const { sink } = this;
+    this.isRecognised = true;
     const frame = parseJson(data);
     if (!isFields(frame)) {
       return eventName === 'error'
@@ -42,42 +78,5 @@ export function readFrames(sink: FrameSink): BodyReader {
     const error = errorIn(frame, eventName);
     if (error) sink.error(error);
     else sink.frame(frame);
-  };
-  return {
-    feed(bytes) {
-      // A byte order mark is trimmed too.
-      const text = reader ? decoder.write(bytes) : decoder.write(bytes).trimStart();
-      if (text) (reader ??= text.startsWith('{') ? wholeReader(take) : eventReader(take, sink)).feed(text);
-    },
-    end() {
-      reader?.end();
-      if (!isRecognised) {
-        sink.unreadable(reader ? 'neither a JSON object nor an event that holds one' : 'an empty body');
-      }
-    },
-  };
-}
-
-function eventReader(take: (data: string, eventName?: string) => void, sink: FrameSink): TextReader {
-  const parser = createParser({
-    maxBufferSize: MAX_HELD_CHARS,
-    onEvent({ data, event }) {
-      if (data.startsWith('[DONE]')) sink.done();
-      else if (data !== '' && event !== 'ping') take(data, event);
-    },
-    onError({ type, field, value = '' }) {
-      if (type === 'max-buffer-size-exceeded') sink.unreadable(`an event of more than ${MAX_HELD_CHARS} characters`);
-      else if (field === 'error') take(value, 'error');
-    },
-  });
-  return {
-    feed: (text) => parser.feed(text),
-    // A last event may lack its blank line.
-    end: () => parser.feed('\n\n'),
-  };
-}
-
-function wholeReader(take: (data: string) => void): TextReader {
-  let whole = '';
-  return { feed: (text) => void (whole += text), end: () => take(whole) };
+  }
 }

@@ -1,6 +1,6 @@
 import { MAX_HELD_CHARS } from '#core';
 import { describe, expect, test } from 'vitest';
-import { readErrorReply, readFrames } from '../src/index.js';
+import { readErrorReply, FrameReader } from '../src/index.js';
 import { framesOf } from './support.js';
 
 const TEA = '{"tea":"茶🍮"}';
@@ -73,7 +73,7 @@ test.each([
 
 test('an event without end is given up at the limit', () => {
   const problems = [];
-  const reader = readFrames({ unreadable: (problem) => problems.push(problem) });
+  const reader = new FrameReader({ unreadable: (problem) => problems.push(problem) });
   reader.feed(Buffer.from(`data: ${'x'.repeat(MAX_HELD_CHARS)}`));
   expect(problems).toEqual([expect.stringContaining(`more than ${MAX_HELD_CHARS}`)]);
 });

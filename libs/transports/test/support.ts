@@ -1,4 +1,4 @@
-import { readFrames } from '../src/index.js';
+import { FrameReader } from '../src/index.js';
 
 const tool = (name) => ({ type: 'function', function: { name, parameters: { type: 'object' } } });
 
@@ -33,7 +33,7 @@ export function read(backendRequest, frames, { broken = false, ...options } = {}
 /** All that is found in the body of a 200, which arrives a byte at a time. */
 export function framesOf(body) {
   const found = [];
-  const reader = readFrames({
+  const reader = new FrameReader({
     frame: (frame) => found.push({ frame }),
     done: () => found.push('done'),
     error: (error) => found.push({ error }),

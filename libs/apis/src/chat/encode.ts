@@ -1,4 +1,4 @@
-import type { Fields, ReplyEvent, ToolCall } from '#core';
+import { type Fields, type ReplyEvent, type ToolCall, writeJson } from '#core';
 import { ChoiceStream, members } from '../choices/stream.js';
 import type { FoldedChoice } from '../choices/whole.js';
 
@@ -9,27 +9,29 @@ export class ChatStream extends ChoiceStream {
   private readonly calls: (number | undefined)[] = [];
 
   protected payload(event: ReplyEvent | undefined, choice: number, message: Fields | undefined): string {
-    const index = this.calls[choice] ?? 0;
-    if (event?.type === 'call') this.calls[choice] = index + 1;
-    return `"delta":{${(deltaOf(event, index) + members(message)).slice(1)}}`;
+    const delta = event ? this.deltaOf(event, choice) : '';
+    return `"delta":{${delta ? delta + members(message) : members(message).slice(1)}}`;
   }
-}
 
-function deltaOf(event: ReplyEvent | undefined, callIndex: number): string {
-  switch (event?.type) {
-    case 'text':
-      return `,"content":${JSON.stringify(event.text)}`;
-    case 'reasoning': {
-      // Clients differ in which name they read.
-      const text = JSON.stringify(event.text);
-      return `,"reasoning_content":${text},"reasoning":${text}`;
+  private deltaOf(event: ReplyEvent, choice: number): string {
+    switch (event.type) {
+      case 'text':
+        return `"content":${JSON.stringify(event.text)}`;
+      case 'reasoning': {
+        // Clients differ in which name they read.
+        const text = JSON.stringify(event.text);
+        return `"reasoning_content":${text},"reasoning":${text}`;
+      }
+      case 'refusal':
+        return `"refusal":${JSON.stringify(event.text)}`;
+      case 'call': {
+        const index = this.calls[choice] ?? 0;
+        this.calls[choice] = index + 1;
+        return `"tool_calls":[${writeJson({ index, ...wireCall(event.call) })}]`;
+      }
+      default:
+        return '';
     }
-    case 'refusal':
-      return members({ refusal: event.text });
-    case 'call':
-      return members({ tool_calls: [{ index: callIndex, ...wireCall(event.call) }] });
-    default:
-      return '';
   }
 }
 

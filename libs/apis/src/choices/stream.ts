@@ -5,20 +5,20 @@ import { SSE_COMMENT, SSE_DONE, sseEvent } from '../sse.js';
 import { Extras } from './extras.js';
 import { wireUsage } from './wire.js';
 
+const USUAL_CLOSING = closing();
+
 /** What chat and completions streams share: chunks of choices, a finishing chunk each, usage, `[DONE]`. */
 export abstract class ChoiceStream implements StreamEncoder {
   private readonly extras: (Extras | undefined)[] = [];
-  private readonly begun: boolean[] = [];
-  private readonly opening: string;
+  /** For each choice that has begun, its chunks' text up to their payload. */
+  private readonly openings: (string | undefined)[] = [];
   /** The members of a choice in a chunk that comes before all its others. */
   protected readonly greeting?: string;
 
   constructor(
     private readonly head: Fields,
     private readonly includeUsage: boolean,
-  ) {
-    this.opening = `data: ${JSON.stringify(head).slice(0, -1)}`;
-  }
+  ) {}
 
   /** The members of a choice that carry this event, as JSON text. With no event, those of a choice that adds nothing. */
   protected abstract payload(event: ReplyEvent | undefined, choice: number, message: Fields | undefined): string;
@@ -49,19 +49,25 @@ export abstract class ChoiceStream implements StreamEncoder {
 
   /** This runs for every token, so it joins ready-made text and builds no object. */
   private chunk(event: ReplyEvent | undefined, choice: number, reason?: string, report?: Report): string {
+    const opening = this.openings[choice];
+    if (!opening) return this.begin(choice) + this.chunk(event, choice, reason, report);
     const extras = this.extras[choice];
-    this.extras[choice] = undefined;
-    const payload = this.payload(event, choice, extras?.message);
-    const finish = reason ? JSON.stringify(reason) : 'null';
+    if (extras) this.extras[choice] = undefined;
+    const payload = this.payload(event, choice, extras?.message) + members(extras?.choice);
     const last = members(extras?.reply) + members(report && { telltale: report });
-    const greeting = this.begun[choice] || !this.greeting ? '' : this.frame(choice, this.greeting, 'null', '');
-    this.begun[choice] = true;
-    return greeting + this.frame(choice, payload + members(extras?.choice), finish, last);
+    return opening + payload + (reason || last ? closing(reason, last) : USUAL_CLOSING);
   }
 
-  private frame(choice: number, payload: string, finish: string, last: string): string {
-    return `${this.opening},"choices":[{"index":${choice},${payload},"finish_reason":${finish}}]${last}}\n\n`;
+  private begin(choice: number): string {
+    // `join` makes one piece of it, where `+` would leave V8 to gather the parts for every chunk.
+    const opening = ['data: ', JSON.stringify(this.head).slice(0, -1), `,"choices":[{"index":${choice},`].join('');
+    this.openings[choice] = opening;
+    return this.greeting ? opening + this.greeting + USUAL_CLOSING : '';
   }
+}
+
+function closing(reason?: string, last = ''): string {
+  return [',"finish_reason":', reason ? JSON.stringify(reason) : 'null', '}]', last, '}\n\n'].join('');
 }
 
 /** An object's members as JSON text, each led by a comma. */

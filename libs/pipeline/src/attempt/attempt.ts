@@ -1,5 +1,5 @@
 import { asksForLogprobs, encodeJson, type GatewayError, type Originals, type Usage } from '#core';
-import type { Fault, Verdict } from '#repair';
+import { type Fault, Inspection, Observation, type Verdict } from '#repair';
 import type { Endpoint, LeaseResult, Upstream } from '#routing';
 import type { AttemptReason } from '#telemetry';
 import type { ReplyReader } from '#transports';
@@ -10,7 +10,6 @@ import type { Client } from '../delivery/client.js';
 import type { Delivery } from '../delivery/delivery.js';
 import type { Prepared } from '../prepare/prepare.js';
 import { BackendCall, type CallEnd } from './backend-call.js';
-import { type Choice, mendedChoice, verbatimChoice } from './choice.js';
 import { failureOf, interpretError } from './failures.js';
 import { Gate } from './gate.js';
 
@@ -39,7 +38,7 @@ export class Attempt {
   readonly call: BackendCall;
   readonly reader: ReplyReader;
   readonly gate: Gate;
-  private readonly choices: Choice[] = [];
+  private readonly choices: Inspection[] = [];
   private readonly keepsLogprobs: boolean;
 
   constructor(
@@ -53,7 +52,7 @@ export class Attempt {
     this.reader = prepared.backendRequest.read((index) => this.openChoice(index), {
       choices: prepared.choices,
       stopField: adapter.stopField,
-      report: (finding) => this.choices[0]?.inspection.report(finding),
+      report: (finding) => this.choices[0]?.report(finding),
     });
     const timeouts = delivery.isLive ? context.model.timeouts : undefined;
     this.call = new BackendCall({ reader: this.reader, gate: this.gate, client, cancellation, timeouts });
@@ -107,10 +106,14 @@ export class Attempt {
     this.gate.release();
   }
 
-  private openChoice(index: number): Choice {
+  private openChoice(index: number): Inspection {
+    const {
+      gate,
+      prepared: { expectations, mending },
+    } = this;
     // Logprobs belong to the text as the model wrote it, so a reply that has them cannot be mended.
-    const open = this.options.observe || this.keepsLogprobs ? verbatimChoice : mendedChoice;
-    const choice = open(this.prepared, (event) => this.gate.push(event, index));
+    const Choice = this.options.observe || this.keepsLogprobs ? Observation : Inspection;
+    const choice = new Choice(expectations, mending, (event) => gate.push(event, index));
     this.choices.push(choice);
     return choice;
   }
@@ -120,7 +123,7 @@ export class Attempt {
     this.reader.end(broken);
     if (this.gate.committed) this.gate.release();
     this.gate.flush();
-    this.options.served.splitsReasoning ||= this.choices.some(({ inspection }) => inspection.serverSplits);
+    this.options.served.splitsReasoning ||= this.choices.some(({ serverSplits }) => serverSplits);
     this.verdicts = this.choices.map((choice) => choice.verdict());
     this.fault = faultOfReply(this.verdicts);
   }

@@ -1,23 +1,24 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { TimeoutSettings } from '#config';
 import { type BackendError, type Fields, MAX_HELD_CHARS } from '#core';
-import { type Post, readRetryAfter, type ReplyListener, type Transfer, type Upstream } from '#routing';
-import { type BodyReader, type FrameSink, readErrorReply, readFrames, type ReplyReader } from '#transports';
+import { type Post, type ReplyListener, type Transfer, type Upstream } from '#routing';
+import { type BodyReader, FrameReader, type FrameSink, type ReplyReader } from '#transports';
 import { type Cancellation, OUT_OF_TIME } from '../cancellation.js';
 import type { Client } from '../delivery/client.js';
+import { Silence } from '../silence.js';
 import { isOverflow } from './failures.js';
 import type { Gate } from './gate.js';
+import { readRefusal, type Refusal, unusable } from './refusal.js';
 
 /** The most that a server may send while nothing is passed on: in effect, the largest whole reply. */
 const MAX_UNDELIVERED_BYTES = 256 * 1024 * 1024;
-const MAX_ERROR_BYTES = 64 * 1024;
 /** After `[DONE]`, how long the connection is given to end by itself, so that it can be used again. */
 const CLOSING_MS = 1000;
 
 export type CallEnd =
   /** `broken` is a sentence that says what cut a 200 short. */
   | { kind: 'replied'; broken?: string }
-  | { kind: 'refused'; error: BackendError; retryAfter?: number }
+  | Refusal
   | { kind: 'unreachable'; error: Error; sent: boolean }
   | { kind: 'timeout' }
   | { kind: 'cancelled' };
@@ -37,7 +38,7 @@ export class BackendCall implements ReplyListener, FrameSink {
   firstTokenAt: number | undefined;
   private body: BodyReader | undefined;
   private transfer: Transfer | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private silence: Silence | undefined;
   private isPaused = false;
   private undeliveredBytes = 0;
   /** Settles what `run` returned. Absent once the call has ended. */
@@ -51,16 +52,17 @@ export class BackendCall implements ReplyListener, FrameSink {
       const { cancellation, timeouts } = this.options;
       this.pending = { resolve, reject };
       this.transfer = upstream.post(post, this);
-      if (timeouts) this.setTimer(timeouts.first_token * 1000);
+      if (timeouts) this.allowSilence(timeouts.first_token * 1000);
       cancellation.onCancel(() => this.onCancel());
     });
   }
 
   onStart(status: number, headers: IncomingHttpHeaders): void {
     this.status = status;
-    const problem = unusable(status, headers);
-    if (problem) return this.conclude({ kind: 'refused', error: { status, message: problem } });
-    this.body = status < 300 ? readFrames(this) : this.readRefusal(status, headers);
+    const error = unusable(status, headers);
+    if (error) this.conclude({ kind: 'refused', error });
+    else if (status < 300) this.body = new FrameReader(this);
+    else this.body = readRefusal(status, headers, (refusal) => this.conclude(refusal));
   }
 
   onData(bytes: Buffer): void {
@@ -95,15 +97,15 @@ export class BackendCall implements ReplyListener, FrameSink {
     const { reader, timeouts } = this.options;
     reader.read(frame);
     if (this.firstTokenAt !== undefined) {
-      this.timer?.refresh();
+      this.silence?.break();
     } else if (timeouts && reader.chars > 0) {
       this.firstTokenAt = performance.now();
-      this.setTimer(timeouts.idle * 1000);
+      this.allowSilence(timeouts.idle * 1000);
     }
   }
 
   done(): void {
-    this.setTimer(CLOSING_MS, () => this.conclude({ kind: 'replied' }));
+    this.allowSilence(CLOSING_MS, () => this.conclude({ kind: 'replied' }));
   }
 
   error(error: BackendError): void {
@@ -117,32 +119,19 @@ export class BackendCall implements ReplyListener, FrameSink {
     this.interrupt(`The server sent ${problem}.`);
   }
 
-  private readRefusal(status: number, headers: IncomingHttpHeaders): BodyReader {
-    const pieces: Buffer[] = [];
-    const end = (): void => {
-      const error = readErrorReply(status, Buffer.concat(pieces).toString());
-      this.conclude({ kind: 'refused', error, retryAfter: readRetryAfter(headers['retry-after']) });
-    };
-    const feed = (bytes: Buffer): void => {
-      pieces.push(bytes);
-      if (this.undeliveredBytes > MAX_ERROR_BYTES) end();
-    };
-    return { feed, end };
-  }
-
   /** The reply stops early. That is no loss once every choice has finished. */
   private interrupt(broken: string): void {
     if ((this.status ?? 0) >= 300) this.body?.end();
     else this.conclude({ kind: 'replied', broken: this.options.reader.finished ? undefined : broken });
   }
 
-  private setTimer(ms: number, onExpiry = (): void => this.onSilence(ms / 1000)): void {
-    clearTimeout(this.timer);
+  private allowSilence(ms: number, onExpiry = (): void => this.onSilence(ms / 1000)): void {
+    this.silence?.stopWatching();
     if (!this.pending) return;
-    this.timer = setTimeout(() => {
+    this.silence = new Silence(ms, () => {
       // While a slow client holds the reply up, the silence is not the server's.
       if (!this.isPaused) onExpiry();
-    }, ms);
+    });
   }
 
   private onSilence(seconds: number): void {
@@ -165,7 +154,7 @@ export class BackendCall implements ReplyListener, FrameSink {
     client.onCaughtUp(() => {
       this.isPaused = false;
       if (!this.pending) return;
-      this.timer?.refresh();
+      this.silence?.break();
       this.transfer?.resume();
     });
   }
@@ -180,18 +169,9 @@ export class BackendCall implements ReplyListener, FrameSink {
   }
 
   private conclude(end: CallEnd): void {
-    clearTimeout(this.timer);
+    this.silence?.stopWatching();
     this.transfer?.abort();
     this.pending?.resolve(end);
     this.pending = undefined;
   }
-}
-
-/** What keeps a reply from being read, whatever its body holds. */
-function unusable(status: number, { location, 'content-encoding': encoding }: IncomingHttpHeaders): string | undefined {
-  if (status >= 300 && status < 400 && location) {
-    return 'It redirects, and no redirect is followed. Give the deployment the url that it leads to.';
-  }
-  const isCompressed = /gzip|deflate|br|zstd/i.test(String(encoding));
-  return isCompressed ? 'Its reply is compressed, though it was asked not to be.' : undefined;
 }

@@ -19,13 +19,12 @@ export class Gate {
   }
 
   push(event: ReplyEvent, choice: number): void {
-    const waiting = (this.waiting[choice] ??= []);
-    if (event.type === 'extra' && !event.isAnswer) return addExtra(waiting, event);
+    if (event.type === 'extra' && !event.isAnswer) return addExtra((this.waiting[choice] ??= []), event);
     // Reasoning waits only behind an answer that waits, so that their order is kept.
     const mustWait = event.type === 'reasoning' ? this.holdsAnswer : !this.isLive;
     if (mustWait) {
       this.holdsAnswer = true;
-      waiting.push(event);
+      (this.waiting[choice] ??= []).push(event);
       return;
     }
     this.releaseChoice(choice);

@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import { type Fields, type GatewayError, type Report, writeJson } from '#core';
 
 /** How long a client that has stopped reading may keep the end of its reply waiting. */
@@ -19,7 +20,9 @@ export interface Client {
 }
 
 export class HttpClient implements Client {
-  private hasWritten = false;
+  started = false;
+  /** Set while chunks can go straight to it: the headers are sent, and Node holds nothing back. */
+  private socket: Socket | undefined;
 
   /** `headers` go on the reply, whatever it is. */
   constructor(
@@ -27,12 +30,8 @@ export class HttpClient implements Client {
     private readonly headers: OutgoingHttpHeaders,
   ) {}
 
-  get started(): boolean {
-    return this.response.headersSent;
-  }
-
   get isBehind(): boolean {
-    return this.response.writableNeedDrain;
+    return !this.socket && this.response.writableNeedDrain;
   }
 
   onCaughtUp(listener: () => void): void {
@@ -51,6 +50,7 @@ export class HttpClient implements Client {
   sendJson(body: Fields, report?: Report, error?: GatewayError): void {
     const bytes = Buffer.from(writeJson(body));
     const kinds = report && [...new Set(report.findings.map(({ kind }) => kind))].join(',');
+    this.started = true;
     this.response.writeHead(error?.status ?? 200, {
       'content-type': 'application/json',
       'content-length': bytes.length,
@@ -62,6 +62,7 @@ export class HttpClient implements Client {
   }
 
   startStream(): void {
+    this.started = true;
     this.response.writeHead(200, {
       'content-type': 'text/event-stream; charset=utf-8',
       'cache-control': 'no-cache',
@@ -72,14 +73,13 @@ export class HttpClient implements Client {
   }
 
   write(text: string): void {
-    const { response } = this;
-    const { socket } = response;
+    const { response, socket } = this;
     // Node makes four writes and a tick of each chunk. It is still left the headers, and a client that is behind.
-    if (this.hasWritten && response.chunkedEncoding && socket?.writable && socket.writableLength === 0) {
+    if (socket?.writable && socket.writableLength === 0) {
       socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`);
     } else {
-      response.write(text);
-      this.hasWritten = true;
+      const hasRoom = response.write(text);
+      this.socket = (hasRoom && response.chunkedEncoding && response.socket) || undefined;
     }
   }
 

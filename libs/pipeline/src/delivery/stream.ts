@@ -1,5 +1,6 @@
 import type { ClientApi, Closing, StreamEncoder } from '#apis';
 import type { GatewayError, ReplyEvent, Report } from '#core';
+import { Silence } from '../silence.js';
 import type { Client } from './client.js';
 import type { Delivery } from './delivery.js';
 
@@ -13,7 +14,7 @@ const escaped = (events: string): string =>
 export class StreamDelivery implements Delivery {
   readonly isLive = true;
   private unsent = '';
-  private readonly silence: NodeJS.Timeout;
+  private readonly silence: Silence;
 
   constructor(
     private readonly client: Client,
@@ -21,7 +22,7 @@ export class StreamDelivery implements Delivery {
     private readonly encoder: StreamEncoder,
     keepAliveSeconds: number,
   ) {
-    this.silence = setInterval(() => this.keepAlive(), keepAliveSeconds * 1000);
+    this.silence = new Silence(keepAliveSeconds * 1000, () => this.keepAlive());
   }
 
   push(event: ReplyEvent, choice: number): void {
@@ -33,18 +34,18 @@ export class StreamDelivery implements Delivery {
     if (this.unsent === '') return;
     this.client.write(escaped(this.unsent));
     this.unsent = '';
-    this.silence.refresh();
+    this.silence.break();
   }
 
   async finish(closing: Closing): Promise<void> {
-    clearInterval(this.silence);
+    this.silence.stopWatching();
     this.open();
     const ending = await this.encoder.finish(closing);
     this.client.end(escaped(this.unsent + ending));
   }
 
   fail(error: GatewayError, report?: Report): void {
-    clearInterval(this.silence);
+    this.silence.stopWatching();
     if (this.client.started) this.client.end(escaped(this.unsent + this.encoder.fail(error, report)));
     else this.client.sendJson(this.api.errorBody(error, report), report, error);
   }
