@@ -1,7 +1,8 @@
 import { load, percentile } from './load.mjs';
 import { WORK } from './work.mjs';
 
-const ROUNDS = 7;
+/** One turn can be off by a tenth, so a figure that is held against a limit gets more of them. */
+const ROUNDS = { judged: 21, other: 7 };
 const SECONDS = { warmUp: 12, round: 2, latency: 3 };
 
 /**
@@ -23,7 +24,7 @@ export async function measure([pipe, ...trials], direct) {
     await warmUp(trial);
     await underLoad(pipe);
     const rounds = [];
-    while (rounds.length < ROUNDS) {
+    while (rounds.length < (trial.isJudged ? ROUNDS.judged : ROUNDS.other)) {
       const round = await underLoad(trial);
       const yardstick = await underLoad(pipe);
       rounds.push({ ...round, ratio: round.cpuMs / yardstick.cpuMs });

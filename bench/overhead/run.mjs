@@ -16,7 +16,12 @@ const subjects = { Pipe: await startPipe(backend), Telltale: await startTelltale
 for (const [name, start] of options['no-peers'] ? [] : Object.entries(PEERS)) subjects[name] = await start(backend);
 
 async function trialsOf(work) {
-  const trials = Object.entries(subjects).map(([name, subject]) => ({ name, subject, work }));
+  const trials = Object.entries(subjects).map(([name, subject]) => ({
+    name,
+    subject,
+    work,
+    isJudged: name === 'Telltale',
+  }));
   for (const variant of work.variants) {
     const subject = await (variant.needsRedis ? startTelltaleWithRedis : startTelltale)(backend, variant);
     trials.push({ name: `Telltale, ${variant.title}`, subject, work: variant });
