@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { setImmediate as otherWork } from 'node:timers/promises';
 import {
+  Breather,
   cutLongStrings,
   type Fields,
   GatewayError,
@@ -10,7 +11,6 @@ import {
   readJson,
   restoreLongStrings,
   slicesOfString,
-  Turn,
 } from '#core';
 
 /** An object is copied a few times on its way, which takes seconds once it has a hundred thousand fields. */
@@ -35,30 +35,29 @@ export async function parseBody(bytes: Buffer, given: { depth: number; values: n
   if (bytes.length === 0) return { fields: {}, originals };
   if (!isUtf8(bytes)) throw malformed('is not UTF-8');
   const json = BYTE_ORDER_MARK.equals(bytes.subarray(0, 3)) ? bytes.subarray(3) : bytes;
-  const turn = new Turn();
+  const breather = new Breather();
 
-  const { outline, strings } = await cutLongStrings(json, turn);
+  const { outline, strings } = await cutLongStrings(json, breather);
   const limits = { fields: MAX_FIELDS, ...given };
   const passed = limitPassed(outline, limits);
   if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
-  if (turn.endsWith(outline.length)) await otherWork();
+  if (breather.isDueAfter(outline.length)) await otherWork();
 
   const fields = readPart(outline, json);
   if (!isFields(fields)) throw malformed('must be a JSON object');
-  if (turn.endsWith(outline.length)) await otherWork();
+  if (breather.isDueAfter(outline.length)) await otherWork();
 
   const texts: string[] = [];
   for (const string of strings) {
     let text = '';
     for (const slice of slicesOfString(string)) {
       text += readPart(slice, json, JSON.parse) as string;
-      if (turn.endsWith(slice.length)) await otherWork();
+      if (breather.isDueAfter(slice.length)) await otherWork();
     }
     originals.add(text, string);
     texts.push(text);
   }
-  if (texts.length > 0) restoreLongStrings(fields, texts);
-  return { fields, originals };
+  return { fields: texts.length > 0 ? restoreLongStrings(fields, texts) : fields, originals };
 }
 
 function readPart(part: string, whole: Buffer, read: (json: string) => unknown = readJson): unknown {

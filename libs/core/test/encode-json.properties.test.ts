@@ -1,14 +1,21 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeJson } from '../src/encode-json.js';
-import { LONG_STRING, Originals } from '../src/long-strings.js';
+import { encodeJson, LONG_STRING, Originals } from '../src/index.js';
 
-const data = fc.anything({ stringUnit: 'binary', maxDepth: 4 });
+const short = fc.string({ unit: 'binary' });
+const text = fc.oneof(
+  short,
+  short.map((unit) => unit.padEnd(LONG_STRING + 9, `${unit}"\\😀`)),
+);
+const key = fc.oneof(short, fc.constantFrom('__proto__', '2', '1'));
+const data = fc.anything({ key, values: [text, fc.double(), fc.constantFrom(true, null, undefined)], maxDepth: 4 });
 
-test('a value in pieces of any size reads as JSON.stringify wrote it', async () => {
+test('a value in pieces of any size reads as JSON.stringify wrote it, and is left as it was', async () => {
   const property = fc.asyncProperty(data, fc.integer({ min: 8, max: 80 }), async (value, pieceChars) => {
+    const json = JSON.stringify({ value });
     const encoded = await encodeJson({ value }, undefined, pieceChars);
-    expect(JSON.stringify(JSON.parse(encoded.toString()))).toBe(JSON.stringify({ value }));
+    expect(JSON.stringify(JSON.parse(encoded.toString()))).toBe(json);
+    expect(JSON.stringify({ value })).toBe(json);
   });
   await fc.assert(property);
 });

@@ -1,5 +1,6 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
+import { Breather } from '#core';
 
 /** A special token's id, or text. Text is only ever encoded as text, so a `<|end|>` in it stays inert. */
 export type Piece = number | string;
@@ -35,7 +36,7 @@ export function loadHarmonyTokenizer(): Promise<Encode> {
 export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> {
   const encode = await loadHarmonyTokenizer();
   const ids: number[] = [];
-  let work = 0;
+  const breather = new Breather(SLICE);
   for (const piece of pieces) {
     const known = typeof piece === 'number' ? [piece] : encoded.get(piece);
     if (known) {
@@ -44,10 +45,7 @@ export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> 
       const first = ids.length;
       for (const slice of slices(piece)) {
         ids.push(...encode(slice));
-        work += slice.length;
-        if (work < SLICE) continue;
-        work = 0;
-        await otherWork();
+        if (breather.isDueAfter(slice.length)) await otherWork();
       }
       encoded.set(piece, new Uint32Array(ids.slice(first)));
     }

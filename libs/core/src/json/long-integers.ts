@@ -1,7 +1,7 @@
 // JavaScript rounds an integer above 2^53, such as a seed or an id in a call's arguments, where the Python at either end
 // does not. `JSON.rawJSON` can take this file's place once Node 20 is left behind.
 import { randomUUID } from 'node:crypto';
-import { endOfString } from './json-limits.js';
+import { endOfString } from './limits.js';
 
 /** Leads an integer's digits while they pass through `JSON` as a string. It never leaves this file. */
 const MARK = randomUUID();

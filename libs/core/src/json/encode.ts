@@ -1,47 +1,53 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { isFields } from './fields.js';
+import { Breather } from '../breather.js';
+import { isFields } from '../fields.js';
 import { writeJson } from './long-integers.js';
-import { LONG_STRING, type Originals } from './long-strings.js';
-import { Turn } from './turn.js';
+import type { Originals } from './originals.js';
+import { aroundMarks, outlineOf } from './outline.js';
+import { SLICE } from './slices.js';
 
-/** A string of this length stays out of V8's large-object space, where each one costs system calls. */
-const PIECE_CHARS = 32 * 1024;
 /** About what a number, or the punctuation around a value, takes. */
 const CHARS_PER_VALUE = 8;
-
-/** JSON text, or a string that is too long to be written along with others. */
-type Piece = string | { long: string };
 
 /**
  * Plain data as JSON, written in pieces, so that other streams run on while a large value is encoded. A long string
  * that is among the `originals` is not encoded again.
  */
-export async function encodeJson(value: unknown, originals?: Originals, pieceChars = PIECE_CHARS): Promise<Buffer> {
+export async function encodeJson(value: unknown, originals?: Originals, pieceChars = SLICE): Promise<Buffer> {
   const written: Buffer[] = [];
-  const turn = new Turn();
-  for (const bytes of bytesOf(piecesOf(value, pieceChars), pieceChars, originals?.finder())) {
+  const breather = new Breather();
+  for (const bytes of bytesOf(value, pieceChars, originals)) {
     written.push(bytes);
-    if (turn.endsWith(bytes.length)) await otherWork();
+    if (breather.isDueAfter(bytes.length)) await otherWork();
   }
   return (written.length === 1 && written[0]) || Buffer.concat(written);
 }
 
-function* bytesOf(
-  pieces: Iterable<Piece>,
-  room: number,
-  originalOf?: (text: string) => Buffer | undefined,
-): Generator<Buffer> {
+function* bytesOf(value: unknown, room: number, originals: Originals | undefined): Generator<Buffer> {
+  const { outline, texts } = outlineOf(value);
+  const originalOf = originals?.finder();
+  let next = 0;
+  for (const json of joined(piecesOf(outline, room), room)) {
+    for (const [at, part] of aroundMarks(json).entries()) {
+      if (at > 0) {
+        const text = texts[next++] ?? '';
+        const original = originalOf?.(text);
+        if (original) yield original;
+        else for (const slice of joined(slicesOf(text, room), room)) yield Buffer.from(slice);
+      }
+      yield Buffer.from(part);
+    }
+  }
+}
+
+function* joined(pieces: Iterable<string>, room: number): Generator<string> {
   let text = '';
   for (const piece of pieces) {
-    if (typeof piece === 'string' && (text += piece).length < room) continue;
-    yield Buffer.from(text);
+    if ((text += piece).length < room) continue;
+    yield text;
     text = '';
-    if (typeof piece === 'string') continue;
-    const original = originalOf?.(piece.long);
-    if (original) yield original;
-    else yield* bytesOf(slicesOf(piece.long, room), room);
   }
-  yield Buffer.from(text);
+  yield text;
 }
 
 /** A surrogate pair that is cut becomes two escapes, which a parser joins again. */
@@ -51,11 +57,9 @@ function* slicesOf(text: string, room: number): Generator<string> {
   yield '"';
 }
 
-function* piecesOf(value: unknown, room: number): Generator<Piece> {
+function* piecesOf(value: unknown, room: number): Generator<string> {
   if (roomLeftBy(value, room) >= 0) {
     yield writeJson(value);
-  } else if (typeof value === 'string') {
-    yield { long: value };
   } else if (Array.isArray(value)) {
     yield '[';
     yield* itemsOf(value, room);
@@ -74,7 +78,7 @@ function* piecesOf(value: unknown, room: number): Generator<Piece> {
 }
 
 /** As many items to a piece as fit. */
-function* itemsOf(list: readonly unknown[], room: number): Generator<Piece> {
+function* itemsOf(list: readonly unknown[], room: number): Generator<string> {
   for (let start = 0, end = 0; start < list.length; start = end) {
     let left = room;
     while (end < list.length && (left = roomLeftBy(list[end], left)) >= 0) end++;
@@ -87,7 +91,7 @@ function* itemsOf(list: readonly unknown[], room: number): Generator<Piece> {
 /** An estimate, which gives up once it is below zero. */
 function roomLeftBy(value: unknown, room: number): number {
   let left = room - CHARS_PER_VALUE;
-  if (typeof value === 'string') return value.length < LONG_STRING ? left - value.length : -1;
+  if (typeof value === 'string') return left - value.length;
   if (Array.isArray(value)) {
     for (let at = 0; at < value.length && left >= 0; at++) left = roomLeftBy(value[at], left);
   } else if (isFields(value)) {
