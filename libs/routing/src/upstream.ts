@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { OnReadOpts, Socket } from 'node:net';
 import { Agent, type Dispatcher } from 'undici';
+import { connector } from './connector.js';
 
 export interface Post {
   origin: string;
@@ -20,14 +20,6 @@ export interface ReplyListener {
   onError(error: Error, sent: boolean): void;
 }
 
-/** Left to itself, Node allocates 64 KiB outside the heap for every token that it reads, and shrinks it again. */
-const THROUGH_ONE_BUFFER: OnReadOpts = {
-  buffer: Buffer.alloc(64 * 1024),
-  callback(this: Socket, length, buffer) {
-    return this.push(Buffer.from(buffer.subarray(0, length)));
-  },
-};
-
 /** Connections to the backends. They outlive a reload. */
 export class Upstream {
   private readonly agents = new Map<number, Agent>();
@@ -45,7 +37,7 @@ export class Upstream {
   private agent(connectTimeout: number): Agent {
     const known = this.agents.get(connectTimeout);
     if (known) return known;
-    const connect = { timeout: connectTimeout * 1000, onread: THROUGH_ONE_BUFFER };
+    const connect = connector({ timeout: connectTimeout * 1000 });
     const agent = new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 });
     this.agents.set(connectTimeout, agent);
     return agent;

@@ -1,9 +1,6 @@
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { openStore, type StoreOptions, type StoreState, StoreUnavailableError } from '#store';
+import { selfSigned } from '../../../test/support/certificate.js';
 import { RedisServer } from '../../../test/support/redis.js';
 
 const PATIENT = { timeout: 40_000 };
@@ -23,24 +20,13 @@ async function connect(redis: Omit<NonNullable<StoreOptions['redis']>, 'prefix'>
   return { store, states, roundTrip };
 }
 
-let folder: string;
-let certificate: string;
-beforeAll(() => {
-  folder = mkdtempSync(join(tmpdir(), 'telltale-tls-'));
-  certificate = join(folder, 'cert.pem');
-  const request = 'req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test';
-  execFileSync('openssl', [...request.split(' '), '-addext', 'subjectAltName=IP:127.0.0.1'], {
-    cwd: folder,
-    stdio: 'ignore',
-  });
-});
-afterAll(() => rmSync(folder, { recursive: true }));
+const { certificate, key } = selfSigned();
 
 const tlsOnly = (port: number) => [
   'port 0',
   `tls-port ${port}`,
   `tls-cert-file ${certificate}`,
-  `tls-key-file ${join(folder, 'key.pem')}`,
+  `tls-key-file ${key}`,
   `tls-ca-cert-file ${certificate}`,
   'tls-auth-clients no',
   'tls-replication yes',
