@@ -1,5 +1,6 @@
 // A stream is one read for each token. Left to itself, Node allocates 64 KiB outside the heap for each, queues it, and
-// tells undici a tick later. These sockets share one buffer, and offer what they read at once.
+// tells undici a tick later. These sockets share one buffer, and offer what they read at once: undici answers
+// `readable` by calling `read`. Whatever it does not take goes the usual way.
 import { type OnReadOpts, Socket } from 'node:net';
 import { buildConnector } from 'undici';
 
@@ -9,9 +10,10 @@ let offer: { socket: Socket; bytes: Buffer | null } | undefined;
 const onread: OnReadOpts = {
   buffer: Buffer.alloc(64 * 1024),
   callback(this: Socket, length, buffer) {
+    // A copy, since the next read on any socket overwrites the buffer.
     const bytes = Buffer.from(buffer.subarray(0, length));
-    // What a paused reader leaves waits in the socket's queue, which stops the reading once it is full.
     const isTaken = this.readableLength === 0 && isTakenAtOnce(this, bytes);
+    // A full queue stops the reading, until the next `read`.
     return isTaken || this.push(bytes);
   },
 };

@@ -56,8 +56,9 @@ export class Transfer implements Dispatcher.DispatchHandler {
     this.controller?.pause();
   }
 
+  /** A tick later, since undici has one parser, which may now be reading another reply. */
   resume(): void {
-    this.controller?.resume();
+    process.nextTick(() => this.controller?.resume());
   }
 
   /** Closes the connection, which tells the server to stop generating. Does nothing once the reply has ended. */
