@@ -51,3 +51,12 @@ test('long strings that were changed, moved, dropped or repeated are sent as the
   });
   await fc.assert(property);
 });
+
+test.each([1, 100_000])(
+  "a plugin's object with a toJSON of its own moves no long string (%i fields)",
+  async (length) => {
+    const extra = { unsent: long('a'), list: Array.from({ length }, () => 0), toJSON: () => 'short' };
+    const request = { extra, content: long('b'), toJSON: long('c') };
+    expect(String(await encodeJson(request))).toBe(JSON.stringify(request));
+  },
+);

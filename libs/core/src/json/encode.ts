@@ -3,7 +3,7 @@ import { Breather } from '../breather.js';
 import { isFields } from '../fields.js';
 import { writeJson } from './long-integers.js';
 import type { Originals } from './originals.js';
-import { aroundMarks, outlineOf } from './outline.js';
+import { aroundMarks, isWrittenAsFields, outlineOf } from './outline.js';
 import { SLICE } from './slices.js';
 
 /** About what a number, or the punctuation around a value, takes. */
@@ -64,7 +64,7 @@ function* piecesOf(value: unknown, room: number): Generator<string> {
     yield '[';
     yield* itemsOf(value, room);
     yield ']';
-  } else if (isFields(value)) {
+  } else if (isWrittenAsFields(value)) {
     const members = Object.entries(value).filter(([, member]) => member !== undefined);
     yield '{';
     for (const [at, [key, member]] of members.entries()) {

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as otherWork } from 'node:timers/promises';
 import type { Breather } from '../breather.js';
-import { isFields } from '../fields.js';
+import { type Fields, isFields } from '../fields.js';
 import { isEscaped, SLICE } from './slices.js';
 
 /** A string is long from this length on. */
@@ -57,13 +57,22 @@ export function restoreLongStrings<Value>(outline: Value, texts: readonly string
 /** A value's outline, and its long strings in the order in which they are written. */
 export function outlineOf(value: unknown): { outline: unknown; texts: string[] } {
   const texts: string[] = [];
-  const outline = mapStrings(value, (text) => (text.length >= LONG_STRING && texts.push(text) ? MARK : text));
+  const outline = mapStrings(value, (text) => {
+    if (text.length < LONG_STRING) return text;
+    texts.push(text);
+    return MARK;
+  });
   return { outline, texts };
 }
 
 /** The JSON of an outline, or of a part of one, cut wherever a long string belongs. */
 export function aroundMarks(json: string): string[] {
   return json.split(QUOTED_MARK);
+}
+
+/** A plugin may send an object that writes itself. */
+export function isWrittenAsFields(value: unknown): value is Fields {
+  return isFields(value) && typeof value.toJSON !== 'function';
 }
 
 /** Copies only the lists and objects in which something changes. */
@@ -77,7 +86,7 @@ function mapStrings(value: unknown, map: (text: string) => unknown): unknown {
     }
     return copy ?? value;
   }
-  if (!isFields(value)) return value;
+  if (!isWrittenAsFields(value)) return value;
   let copy: typeof value | undefined;
   for (const key in value) {
     const member = value[key];

@@ -1,4 +1,4 @@
-/** Text of this length stays out of V8's large-object space, where each string costs system calls. */
+/** Text of this many bytes or characters stays out of V8's large-object space, where each string costs system calls. */
 export const SLICE = 32 * 1024;
 
 const BACKSLASH = 0x5c;
