@@ -125,6 +125,12 @@ test.each([
   expect(await ask(gateway)).toMatchObject({ status: 422, code: 'backend_refused' });
 });
 
+test("an overflow that names the field 'input' is known as one", async () => {
+  const error = { message: "Invalid 'input': maximum context length is 8192 tokens.", code: null };
+  const { gateway } = await behind(JSON.stringify({ error }), { status: 400 });
+  expect(await ask(gateway)).toMatchObject({ status: 400, code: 'context_length_exceeded' });
+});
+
 test("the model list is asked for with none of the OpenAI SDK's settings from the environment", async () => {
   vi.stubEnv('OPENAI_CUSTOM_HEADERS', 'x-secret: planted');
   vi.stubEnv('OPENAI_API_KEY', 'planted');

@@ -8,7 +8,7 @@ import type { CallEnd } from './backend-call.js';
 const OVERFLOW_WORDS =
   /context[ _](?:length|size|window)|max(?:imum)?[ _](?:model|seq|sequence|input)[ _]len|max_num_tokens|(?:prompt|input) is too long/i;
 /** From here on a validation error quotes the request, which may itself speak of a context window. */
-const QUOTED_INPUT = /['"]input['"]:|input_value=/;
+const QUOTED_INPUT = /[{,]\s*['"]input['"]:|input_value=/;
 
 export function isOverflow({ status, code, type, message }: BackendError): boolean {
   const [ownWords] = message.split(QUOTED_INPUT, 1);
