@@ -79,7 +79,7 @@ models:
         url: http://llama-server:8080/v1
 
   - name: house-7b
-    mode: observe # reports findings, and changes nothing
+    mode: observe # reports findings, and changes no reply
     deployments:
       - adapter: acme
         url: http://acme:9000/v1

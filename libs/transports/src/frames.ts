@@ -48,7 +48,8 @@ export class FrameReader implements BodyReader {
 
   private begin(text: string): void {
     if (text.startsWith('{')) this.whole = text;
-    else if (text) (this.events = this.eventParser()).feed(text);
+    else if (text) this.events = this.eventParser();
+    this.events?.feed(text);
   }
 
   private eventParser(): EventSourceParser {

@@ -8,7 +8,7 @@ export type Piece = number | string;
 type Encode = (text: string) => number[];
 
 /** Characters encoded between two turns of the event loop: a few milliseconds' work. */
-const SLICE = 4096;
+const SLICE_CHARS = 4096;
 
 /** The end of a word or a number. No token spans it, so a cut there changes no id. */
 const TOKEN_BOUNDARY = /\p{L}(?=[^\p{L}\p{M}'\p{Cs}])|\p{N}(?=[^\p{N}\p{Cs}])/u;
@@ -36,7 +36,7 @@ export function loadHarmonyTokenizer(): Promise<Encode> {
 export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> {
   const encode = await loadHarmonyTokenizer();
   const ids: number[] = [];
-  const breather = new Breather(SLICE);
+  const breather = new Breather(SLICE_CHARS);
   for (const piece of pieces) {
     const known = typeof piece === 'number' ? [piece] : encoded.get(piece);
     if (known) {
@@ -55,8 +55,8 @@ export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> 
 
 function* slices(text: string): Generator<string> {
   let start = 0;
-  while (text.length - start > 2 * SLICE) {
-    const end = cutAfter(text, start + SLICE);
+  while (text.length - start > 2 * SLICE_CHARS) {
+    const end = cutAfter(text, start + SLICE_CHARS);
     yield text.slice(start, end);
     start = end;
   }
@@ -65,7 +65,7 @@ function* slices(text: string): Generator<string> {
 
 /** Where a whole slice has no boundary, any cut between characters will do: the ids still spell the same text. */
 function cutAfter(text: string, from: number): number {
-  const boundary = TOKEN_BOUNDARY.exec(text.slice(from, from + SLICE));
+  const boundary = TOKEN_BOUNDARY.exec(text.slice(from, from + SLICE_CHARS));
   if (boundary) return from + boundary.index + boundary[0].length;
   return (text.codePointAt(from - 1) ?? 0) > 0xffff ? from + 1 : from;
 }

@@ -22,7 +22,7 @@ export interface Client {
 export class HttpClient implements Client {
   started = false;
   /** Set while chunks can go straight to it: the headers are sent, and Node holds nothing back. */
-  private socket: Socket | undefined;
+  private socket: Socket | null = null;
 
   /** `headers` go on the reply, whatever it is. */
   constructor(
@@ -31,6 +31,7 @@ export class HttpClient implements Client {
   ) {}
 
   get isBehind(): boolean {
+    // A write that finds bytes waiting lets go of the socket.
     return !this.socket && this.response.writableNeedDrain;
   }
 
@@ -74,17 +75,19 @@ export class HttpClient implements Client {
 
   write(text: string): void {
     const { response, socket } = this;
-    // Node makes four writes and a tick of each chunk. It is still left the headers, and a client that is behind.
+    // Node makes four writes and a tick of each chunk, so it is used only for the headers and for a client that is behind.
     if (socket?.writable && socket.writableLength === 0) {
       socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`);
     } else {
       const hasRoom = response.write(text);
-      this.socket = (hasRoom && response.chunkedEncoding && response.socket) || undefined;
+      this.socket = hasRoom && response.chunkedEncoding ? response.socket : null;
     }
   }
 
   end(last: string | Buffer): void {
     const { response } = this;
+    // The connection may go on to carry another reply.
+    this.socket = null;
     response.end(last);
     if (!response.writableFinished) response.setTimeout(LINGER_MS, () => response.destroy());
   }
