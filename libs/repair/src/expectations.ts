@@ -41,6 +41,7 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     tools: new Map(),
     offersTools: false,
     requiresCall: false,
+    requiredName: undefined,
     json: asksForJson(body),
     tokenLimit: (body.n ?? 1) > 1 || Number(limit) < 0 ? undefined : limit,
     stopStrings: stopStrings(body),

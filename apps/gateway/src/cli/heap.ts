@@ -1,10 +1,18 @@
-// V8's garbage collector, fitted to a gateway. The measurements are in docs/benchmark.md.
+// Node's handling of memory, fitted to a gateway. The measurements are in docs/benchmark.md.
 import type { Server } from 'node:net';
 import { setFlagsFromString } from 'node:v8';
 
 const CROWD = 500;
-/** Zero leaves it to V8, which lets the heap grow to four times what is alive. */
-const GROWTH_PERCENT = { crowded: 20, otherwise: 0 };
+
+interface MemoryUse {
+  /** How far the heap grows between full collections. Zero leaves it to V8, which allows four times what is alive. */
+  growthPercent: number;
+  /** Small buffers are cut from a pool of this size, and a request's body keeps all of it for as long as its stream lasts. */
+  poolBytes: number;
+}
+
+const USUAL: MemoryUse = { growthPercent: 0, poolBytes: Buffer.poolSize };
+const THRIFTY: MemoryUse = { growthPercent: 20, poolBytes: 0 };
 
 export function tuneCollector(): void {
   // V8 would soon put some of each request's objects straight into the old generation, where they keep all its others
@@ -14,15 +22,19 @@ export function tuneCollector(): void {
   setFlagsFromString('--no-parallel-scavenge');
 }
 
-/** Collecting early costs CPU time, which is worth it only once open streams make up most of the heap. */
-export function limitHeapWhenCrowded(server: Server): void {
+/** Thrift costs CPU time, which is worth it only once open streams take most of the memory. */
+export function saveMemoryWhenCrowded(server: Server): void {
   let connections = 0;
-  const growBy = (percent: number): void => setFlagsFromString(`--heap-growing-percent=${percent}`);
   const onClose = (): void => {
-    if (connections-- === CROWD) growBy(GROWTH_PERCENT.otherwise);
+    if (connections-- === CROWD) apply(USUAL);
   };
   server.on('connection', (socket) => {
-    if (++connections === CROWD) growBy(GROWTH_PERCENT.crowded);
+    if (++connections === CROWD) apply(THRIFTY);
     socket.on('close', onClose);
   });
+}
+
+function apply({ growthPercent, poolBytes }: MemoryUse): void {
+  setFlagsFromString(`--heap-growing-percent=${growthPercent}`);
+  Buffer.poolSize = poolBytes;
 }

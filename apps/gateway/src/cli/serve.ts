@@ -1,6 +1,6 @@
 import { watchConfig } from '#config';
 import { startGateway } from '../gateway.js';
-import { limitHeapWhenCrowded, tuneCollector } from './heap.js';
+import { saveMemoryWhenCrowded, tuneCollector } from './heap.js';
 import type { AddressOptions, SourceOptions } from './options.js';
 import { closeOnSignal } from './signals.js';
 import { loadSource } from './source.js';
@@ -17,6 +17,6 @@ export async function serve({ host, port, ...source }: ServeOptions): Promise<vo
 
   const gateway = await starting;
   gateway.metrics.includeProcess();
-  limitHeapWhenCrowded(gateway.server);
+  saveMemoryWhenCrowded(gateway.server);
   closeOnSignal(() => gateway.drain());
 }
