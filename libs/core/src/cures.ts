@@ -25,6 +25,7 @@ const CURES: Record<FindingKind, string> = {
     "Look in the server's log for a crash or lack of memory, and check the timeouts of proxies on the way.",
   invalid_json: "Turn on the server's constrained decoding.",
   repetition: "Use the sampling settings that the model's makers recommend, and check its quantisation.",
+  unread_markup: "Set the model's `chat_template` or `family`, or turn on the server's parsers for this model.",
 };
 
 /** What an operator can do so that a finding stops: the adapter's advice, else the general one. */

@@ -18,6 +18,7 @@ export const FINDING_KINDS = [
   'stream_broken',
   'invalid_json',
   'repetition',
+  'unread_markup',
 ] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
 
