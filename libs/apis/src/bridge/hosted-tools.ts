@@ -1,5 +1,5 @@
 import type { Finding } from '#core';
-import type { Place } from './place.js';
+import type { RequestObject } from './request-object.js';
 
 /** Tools that a vendor runs, or whose schema only its own models know. A type may go on with a version. */
 const HOSTED_TOOLS = [
@@ -21,7 +21,7 @@ const HOSTED_TOOLS = [
 ];
 
 /** The finding for a tool that is left out. Any other type is a mistake, and is refused. */
-export function leaveOut(tool: Place, supported: string): Finding {
+export function leaveOut(tool: RequestObject, supported: string): Finding {
   const type = tool.text('type');
   const name = HOSTED_TOOLS.find((stem) => type === stem || type.startsWith(`${stem}_`));
   if (!name) throw tool.invalid('type', `must be ${supported}`);

@@ -1,5 +1,5 @@
 import { type ChatMessage, type ContentPart, invalidRequest, writeJson } from '#core';
-import type { Place } from '../bridge/place.js';
+import type { RequestObject } from '../bridge/request-object.js';
 import { textPart, Transcript } from '../bridge/transcript.js';
 
 const CONTENT_BLOCKS = ['text', 'image', 'document'] as const;
@@ -9,7 +9,7 @@ const BLOCKS_BY_ROLE = {
   assistant: ['text', 'thinking', 'redacted_thinking', 'tool_use'],
 } as const;
 
-export function chatMessages(request: Place, fixes: Set<string>): ChatMessage[] {
+export function chatMessages(request: RequestObject, fixes: Set<string>): ChatMessage[] {
   const transcript = new Transcript();
   if ((request.fields['system'] ?? '') !== '') readBlocks('system', request.parts('system'), transcript, fixes);
   for (const message of request.children('messages')) {
@@ -27,7 +27,7 @@ export function chatMessages(request: Place, fixes: Set<string>): ChatMessage[] 
 
 function readBlocks(
   role: keyof typeof BLOCKS_BY_ROLE,
-  blocks: Place[],
+  blocks: RequestObject[],
   transcript: Transcript,
   fixes: Set<string>,
 ): void {
@@ -53,13 +53,13 @@ function readBlocks(
   if (said.length > 0) transcript.say(role, said);
 }
 
-function resultParts(result: Place): ContentPart[] {
+function resultParts(result: RequestObject): ContentPart[] {
   const parts = result.has('content') ? result.parts('content').flatMap(chatParts) : [];
   // Chat has no flag for a failed tool, so the model is told in words.
   return result.fields['is_error'] === true ? [textPart('The tool failed.'), ...parts] : parts;
 }
 
-function chatParts(block: Place): ContentPart[] {
+function chatParts(block: RequestObject): ContentPart[] {
   const type = block.oneOf('type', CONTENT_BLOCKS);
   if (type === 'text') return [textPart(block.text('text'))];
   const source = block.child('source');
@@ -72,6 +72,6 @@ function chatParts(block: Place): ContentPart[] {
   return [...heading, { type: 'file', file: { file_data: dataUrl(source) } }];
 }
 
-function dataUrl(source: Place): string {
+function dataUrl(source: RequestObject): string {
   return `data:${source.name('media_type')};base64,${source.name('data')}`;
 }

@@ -1,7 +1,7 @@
 import { type ChatTool, type Fields, type Finding, omit } from '#core';
 import type { Conversation } from '../api.js';
 import { leaveOut } from '../bridge/hosted-tools.js';
-import { Place, present } from '../bridge/place.js';
+import { RequestObject, present } from '../bridge/request-object.js';
 import { chatMessages } from './history.js';
 
 /** They are translated here, or mean nothing to a chat route. Any other field passes through. */
@@ -25,7 +25,7 @@ const OWN_FIELDS = [
 const CHOICES = { auto: 'auto', any: 'required', none: 'none' };
 
 export function readRequest(fields: Fields): Pick<Conversation, 'body' | 'thinking' | 'findings' | 'fixes'> {
-  const request = new Place(fields);
+  const request = new RequestObject(fields);
   const fixes = new Set<string>();
   const findings: Finding[] = [];
   const messages = chatMessages(request, fixes);
@@ -46,7 +46,7 @@ export function readRequest(fields: Fields): Pick<Conversation, 'body' | 'thinki
   return { body, thinking: thinking && thinking !== 'disabled', findings, fixes };
 }
 
-function chatTools(request: Place, findings: Finding[]): ChatTool[] {
+function chatTools(request: RequestObject, findings: Finding[]): ChatTool[] {
   if (request.children('mcp_servers').length > 0) {
     throw request.unsupported('mcp_servers', "connect to them in the client, and declare their tools in 'tools'");
   }
@@ -61,7 +61,7 @@ function chatTools(request: Place, findings: Finding[]): ChatTool[] {
   });
 }
 
-function choiceFields(choice: Place | undefined, tools: ChatTool[]): Fields {
+function choiceFields(choice: RequestObject | undefined, tools: ChatTool[]): Fields {
   if (!choice) return {};
   const type = choice.oneOf('type', ['auto', 'any', 'none', 'tool']);
   const parallel = choice.fields['disable_parallel_tool_use'] === true ? { parallel_tool_calls: false } : {};
@@ -73,7 +73,7 @@ function choiceFields(choice: Place | undefined, tools: ChatTool[]): Fields {
   return { tool_choice: { type: 'function', function: { name } }, ...parallel };
 }
 
-function responseFormat(format: Place | undefined): Fields | undefined {
+function responseFormat(format: RequestObject | undefined): Fields | undefined {
   if (!format) return undefined;
   const type = format.oneOf('type', ['json_schema']);
   return { type, json_schema: { name: 'response', schema: format.child('schema').fields } };

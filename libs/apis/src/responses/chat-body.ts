@@ -1,5 +1,5 @@
 import { type ChatBody, type ChatMessage, type Fields, invalidRequest, listOf, omit } from '#core';
-import { type Place, present } from '../bridge/place.js';
+import { type RequestObject, present } from '../bridge/request-object.js';
 import { textPart, Transcript } from '../bridge/transcript.js';
 import { readItem, type ReadingAids } from './input.js';
 import type { Toolbox } from './toolbox.js';
@@ -38,14 +38,14 @@ const UNSUPPORTED = {
 
 const MODES = ['auto', 'none', 'required'] as const;
 
-export function refuseUnsupported(request: Place): void {
+export function refuseUnsupported(request: RequestObject): void {
   for (const [field, advice] of Object.entries(UNSUPPORTED)) {
     if (request.fields[field]) throw request.unsupported(field, advice);
   }
 }
 
 /** `items` is the whole conversation: the stored turns, then the request's own. */
-export function chatBody(request: Place, items: Place[], aids: ReadingAids): ChatBody {
+export function chatBody(request: RequestObject, items: RequestObject[], aids: ReadingAids): ChatBody {
   aids.toolbox.addAll(request);
   const messages = chatMessages(request, items, aids);
   const translated = {
@@ -59,7 +59,7 @@ export function chatBody(request: Place, items: Place[], aids: ReadingAids): Cha
   return { ...passed, ...present(translated), model: request.text('model'), messages };
 }
 
-function chatMessages(request: Place, items: Place[], aids: ReadingAids): ChatMessage[] {
+function chatMessages(request: RequestObject, items: RequestObject[], aids: ReadingAids): ChatMessage[] {
   const transcript = new Transcript();
   const instructions = request.optionalText('instructions');
   if (instructions) transcript.say('system', [textPart(instructions)]);
@@ -71,7 +71,7 @@ function chatMessages(request: Place, items: Place[], aids: ReadingAids): ChatMe
   return messages;
 }
 
-function toolFields(request: Place, toolbox: Toolbox): Fields {
+function toolFields(request: RequestObject, toolbox: Toolbox): Fields {
   const all = toolbox.chatTools();
   const tools = all.length > 0 ? all : undefined;
   if (!request.has('tool_choice')) return { tools };
@@ -91,7 +91,7 @@ function toolFields(request: Place, toolbox: Toolbox): Fields {
   };
 }
 
-function responseFormat(format: Place | undefined): Fields | undefined {
+function responseFormat(format: RequestObject | undefined): Fields | undefined {
   const type = format?.oneOf('type', ['text', 'json_object', 'json_schema']);
   if (!format || type === 'text') return undefined;
   if (type === 'json_object') return { type };
@@ -100,7 +100,7 @@ function responseFormat(format: Place | undefined): Fields | undefined {
   return { type, json_schema: { name, schema, ...format.pick('description', 'strict') } };
 }
 
-function logprobFields(request: Place): Fields {
+function logprobFields(request: RequestObject): Fields {
   const { include, top_logprobs } = request.fields;
   const wanted = Boolean(top_logprobs) || listOf(include).includes('message.output_text.logprobs');
   return wanted ? { logprobs: true, top_logprobs } : {};

@@ -1,5 +1,5 @@
 import type { ContentPart } from '#core';
-import type { Place } from '../bridge/place.js';
+import type { RequestObject } from '../bridge/request-object.js';
 import { textPart } from '../bridge/transcript.js';
 
 const PART_TYPES = [
@@ -14,7 +14,7 @@ const PART_TYPES = [
 ] as const;
 
 /** A part of a message or of a tool's output, in chat form. */
-export function chatPart(part: Place): ContentPart {
+export function chatPart(part: RequestObject): ContentPart {
   if (part.has('file_id')) throw part.unsupported('file_id', 'no files are kept here, so send the data itself');
   switch (part.oneOf('type', PART_TYPES)) {
     case 'input_text':

@@ -1,5 +1,5 @@
 import { invalidRequest, withField } from '#core';
-import { Place } from '../bridge/place.js';
+import { RequestObject } from '../bridge/request-object.js';
 import type { Transcript } from '../bridge/transcript.js';
 import { chatPart } from './content.js';
 import type { Seal } from './seal.js';
@@ -18,18 +18,18 @@ const ITEM_TYPES = [
 ] as const;
 
 /** A request's own items, each with its `type`. */
-export function inputItems(request: Place, fixes: Set<string>): Place[] {
+export function inputItems(request: RequestObject, fixes: Set<string>): RequestObject[] {
   const { input } = request.fields;
   if (typeof input === 'string') {
     fixes.add('string_input');
-    return [new Place({ type: 'message', role: 'user', content: input }, 'input')];
+    return [new RequestObject({ type: 'message', role: 'user', content: input }, 'input')];
   }
   if (input != null && !Array.isArray(input)) throw invalidRequest('input', 'must be a string or an array');
   return request.children('input').map((item) => {
     if (item.has('type')) return item;
     fixes.add('untyped_item');
     const isReference = item.has('id') && !item.has('role') && !item.has('content');
-    return new Place(withField(item.fields, 'type', isReference ? 'item_reference' : 'message'), item.path);
+    return new RequestObject(withField(item.fields, 'type', isReference ? 'item_reference' : 'message'), item.path);
   });
 }
 
@@ -40,7 +40,7 @@ export interface ReadingAids {
 }
 
 /** Adds an item to the conversation. References have been resolved by now. */
-export function readItem(item: Place, transcript: Transcript, aids: ReadingAids): void {
+export function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids): void {
   switch (item.oneOf('type', ITEM_TYPES)) {
     case 'message':
       if (item.children('tool_calls').length > 0) {
@@ -61,7 +61,7 @@ export function readItem(item: Place, transcript: Transcript, aids: ReadingAids)
   }
 }
 
-function reasoningOf(item: Place, { seal, fixes }: ReadingAids): string {
+function reasoningOf(item: RequestObject, { seal, fixes }: ReadingAids): string {
   const sealed = item.optionalText('encrypted_content');
   const restored = sealed ? seal.open(sealed) : undefined;
   if (restored !== undefined) return restored;

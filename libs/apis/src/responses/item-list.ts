@@ -1,11 +1,11 @@
 import type { Fields } from '#core';
-import { Place } from '../bridge/place.js';
+import { RequestObject } from '../bridge/request-object.js';
 
 const MAX_LIMIT = 100;
 
 /** One page of a response's input, as the query's `order`, `after` and `limit` ask. */
 export function itemList(input: Fields[], parameters: Fields): Fields {
-  const query = new Place({ order: 'desc', limit: '20', ...parameters });
+  const query = new RequestObject({ order: 'desc', limit: '20', ...parameters });
   const limit = Number(query.text('limit'));
   if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIMIT) {
     throw query.invalid('limit', `must be a whole number from 1 to ${MAX_LIMIT}`);

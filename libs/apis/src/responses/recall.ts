@@ -1,5 +1,5 @@
 import { type Fields, GatewayError, withField } from '#core';
-import { Place } from '../bridge/place.js';
+import { RequestObject } from '../bridge/request-object.js';
 import type { Archive, StoredTurn } from './archive.js';
 import { itemId, responseIdOf } from './ids.js';
 
@@ -20,8 +20,8 @@ export function itemsOf({ input, response }: StoredTurn): Fields[] {
 /** The items with each reference replaced by what it names, and the responses that those came from. */
 export async function resolveReferences(
   archive: Archive,
-  given: Place[],
-): Promise<{ items: Place[]; cited: string[] }> {
+  given: RequestObject[],
+): Promise<{ items: RequestObject[]; cited: string[] }> {
   const cited = [...new Set(given.filter(isReference).flatMap((item) => responseIdOf(item.name('id')) ?? []))];
   const stored = (await archive.read(cited)).flatMap((turn) => (turn ? itemsOf(turn) : []));
   const byId = new Map(stored.map((item) => [item['id'], item]));
@@ -36,16 +36,16 @@ export async function resolveReferences(
     // Else a small request could name one large item until it filled the memory.
     if (seen.has(found)) throw item.invalid('id', 'names an item that the input has already');
     seen.add(found);
-    return new Place(found, item.path);
+    return new RequestObject(found, item.path);
   });
   return { items, cited };
 }
 
 /** Input as it is stored: every item has an id of its own, by which it can be listed and cited. */
-export function withIds(items: Place[], stem: string): Fields[] {
+export function withIds(items: RequestObject[], stem: string): Fields[] {
   return items.map(({ fields }, at) => withField(fields, 'id', itemId('in', stem, at)));
 }
 
-function isReference(item: Place): boolean {
+function isReference(item: RequestObject): boolean {
   return item.fields['type'] === 'item_reference';
 }

@@ -2,7 +2,7 @@ import { setImmediate as otherWork } from 'node:timers/promises';
 import { type Fields, GatewayError } from '#core';
 import type { Documents } from '#store';
 import type { ClientApi, Conversation, DecodeContext } from '../api.js';
-import { Place } from '../bridge/place.js';
+import { RequestObject } from '../bridge/request-object.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
 import { Archive, type ArchiveSettings, type StoredTurn } from './archive.js';
@@ -35,7 +35,7 @@ export class ResponsesApi implements ClientApi {
 
   async decode(fields: Fields, { requestId: stem, callerId }: DecodeContext): Promise<Conversation> {
     checkShape(ResponsesShape, fields);
-    const request = new Place(fields);
+    const request = new RequestObject(fields);
     refuseUnsupported(request);
     const settings = this.options.settings();
     const archive = this.archiveOf(callerId);
@@ -47,7 +47,7 @@ export class ResponsesApi implements ClientApi {
     ]);
 
     const aids = { toolbox: new Toolbox(fixes), seal: new Seal(settings.secret), fixes };
-    const recalled = chain.flatMap(itemsOf).map((item) => new Place(item, 'previous_response_id'));
+    const recalled = chain.flatMap(itemsOf).map((item) => new RequestObject(item, 'previous_response_id'));
     const conversation = [...recalled, ...items];
     if (conversation.length > MANY_ITEMS) await otherWork();
     const body = chatBody(request, conversation, aids);
@@ -72,7 +72,8 @@ export class ResponsesApi implements ClientApi {
 
   /** `GET /v1/responses/{id}` */
   async retrieve(id: string, callerId: string, query: Fields = {}): Promise<Fields> {
-    if (query['stream'] === 'true') throw new Place(query).unsupported('stream', 'a stored response is read whole');
+    if (query['stream'] === 'true')
+      throw new RequestObject(query).unsupported('stream', 'a stored response is read whole');
     return (await this.find(id, callerId)).response;
   }
 

@@ -1,6 +1,6 @@
 import { type ChatTool, fieldsOf, type Finding, type FunctionDefinition, parseJson } from '#core';
 import { leaveOut } from '../bridge/hosted-tools.js';
-import { type Place, present } from '../bridge/place.js';
+import { type RequestObject, present } from '../bridge/request-object.js';
 
 /** A tool as the client knows it. */
 export interface ClientTool {
@@ -24,7 +24,7 @@ export class Toolbox {
 
   constructor(private readonly fixes: Set<string>) {}
 
-  addAll(owner: Place, namespace?: Place): void {
+  addAll(owner: RequestObject, namespace?: RequestObject): void {
     for (const tool of owner.children('tools')) {
       const type = tool.text('type');
       if (type === 'function' || type === 'custom') this.add(tool, type === 'custom', namespace);
@@ -38,7 +38,7 @@ export class Toolbox {
   }
 
   /** The model's name for the tool that a `tool_choice` points at. */
-  chosen(choice: Place): string {
+  chosen(choice: RequestObject): string {
     choice.oneOf('type', ['function', 'custom']);
     const name = flatName(choice);
     if (!this.tools.has(name)) throw choice.invalid('name', "must name one of the request's tools");
@@ -49,7 +49,7 @@ export class Toolbox {
     return this.tools.get(name)?.client ?? { name };
   }
 
-  private add(tool: Place, custom: boolean, group?: Place): void {
+  private add(tool: RequestObject, custom: boolean, group?: RequestObject): void {
     const client = { name: tool.name('name'), namespace: group?.name('name'), custom };
     const name = joinName(client);
     const earlier = this.tools.get(name)?.client;
@@ -66,14 +66,14 @@ export class Toolbox {
     this.tools.set(name, { client, definition });
   }
 
-  private leaveOut(tool: Place, supported: string): void {
+  private leaveOut(tool: RequestObject, supported: string): void {
     const finding = leaveOut(tool, supported);
     if (!this.findings.some((known) => known.function === finding.function)) this.findings.push(finding);
   }
 }
 
 /** The model's name for the tool that a call or a choice names. */
-export function flatName(named: Place): string {
+export function flatName(named: RequestObject): string {
   return joinName({ name: named.name('name'), namespace: named.optionalText('namespace') });
 }
 
@@ -82,7 +82,7 @@ function joinName({ name, namespace }: ClientTool): string {
 }
 
 /** No backend enforces a custom tool's grammar, but a model that has read it can follow it. */
-function grammarOf(tool: Place): string | undefined {
+function grammarOf(tool: RequestObject): string | undefined {
   const format = tool.optionalChild('format');
   if (format?.fields['type'] !== 'grammar') return undefined;
   return `The input must match this ${format.text('syntax')} grammar:\n${format.text('definition')}`;

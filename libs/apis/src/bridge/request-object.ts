@@ -1,7 +1,7 @@
 import { type Fields, fieldsOf, type GatewayError, invalidRequest, isFields } from '#core';
 
 /** An object inside a request. Reading a member checks it, and a refusal names where it stands: `input[1].type`. */
-export class Place {
+export class RequestObject {
   readonly fields: Fields;
 
   constructor(
@@ -39,26 +39,26 @@ export class Place {
     return word;
   }
 
-  child(key: string): Place {
-    return new Place(this.fields[key], this.pathTo(key));
+  child(key: string): RequestObject {
+    return new RequestObject(this.fields[key], this.pathTo(key));
   }
 
-  optionalChild(key: string): Place | undefined {
+  optionalChild(key: string): RequestObject | undefined {
     return this.has(key) ? this.child(key) : undefined;
   }
 
   /** The objects of a list, which may be absent. */
-  children(key: string): Place[] {
+  children(key: string): RequestObject[] {
     const list = this.fields[key] ?? [];
     if (!Array.isArray(list)) throw this.invalid(key, 'must be an array');
     const path = this.pathTo(key);
-    return list.map((value, at) => new Place(value, `${path}[${at}]`));
+    return list.map((value, at) => new RequestObject(value, `${path}[${at}]`));
   }
 
   /** Content comes as a list of parts, or as a string that stands for one part of type `text`. */
-  parts(key: string): Place[] {
+  parts(key: string): RequestObject[] {
     const content = this.fields[key];
-    if (typeof content === 'string') return [new Place({ type: 'text', text: content }, this.pathTo(key))];
+    if (typeof content === 'string') return [new RequestObject({ type: 'text', text: content }, this.pathTo(key))];
     if (!Array.isArray(content)) throw this.invalid(key, 'must be a string or an array');
     return this.children(key);
   }
