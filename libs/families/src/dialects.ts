@@ -150,3 +150,14 @@ export function wrappingOf(form: CallForm): string[] {
 export function startsOf({ wrapper = [], lead }: CallForm): string[] {
   return [...wrapper, ...lead.slice(0, 1)].filter(isMarker);
 }
+
+/** The tokens that stand round a string in the family's calls, in place of quotes. */
+export function quoteTokensOf(family: Family): string[] {
+  return formsOf(family).some((form) => form.arguments === 'braces') ? ['<|"|>'] : [];
+}
+
+/** The markup with which the family's tagged forms start this parameter. */
+export function parameterOpenersOf(family: Family, key: string): string[] {
+  const tags = formsOf(family).flatMap((form) => (typeof form.arguments === 'object' ? form.arguments : []));
+  return [...new Set(tags.map(({ keyStart, keyEnd }) => keyStart + key + keyEnd))];
+}

@@ -1,5 +1,7 @@
 export * from './code-tracker.js';
 export * from './json.js';
+export * from './literal.js';
+export { escapeText } from './literal-string.js';
 export * from './markers.js';
 export * from './space.js';
 export * from './tape.js';

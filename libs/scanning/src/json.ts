@@ -1,11 +1,13 @@
 import { isFields, limitPassed, parseJson, writeJson } from '#core';
 
 /** No tool takes arguments this deep, and clients could not write them out again. */
-const MAX_CALL_DEPTH = 512;
+export const MAX_CALL_DEPTH = 512;
+/** No model writes this many, and parsing them would take far more memory than their text. */
+const MAX_CALL_VALUES = 250_000;
 
-/** The value of JSON that is, or holds, a call's arguments; `undefined` if it is not valid or is too deep. */
+/** The value of JSON that is, or holds, a call's arguments; `undefined` if it is not valid or is too large. */
 export function parseCallJson(json: string): unknown {
-  return limitPassed(json, { depth: MAX_CALL_DEPTH }) ? undefined : parseJson(json);
+  return limitPassed(json, { depth: MAX_CALL_DEPTH, values: MAX_CALL_VALUES }) ? undefined : parseJson(json);
 }
 
 const OUTSIDE_STRINGS = /["{}[\]<]/g;

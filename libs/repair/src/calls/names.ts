@@ -19,7 +19,13 @@ export function declaredName(written: string, tools: DeclaredTools): string | un
   const withoutHeader = name.replace(/(?:commentary)?(?:json)?$/, '');
   const half = name.slice(0, name.length / 2);
   const sentOnce = name === half + half ? half : name;
-  return [name, withoutHeader, sentOnce].find((reading) => tools.has(reading));
+  return [name, withoutHeader, sentOnce].find((reading) => tools.has(reading)) ?? inAnotherCase(name, tools);
+}
+
+function inAnotherCase(name: string, tools: DeclaredTools): string | undefined {
+  const lowered = name.toLowerCase();
+  const fitting = [...tools.keys()].filter((one) => one.length === name.length && one.toLowerCase() === lowered);
+  return fitting.length === 1 ? fitting[0] : undefined;
 }
 
 /** Whether a name that the token limit cut could have become a declared one. */
