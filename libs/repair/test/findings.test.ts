@@ -185,10 +185,9 @@ const KINDS = {
       report: [{ kind: 'tool_call_malformed', action: 'repaired', function: 'clock' }],
       findings: ['tool_call_malformed'],
     },
-    ...['clock<|channel|>commentary', 'functions.clock', 'functions.clock:0', ' clock\n', 'clockclock'].map((name) => [
-      `the name ${JSON.stringify(name)}`,
-      clock(OSLO, name),
-    ]),
+    ...['clock<|channel|>commentary', 'functions.clock', 'functions.clock:0', ' clock\n', 'clockclock', 'Clock'].map(
+      (name) => [`the name ${JSON.stringify(name)}`, clock(OSLO, name)],
+    ),
     ...[
       JSON.stringify(OSLO),
       JSON.stringify(JSON.stringify(OSLO)),
@@ -259,12 +258,12 @@ const KINDS = {
   ],
   tool_call_undeclared: [
     {
-      calls: [{ ...CLOCK, name: 'Clock' }],
+      calls: [{ ...CLOCK, name: 'clocks' }],
       findings: ['tool_call_undeclared'],
       report: [{ kind: 'tool_call_undeclared', action: 'flagged', function: 'undeclared' }],
     },
-    ['a name close to a declared one', clock(OSLO, 'Clock')],
-    ['with no tools', { ...clock(OSLO, 'Clock'), request: {} }],
+    ['a name close to a declared one', clock(OSLO, 'clocks')],
+    ['with no tools', { ...clock(OSLO, 'clocks'), request: {} }],
   ],
   tool_choice_ignored: [
     { findings: ['tool_choice_ignored'], content: 'Noon.' },
