@@ -37,6 +37,12 @@ export default {
     ),
     rule('packages-are-runtime-dependencies', {}, { dependencyTypes: ['npm-dev', 'npm-no-pkg'] }),
     rule('imports-resolve', {}, { couldNotResolve: true }),
+    rule('no-cycles-even-of-types', { path: '^libs/(pipeline|telemetry)/' }, { circular: true }),
+    rule(
+      'catalog-knows-no-request',
+      { path: '^libs/pipeline/src/catalog/' },
+      { path: '^libs/pipeline/src/(?!catalog/)' },
+    ),
     rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
   ],
   options: {

@@ -1,6 +1,6 @@
 // Reads, mends and judges one reply in a process of its own, and prints what that cost.
 import { Families } from '#families';
-import { chatExpectationsOf, Inspection } from '#repair';
+import { chatExpectationsOf, RepairChain } from '#repair';
 import { overChat, overRaw } from '#transports';
 import { CASES } from './cases.mjs';
 
@@ -23,13 +23,13 @@ const CHOICES = {
 };
 
 function inspect(text) {
-  const inspection = new Inspection(chatExpectationsOf(request), { request, family }, () => {});
-  const reader = carriage.read(() => inspection, { choices: 1, report: (finding) => inspection.report(finding) });
+  const chain = new RepairChain(chatExpectationsOf(request), { request, family }, () => {});
+  const reader = carriage.read(() => chain, { choices: 1, report: (finding) => chain.report(finding) });
   const step = Number(chunkSize) || text.length;
   for (let at = 0; at < text.length; at += step) reader.read({ choices: [CHOICES[as](text.slice(at, at + step), at)] });
   reader.read({ choices: [{ finish_reason: 'stop' }] });
   reader.end(false);
-  inspection.verdict();
+  chain.verdict();
 }
 
 inspect(textOf(20_000));

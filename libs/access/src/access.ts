@@ -9,7 +9,7 @@ import { Keyring, MASTER_ACCOUNT } from './keyring.js';
 import { Ledger } from './ledger.js';
 import { hasLimits, limitHeaders } from './limits.js';
 import { KeyManager } from './management/key-manager.js';
-import { allowsModel, OPEN_PASS, type Pass } from './pass.js';
+import { allowsModel, ANONYMOUS, type Principal } from './principal.js';
 import { explainStoreError, notMaster, refusalError, unauthorized } from './refusals.js';
 import { hashOf, secretIn } from './secrets.js';
 import { Slots } from './slots.js';
@@ -53,9 +53,9 @@ export class Access {
   }
 
   /** Takes at most one round trip to the store. Fails with an `AccessError`. */
-  async admit(headers: IncomingHttpHeaders, requirement: Requirement): Promise<Pass> {
+  async admit(headers: IncomingHttpHeaders, requirement: Requirement): Promise<Principal> {
     const { keyring } = this;
-    if (keyring.empty && requirement !== 'master') return OPEN_PASS;
+    if (keyring.empty && requirement !== 'master') return ANONYMOUS;
     if (keyring.empty) throw notMaster('This route needs the master key, and auth.master_key is not set.');
 
     const secret = secretIn(headers);
@@ -69,7 +69,7 @@ export class Access {
     if (admission.refusal) throw refusalError(admission.refusal, admission);
     const needsMaster = requirement === 'master' || requirement === 'operator';
     if (needsMaster && account !== MASTER_ACCOUNT) throw notMaster('This route needs the master key.');
-    return this.issuePass(account, policy === undefined, admission, lease);
+    return this.principalOf(account, policy === undefined, admission, lease);
   }
 
   /** Writes the usage that is still pending. Call it before the store is closed. */
@@ -93,7 +93,7 @@ export class Access {
     }
   }
 
-  private issuePass(account: string, stored: boolean, admission: Admission, lease: string | undefined): Pass {
+  private principalOf(account: string, stored: boolean, admission: Admission, lease: string | undefined): Principal {
     const { policy } = admission;
     let slot = policy.maxParallel === undefined ? undefined : lease;
     let charged = false;

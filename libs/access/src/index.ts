@@ -1,3 +1,3 @@
 export * from './access.js';
-export type { Pass } from './pass.js';
+export type { Principal } from './principal.js';
 export { AccessError, REFUSAL_REASONS } from './refusals.js';

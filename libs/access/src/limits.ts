@@ -1,6 +1,6 @@
-import type { Admission, Policy, Refusal, Standing } from '#store';
+import type { Admission, Policy, DenialReason, Standing } from '#store';
 
-export type LimitName = Exclude<Refusal, 'blocked' | 'expired'>;
+export type LimitName = Exclude<DenialReason, 'blocked' | 'expired'>;
 
 interface Limit {
   /** How its `x-ratelimit-*` headers end. */

@@ -1,5 +1,5 @@
 import { type ErrorDetails, GatewayError } from '#core';
-import { type Admission, type Refusal, StoreFormatError, StoreUnavailableError } from '#store';
+import { type Admission, type DenialReason, StoreFormatError, StoreUnavailableError } from '#store';
 import { limitHeaders, LIMITS, secondsToRenewal } from './limits.js';
 
 export const REFUSAL_REASONS = [
@@ -48,7 +48,7 @@ export function notMaster(message: string): AccessError {
   return new AccessError('not_master', 403, message, { code: 'master_key_required' });
 }
 
-export function refusalError(refusal: Refusal, admission: Admission): AccessError {
+export function refusalError(refusal: DenialReason, admission: Admission): AccessError {
   if (refusal === 'blocked' || refusal === 'expired') return unauthorized(refusal);
   const limit = LIMITS[refusal];
   const seconds = secondsToRenewal(limit, admission.standing);

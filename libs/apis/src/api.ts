@@ -1,12 +1,13 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type {
   ApiName,
   BackendRoute,
   ChatBody,
+  ClientEvent,
   Ending,
   Fields,
   Finding,
   GatewayError,
-  ReplyEvent,
   Report,
   RequestBody,
   Usage,
@@ -25,6 +26,7 @@ export interface DecodeContext {
   requestId: string;
   /** Who owns whatever the request stores. */
   callerId: string;
+  headers?: IncomingHttpHeaders;
 }
 
 export type ClientRequest = Conversation | PlainRequest;
@@ -34,6 +36,8 @@ export interface Conversation extends Decoded<ChatBody> {
   route?: undefined;
   /** The caller's thinking switch, where the API has one that the chat form lacks. */
   thinking?: boolean;
+  /** Whether the client asked for this tool's calls to stream. */
+  streamsCallsOf?: (tool: string) => boolean;
 }
 
 /** A request that is no conversation, and goes to its route as it is. */
@@ -50,16 +54,17 @@ interface Decoded<Body extends RequestBody> {
   fixes?: Iterable<string>;
   encodeStream(): StreamEncoder;
   /** `choices` holds each choice's events in order. */
-  encodeWhole(choices: readonly (readonly ReplyEvent[])[], closing: Closing): Fields | Promise<Fields>;
+  encodeWhole(choices: readonly (readonly ClientEvent[])[], closing: Closing): Fields | Promise<Fields>;
 }
 
 /**
  * Each method returns server-sent events as text, which may be empty. `open` comes first, and `finish` or `fail` last.
- * Reasoning may resume after a retry. Calls come whole, with valid arguments unless the model is only observed.
+ * Reasoning may resume after a retry. A call's arguments are a JSON object, unless the model is only observed, its
+ * faults are passed on, or the call was cut while it streamed.
  */
 export interface StreamEncoder {
   open(): string;
-  push(event: ReplyEvent, choice: number): string;
+  push(event: ClientEvent, choice: number): string;
   keepAlive(): string;
   /** If it throws or rejects, `fail` follows. */
   finish(closing: Closing): string | Promise<string>;

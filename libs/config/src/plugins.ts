@@ -90,6 +90,8 @@ const MEMBERS: Record<keyof Adapter, [expected: string, fits: Test]> = {
   stopField: ['a string', isText],
   healthPath: ['a path that starts with /', (value) => typeof value === 'string' && value.startsWith('/')],
   defaultTransport: ['a function', isFunction],
+  continuation: ['a function', isFunction],
+  forceCalls: ['a function', isFunction],
   readError: ['a function', isFunction],
   renderPrompt: ['a function', isFunction],
   recognises: ['a function', isFunction],

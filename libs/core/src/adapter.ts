@@ -38,6 +38,10 @@ export interface Adapter {
   healthPath?: string;
   /** The transport to use where the config names none. Default: `chat`. */
   defaultTransport?(family: Family): TransportName;
+  /** The fields that make the server go on with a last assistant message, if it can for this family. */
+  continuation?(family: Family): Fields | undefined;
+  /** The request with the server's grammar holding the reply to calls of these functions, and to their schemas. */
+  forceCalls?(body: ChatBody, names: readonly string[]): ChatBody;
   /** Corrects an error whose status or code misleads. */
   readError?(error: BackendError): BackendError;
   /** The prompt that the server would give the model for this conversation; empty if it does not tell. */

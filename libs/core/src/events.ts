@@ -1,8 +1,15 @@
 import { randomInt } from 'node:crypto';
-import type { Fields } from './fields.js';
+import { type Fields, isFields, textOf } from './fields.js';
+import { writeJson } from './json/long-integers.js';
 
 /** The one reply form. Every backend dialect becomes these events, and every client API is written from them. */
 export type ReplyEvent = TextEvent | CallEvent | ExtraEvent;
+
+/** What a transport reads. Stages see only whole calls. */
+export type BackendEvent = ReplyEvent | CallFragment;
+
+/** What a client API is written from. It is given fragments only where a chat reply is observed. */
+export type ClientEvent = ReplyEvent | CallStreamEvent | CallFragment;
 
 export interface TextEvent {
   type: 'reasoning' | 'text' | 'refusal';
@@ -14,6 +21,32 @@ export interface CallEvent {
   type: 'call';
   call: ToolCall;
 }
+
+/** A call, or a piece of one, exactly as the server sent it. No member can be trusted to say which call it is of. */
+export interface CallFragment {
+  type: 'call_fragment';
+  index?: number;
+  id?: string;
+  name?: string;
+  /** JSON text, if the server keeps to the protocol. */
+  arguments?: unknown;
+  /** It is a call of a whole reply, and no delta. */
+  isWhole?: boolean;
+  /** The model's own markup round it was off. */
+  malformed?: boolean;
+  extra?: Fields;
+}
+
+/** A fragment's arguments as text. Some servers send them parsed. */
+export function argumentsText(given: unknown): string {
+  return isFields(given) || Array.isArray(given) ? writeJson(given) : textOf(given);
+}
+
+/** A call that streams. Nothing else comes between its start and its end, and one that is cut has no end. */
+export type CallStreamEvent =
+  | { type: 'call_start'; id: string; name: string }
+  | { type: 'call_delta'; text: string }
+  | { type: 'call_end'; call: ToolCall };
 
 /** Fields that Telltale does not read, logprobs among them, on their way to the client. */
 export interface ExtraEvent {
@@ -64,8 +97,10 @@ export function isBroken({ reason }: Ending): boolean {
 }
 
 /** One step on a reply's way. `push` and `end` are synchronous; a stage releases what it holds before it ends. */
-export interface Stage {
-  push(event: ReplyEvent): void;
+export interface Stage<Event = ReplyEvent> {
+  /** A plugin's stage says so if it passes every call on as it is. Behind any other, no call streams. */
+  readonly leavesCalls?: boolean;
+  push(event: Event): void;
   end(ending: Ending): void;
 }
 

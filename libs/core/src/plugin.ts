@@ -9,4 +9,4 @@ export type { Finding, FindingAction, FindingKind } from './findings.js';
 export { isTextOnly, messageReasoning, messageText, offersTools, tokenLimit } from './request.js';
 export type { BackendRoute, ChatBody, ChatMessage, ChatTool, RequestBody, TransportName } from './request.js';
 export { allowFields, dropFields, eachMessage, renameField } from './rules.js';
-export { withChoiceAsWord } from './tool-choice.js';
+export { withChoiceAsWord, withStrictChoice } from './tool-choice.js';

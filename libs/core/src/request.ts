@@ -70,6 +70,15 @@ export function asksForJson(body: RequestBody): boolean {
   return type === 'json_object' || type === 'json_schema';
 }
 
+/** The servers' own fields for constrained decoding. */
+const GRAMMAR_FIELD = /^(?:guided_(?!decoding)|structured_outputs$|structural_tag$|grammar$|json_schema$|regex$|ebnf$)/;
+
+/** Whether a grammar shapes the answer from its first token. */
+export function isUnderGrammar(body: RequestBody): boolean {
+  const { type = 'text' } = fieldsOf(body['response_format']);
+  return type !== 'text' || Object.keys(body).some((key) => GRAMMAR_FIELD.test(key) && body[key] != null);
+}
+
 /** Completions take a count, and a count of 0 still returns each chosen token's. */
 export function asksForLogprobs(body: RequestBody): boolean {
   return body['logprobs'] === true || typeof body['logprobs'] === 'number';

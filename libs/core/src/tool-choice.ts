@@ -12,3 +12,14 @@ export function withChoiceAsWord(body: ChatBody): ChatBody {
   if (!tools?.length) throw invalidRequest('tool_choice', "names no function that is in 'tools'");
   return { ...body, tools, tool_choice: requiresCall(body) ? 'required' : 'auto' };
 }
+
+/** A request that demands a call of these functions, and marks them `strict`. */
+export function withStrictChoice(body: ChatBody, names: readonly string[]): ChatBody {
+  const tools = body.tools?.map((tool) =>
+    names.includes(tool.function.name) ? { ...tool, function: { ...tool.function, strict: true } } : tool,
+  );
+  const [name, another] = names;
+  // Naming one function leaves the list of tools as it was, so that the server's cache of the prompt still serves.
+  if (name && !another) return { ...body, tools, tool_choice: { type: 'function', function: { name } } };
+  return { ...body, tools: tools?.filter((tool) => names.includes(tool.function.name)), tool_choice: 'required' };
+}

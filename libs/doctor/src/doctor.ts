@@ -3,7 +3,7 @@ import { GatewayError, SetupError, wildPart } from '#core';
 import { Catalog } from '#pipeline';
 import { checkAdapter, checkFamily, checkPrompt, checkReachable, checkServedName } from './checks.js';
 import { listModels } from './listing.js';
-import { ANYONE, Patient, SILENT } from './patient.js';
+import { ANYONE, ProbeClient, SILENT } from './probe-client.js';
 import { probeAnswer, probeResponses, probeTokenLimit, probeToolCall } from './probes.js';
 import { type Check, type Diagnosis, type Examination, type Outcome, type Subject, worstOf } from './report.js';
 
@@ -91,21 +91,21 @@ async function examine(config: Config, one: Case, timeout: number, run: Run): Pr
     await run('served_name', () => ({ status: 'warning', detail }));
     return;
   }
-  const patient = new Patient(config, { ...one, wild }, timeout);
-  const { served } = patient;
+  const client = new ProbeClient(config, { ...one, wild }, timeout);
+  const { served } = client;
   try {
     await run('adapter', () => checkAdapter(listing, served.deployment.adapter, config.adapters.values()));
     await run('served_name', () => checkServedName(listing, served.name));
     await run('family', () => checkFamily(served));
     await run('prompt', () => checkPrompt(served));
-    const { converses } = await run('answer', () => probeAnswer(patient));
+    const { converses } = await run('answer', () => probeAnswer(client));
     if (!converses) return;
-    await run('token_limit', () => probeTokenLimit(patient));
-    await run('tool_call', () => probeToolCall(patient, false));
-    await run('streamed_call', () => probeToolCall(patient, true));
-    await run('responses', () => probeResponses(patient));
+    await run('token_limit', () => probeTokenLimit(client));
+    await run('tool_call', () => probeToolCall(client, false));
+    await run('streamed_call', () => probeToolCall(client, true));
+    await run('responses', () => probeResponses(client));
   } finally {
-    await patient.close();
+    await client.close();
   }
 }
 

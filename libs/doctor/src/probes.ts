@@ -2,7 +2,7 @@ import { chatApi, embeddingsApi, rerankApi } from '#apis';
 import { cureFor, fieldsOf, listOf } from '#core';
 import { BackendServer } from '#pipeline';
 import { troubleOf } from './listing.js';
-import type { Patient } from './patient.js';
+import type { ProbeClient } from './probe-client.js';
 import type { Outcome } from './report.js';
 import { verdictOn } from './verdict.js';
 
@@ -34,30 +34,30 @@ const OTHER_USES = [
 ] as const;
 
 /** Shows reasoning that comes back as the answer. `converses` is whether the other probes are worth making. */
-export async function probeAnswer(patient: Patient): Promise<Outcome & { converses: boolean }> {
-  const trial = await patient.ask({ messages: said(QUESTION), max_tokens: ROOMY });
+export async function probeAnswer(client: ProbeClient): Promise<Outcome & { converses: boolean }> {
+  const trial = await client.ask({ messages: said(QUESTION), max_tokens: ROOMY });
   const last = trial.attempts.at(-1);
   const converses = last?.result === 'ok' || last?.result === 'unusable';
   // An embedding model is not listed as one. It shows only in that it refuses to chat.
   const refusesChat = last?.result === 'rejected' || last?.status === 501;
   for (const [api, request] of refusesChat ? OTHER_USES : []) {
-    const { outcome } = await patient.ask(request, api);
+    const { outcome } = await client.ask(request, api);
     if (outcome === 'clean') return { status: 'ok', detail: `serves ${api.name}, and not chat`, converses };
   }
-  return { ...verdictOn(trial, patient.served, 'an answer, with no reasoning in it'), converses };
+  return { ...verdictOn(trial, client.served, 'an answer, with no reasoning in it'), converses };
 }
 
 /** Shows thinking that spends the whole budget. */
-export async function probeTokenLimit(patient: Patient): Promise<Outcome> {
+export async function probeTokenLimit(client: ProbeClient): Promise<Outcome> {
   const messages = said('How many weekdays were there in February 2024? Answer with the number alone.');
-  const trial = await patient.ask({ messages, max_tokens: TIGHT });
-  return verdictOn(trial, patient.served, `an answer within ${TIGHT} tokens`);
+  const trial = await client.ask({ messages, max_tokens: TIGHT });
+  return verdictOn(trial, client.served, `an answer within ${TIGHT} tokens`);
 }
 
 /** Shows a lost call, and a marker left beside one. Servers parse streams with other code than whole replies. */
-export async function probeToolCall(patient: Patient, stream: boolean): Promise<Outcome> {
-  const { served } = patient;
-  const trial = await patient.ask({ ...TOOL_REQUEST, stream });
+export async function probeToolCall(client: ProbeClient, stream: boolean): Promise<Outcome> {
+  const { served } = client;
+  const trial = await client.ask({ ...TOOL_REQUEST, stream });
   const outcome = verdictOn(trial, served, 'a well-formed call');
   const last = trial.attempts.at(-1);
   if (outcome.status === 'ok' && !last?.finishReasons.some((reason) => reason === 'tool_calls')) {
@@ -69,11 +69,11 @@ export async function probeToolCall(patient: Patient, stream: boolean): Promise<
 }
 
 /** Shows a Responses route that drops a string input. The gateway never sends one, so the server is asked directly. */
-export async function probeResponses(patient: Patient): Promise<Outcome> {
-  const { name: model, deployment, transport } = patient.served;
+export async function probeResponses(client: ProbeClient): Promise<Outcome> {
+  const { name: model, deployment, transport } = client.served;
   const { settings, adapter } = deployment;
   const request = { model, input: QUESTION, max_output_tokens: TIGHT, store: false };
-  const direct = await new BackendServer(settings, patient.timeout)
+  const direct = await new BackendServer(settings, client.timeout)
     .post(`${settings.url}/responses`, request)
     .then(
       ({ output, usage }) => ({ isDropped: listOf(output).length === 0 && !fieldsOf(usage)['input_tokens'] }),
@@ -88,8 +88,8 @@ export async function probeResponses(patient: Patient): Promise<Outcome> {
   if (!isDropped && !usesRoute) return { status: 'ok', detail: ifClean };
 
   // Every API is decoded to the chat form, and only its name chooses the transport.
-  const trial = await patient.ask({ messages: said(QUESTION), max_tokens: ROOMY }, { ...chatApi, name: 'responses' });
-  if (trial.error || !isDropped) return verdictOn(trial, patient.served, ifClean);
+  const trial = await client.ask({ messages: said(QUESTION), max_tokens: ROOMY }, { ...chatApi, name: 'responses' });
+  if (trial.error || !isDropped) return verdictOn(trial, client.served, ifClean);
   const kind = 'empty_prompt';
   const meanwhile = usesRoute ? 'Sends the input as typed items.' : 'Serves Responses clients without this route.';
   return { status: 'mended', detail: kind, faults: [{ kind, cure: cureFor(kind, adapter), meanwhile }] };

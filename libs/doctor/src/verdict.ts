@@ -2,7 +2,7 @@ import { cureFor, type FindingKind } from '#core';
 import type { ServedModel } from '#pipeline';
 import type { FindingRecord } from '#telemetry';
 import { wantsKey } from './listing.js';
-import type { Trial } from './patient.js';
+import type { Trial } from './probe-client.js';
 import type { Fault, Outcome, Status } from './report.js';
 
 const MENDS: Partial<Record<FindingKind, string>> = {

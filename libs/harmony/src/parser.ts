@@ -8,6 +8,9 @@ export interface HarmonySink {
   text(type: 'reasoning' | 'text', text: string): void;
   /** `markup` is the message as it was written. The name is empty if it had no recipient. */
   call(call: ToolCall, markup: string): void;
+  /** For a sink that takes a call's arguments as they are written, where its header leaves no doubt. */
+  callBegins?(call: ToolCall): void;
+  callGoesOn?(text: string): void;
   /** The markers around a message that is no call were off. */
   strayMarker(): void;
 }
@@ -63,6 +66,8 @@ export class HarmonyParser {
     const opened = (yield* tape.accept(MESSAGE)) ?? '';
     if (opened && (yield* this.streams(header))) return;
 
+    if (opened && (yield* this.streamsCall(header))) return;
+
     let body = opened ? '' : header.overflow;
     const [closer, rest] = yield* tape.record(this.heldBody((text) => (body += text)));
     this.deliver({ ...header, wellFormed: header.wellFormed && opened !== '' }, body, closer, written + opened + rest);
@@ -80,6 +85,14 @@ export class HarmonyParser {
       // The model now waits for the result of a call that it addressed to no one.
       sink.call({ id: newCallId(), name: '', arguments: '' }, '');
     }
+    return true;
+  }
+
+  private *streamsCall({ tool, wellFormed }: Header): Reading<boolean> {
+    const { sink } = this;
+    if (!tool || !wellFormed || !sink.callBegins) return false;
+    sink.callBegins({ id: newCallId(), name: tool, arguments: '' });
+    yield* this.heldBody((text) => sink.callGoesOn?.(text));
     return true;
   }
 

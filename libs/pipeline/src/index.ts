@@ -1,6 +1,6 @@
 export { Catalog, type Model } from './catalog/catalog.js';
 export type { Deployment } from './catalog/deployment.js';
-export type { ServedModel } from './catalog/served-model.js';
+export { ServedModel } from './catalog/served-model.js';
 export { BackendServer } from './catalog/backend-server.js';
 export { listsName } from './catalog/survey.js';
 export { type Client, HttpClient } from './delivery/client.js';

@@ -1,7 +1,7 @@
 import type { Config } from '#config';
 import type { GatewayError } from '#core';
 import { Upstream } from '#routing';
-import { type Logger, logRequest, type Metrics, type RequestRecord, type Tracing } from '#telemetry';
+import { type Logger, logRequest, type Metrics, RequestMetrics, type RequestRecord, type Tracing } from '#telemetry';
 import { Catalog } from './catalog/catalog.js';
 import { declarePoolGauges } from './catalog/gauges.js';
 import { survey, warmUp } from './catalog/survey.js';
@@ -25,6 +25,7 @@ interface Flight {
 /** Serves requests for the models of the current config. */
 export class Pipeline {
   private current: Catalog;
+  private readonly requestMetrics: RequestMetrics;
   private readonly upstream = new Upstream();
   private readonly inFlight = new Set<Flight>();
   private readonly watchers = new Set<(record: RequestRecord) => void>();
@@ -34,6 +35,7 @@ export class Pipeline {
     private readonly telemetry: Telemetry,
   ) {
     this.current = new Catalog(config, telemetry.logger);
+    this.requestMetrics = new RequestMetrics(telemetry.metrics);
     declarePoolGauges(telemetry.metrics, () => this.current);
     telemetry.metrics.gauge('requests_in_flight', 'Requests that are being served.', [], () => [
       [{}, this.inFlight.size],
@@ -78,7 +80,7 @@ export class Pipeline {
 
   /** Also for a request that was turned away before it got here. */
   record(record: RequestRecord): void {
-    this.telemetry.metrics.requests.count(record);
+    this.requestMetrics.count(record);
     logRequest(this.telemetry.logger, record);
     for (const watcher of this.watchers) watcher(record);
   }
@@ -102,9 +104,9 @@ export class Pipeline {
 
   private async introduce(): Promise<void> {
     const { catalog } = this;
-    const { logger, metrics } = this.telemetry;
+    const { logger } = this.telemetry;
     for (const { settings, deployments } of catalog.models) {
-      metrics.requests.announce(
+      this.requestMetrics.announce(
         settings.name,
         deployments.map(({ name, adapter }) => ({ deployment: name, adapter: adapter.name })),
       );

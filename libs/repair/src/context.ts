@@ -1,5 +1,7 @@
 import type { Ending, StageContext } from '#core';
+import type { CallPiece } from './calls/call-draft.js';
 import type { Expectations } from './expectations.js';
+import type { Fault } from './judge/faults.js';
 
 /** What the reasoning splitter saw, for the judge: the events alone do not show it. */
 export interface BlockNotes {
@@ -12,6 +14,10 @@ export interface BlockNotes {
 export interface MendContext extends StageContext {
   expectations: Expectations;
   block: BlockNotes;
+  /** Told of a call's arguments as they are read, if calls may stream. */
+  callProgress?: (piece: CallPiece) => void;
+  /** Ends the attempt at once, with this fault. */
+  halt: (fault: Fault) => void;
 }
 
 /** Whether the token limit ended the reply. Some servers say `stop` all the same, so the count is asked too. */

@@ -19,6 +19,8 @@ export interface Expectations {
   requiresCall: boolean;
   /** The one function that `tool_choice` names. */
   requiredName?: string;
+  /** `parallel_tool_calls` is false. */
+  oneCall: boolean;
   json: boolean;
   /** Absent for several choices, since usage counts them together, and for the -1 that means no limit. */
   tokenLimit?: number;
@@ -42,6 +44,7 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     offersTools: false,
     requiresCall: false,
     requiredName: undefined,
+    oneCall: body['parallel_tool_calls'] === false,
     json: asksForJson(body),
     tokenLimit: (body.n ?? 1) > 1 || Number(limit) < 0 ? undefined : limit,
     stopStrings: stopStrings(body),

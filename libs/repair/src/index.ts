@@ -1,5 +1,9 @@
+export type { CallStreaming } from './calls/call-streamer.js';
+export { type CheckedCall, isReadable } from './calls/check-call.js';
+export * from './chain.js';
 export * from './expectations.js';
-export * from './inspection.js';
+export type { Defect } from './judge/defects.js';
 export type { Fault } from './judge/faults.js';
+export { amended } from './judge/amend.js';
 export type { Verdict } from './judge/judge.js';
-export * from './observation.js';
+export * from './observed-chain.js';

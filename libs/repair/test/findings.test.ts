@@ -1,6 +1,6 @@
 import { FINDING_KINDS } from '#core';
 import { describe, expect, test } from 'vitest';
-import { expectationsOf, Inspection } from '../src/index.js';
+import { expectationsOf, RepairChain } from '../src/index.js';
 import { CLOCK, inspect, OSLO, outcome, withTools } from './support.js';
 
 const request = withTools();
@@ -340,8 +340,8 @@ test.each([
   [[], 'empty_reply'],
 ])('with nothing to mend by, %j is only judged', (events, fault) => {
   const delivered = [];
-  const inspection = new Inspection(expectationsOf({ model: 'm' }), undefined, (event) => delivered.push(event));
-  for (const event of events) inspection.push(event);
-  inspection.end({ reason: 'stop' });
-  expect([delivered, inspection.verdict().fault?.kind]).toEqual([events, fault]);
+  const chain = new RepairChain(expectationsOf({ model: 'm' }), undefined, (event) => delivered.push(event));
+  for (const event of events) chain.push(event);
+  chain.end({ reason: 'stop' });
+  expect([delivered, chain.verdict().fault?.kind]).toEqual([events, fault]);
 });

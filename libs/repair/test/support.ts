@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { Families } from '../../families/src/index.js';
-import { chatExpectationsOf, Inspection } from '../src/index.js';
+import { chatExpectationsOf, isReadable, RepairChain } from '../src/index.js';
 
 const families = new Families();
 
@@ -37,28 +37,28 @@ export const CLOCK = { name: 'clock', arguments: { city: 'Oslo' } };
 
 const byCharacter = (text) => Array.from(text);
 
-/** Runs a reply through an inspection, with its texts cut by `cut`, and returns what a client and the pipeline get. */
+/** Runs a reply through a repair chain, with its texts cut by `cut`, and returns what a client and the pipeline get. */
 export function run(reply, cut = (text) => [text]) {
   const { family = 'generic', request = {}, known, reasoning = '', content = '', calls = [], more = [] } = reply;
   const body = { model: 'm', messages: [], ...request };
   const events = [];
-  const inspection = new Inspection(
+  const chain = new RepairChain(
     chatExpectationsOf(body, known),
     { request: body, family: families.get(family), stages: reply.stages },
     (event) => events.push(event),
   );
   const textOf = (type) => events.flatMap((event) => (event.type === type ? event.text : [])).join('');
 
-  for (const text of cut(reasoning)) if (text) inspection.push({ type: 'reasoning', text });
-  for (const text of cut(content)) if (text) inspection.push({ type: 'text', text });
-  calls.forEach((call, at) => inspection.push({ type: 'call', call: { id: `call_${at}`, ...call } }));
-  for (const event of more) inspection.push(event);
+  for (const text of cut(reasoning)) if (text) chain.push({ type: 'reasoning', text });
+  for (const text of cut(content)) if (text) chain.push({ type: 'text', text });
+  calls.forEach((call, at) => chain.push({ type: 'call', call: { id: `call_${at}`, ...call } }));
+  for (const event of more) chain.push(event);
   const live = { reasoning: textOf('reasoning'), content: textOf('text') };
 
   const { finish = calls.length > 0 ? 'tool_calls' : 'stop', tokens = 1, promptTokens = 20, stopString } = reply;
-  inspection.end({ reason: finish ?? undefined, stopString, usage: { promptTokens, completionTokens: tokens } });
-  const { findings, fault, withheld, ending, emptyBecause, lostFunctions } = inspection.verdict();
-  events.push(...withheld);
+  chain.end({ reason: finish ?? undefined, stopString, usage: { promptTokens, completionTokens: tokens } });
+  const { findings, fault, withheld, ending, emptyBecause, lostFunctions, calls: checked, defects } = chain.verdict();
+  events.push(...withheld, ...checked.filter(isReadable).map(({ call }) => ({ type: 'call', call })));
   return {
     live,
     reasoning: textOf('reasoning'),
@@ -73,6 +73,7 @@ export function run(reply, cut = (text) => [text]) {
     lastResort: fault?.lastResort,
     emptyBecause,
     lostFunctions,
+    defects: defects.map(({ kind }) => kind),
   };
 }
 

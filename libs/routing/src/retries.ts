@@ -12,12 +12,13 @@ export class RetryBudget {
   enter(): BudgetShare {
     this.requests++;
     let taken = false;
+    const isAvailable = (): boolean => taken || this.repeats < Math.max(BUDGET_FLOOR, this.requests * BUDGET_SHARE);
     return {
+      isAvailable,
       take: () => {
-        if (taken) return true;
-        taken = this.repeats < Math.max(BUDGET_FLOOR, this.requests * BUDGET_SHARE);
-        if (taken) this.repeats++;
-        return taken;
+        if (taken || !isAvailable()) return taken;
+        this.repeats++;
+        return (taken = true);
       },
       leave: () => {
         this.requests--;
@@ -29,14 +30,16 @@ export class RetryBudget {
 
 export interface BudgetShare {
   /** Whether the request may be repeated. */
+  isAvailable(): boolean;
+  /** Says whether it was available. */
   take(): boolean;
   leave(): void;
 }
 
 /** Seconds to wait before retry number `retry`, from 1. Half is random, so that retries do not come in step. */
-export function backoff(retry: number): number {
+export function backoff(retry: number, jitter = Math.random()): number {
   const longest = Math.min(MAX_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2 ** (retry - 1));
-  return (longest * (1 + Math.random())) / 2;
+  return (longest * (1 + jitter)) / 2;
 }
 
 /** The seconds that a `Retry-After` header asks for, as a count or as a date. */

@@ -17,8 +17,8 @@ const INSIDE_STRINGS = /["\\]/g;
 export class JsonExtent {
   /** The brackets balanced. */
   closed = false;
+  inString = false;
   private depth = 0;
-  private inString = false;
   private escaped = false;
 
   /** The index just past the value, or of a `<` that no JSON could hold; -1 if it goes on past this text. */

@@ -21,14 +21,14 @@ export interface Standing {
 }
 
 /** In the order in which they are checked. */
-export type Refusal = 'blocked' | 'expired' | 'budget' | 'token_budget' | 'rpm' | 'tpm' | 'parallel';
+export type DenialReason = 'blocked' | 'expired' | 'budget' | 'token_budget' | 'rpm' | 'tpm' | 'parallel';
 
 export interface Admission {
   policy: Policy;
   /** With this request counted, if it was. */
   standing: Standing;
   /** A request that is refused counts for nothing. */
-  refusal?: Refusal;
+  refusal?: DenialReason;
 }
 
 export interface ModelUsage {

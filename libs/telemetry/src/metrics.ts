@@ -1,5 +1,4 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { RequestMetrics } from './request-metrics.js';
 
 /** Reasoning models take minutes, so these go further than the usual buckets. */
 const SECONDS = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640];
@@ -11,7 +10,6 @@ type Sample<Label extends string> = [labels: Record<Label, string>, value: numbe
 /** The Prometheus metrics of one gateway. Their names and labels are public. */
 export class Metrics {
   private readonly registry = new Registry();
-  readonly requests = new RequestMetrics(this);
 
   get contentType(): string {
     return this.registry.contentType;

@@ -1,5 +1,5 @@
-import { type Ending, type ExtraEvent, type Fields, isFields, listOf, type Stage, textOf, type Usage } from '#core';
-import type { ReadOptions, ReplyReader, StageOf } from './transport.js';
+import { type Ending, type ExtraEvent, type Fields, isFields, listOf, textOf, type Usage } from '#core';
+import type { ReadOptions, ReplyReader, Sink, StageOf } from './transport.js';
 import { readUsage } from './usage.js';
 
 /** Reads what one choice says. */
@@ -16,12 +16,12 @@ const READ_OF_CHOICE = new Set(['index', 'delta', 'message', 'text', 'finish_rea
 export class ChoicesReader implements ReplyReader {
   chars = 0;
   usage: Usage | undefined;
-  private readonly choices: { stage: Stage; reader: ChoiceReader; ending: Ending }[] = [];
+  private readonly choices: { stage: Sink; reader: ChoiceReader; ending: Ending }[] = [];
 
   constructor(
     private readonly stageOf: StageOf,
     private readonly options: ReadOptions,
-    private readonly readerOf: (stage: Stage) => ChoiceReader,
+    private readonly readerOf: (stage: Sink) => ChoiceReader,
   ) {}
 
   get finished(): boolean {
@@ -77,7 +77,7 @@ export function unread(fields: Fields, read: ReadonlySet<string>): Fields | unde
   return rest;
 }
 
-function passUnread(from: Fields, read: ReadonlySet<string>, scope: ExtraEvent['scope'], stage: Stage): void {
+function passUnread(from: Fields, read: ReadonlySet<string>, scope: ExtraEvent['scope'], stage: Sink): void {
   const fields = unread(from, read);
   if (fields) stage.push({ type: 'extra', scope, fields });
 }

@@ -1,5 +1,5 @@
 export { readErrorReply } from './backend-error.js';
-export { overChat } from './chat/index.js';
+export { overChat } from './chat.js';
 export * from './frames.js';
 export * from './plain.js';
 export * from './raw.js';

@@ -1,6 +1,6 @@
-import { type Fields, fieldsOf, listOf, omit, type RequestBody, type Stage, textOf, type Usage } from '#core';
+import { type Fields, fieldsOf, listOf, omit, type RequestBody, textOf, type Usage } from '#core';
 import { ChoicesReader } from './choices-reader.js';
-import type { BackendRequest, ReplyReader } from './transport.js';
+import type { BackendRequest, ReplyReader, Sink } from './transport.js';
 import { readUsage } from './usage.js';
 
 /** Carries a request that is no conversation to the route of the same name. */
@@ -28,7 +28,7 @@ class ListReader implements ReplyReader {
   finished = false;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly stage: Sink,
     private readonly vectorsDue: number,
   ) {}
 

@@ -6,15 +6,15 @@ import {
   isTextOnly,
   offersTools,
   omit,
-  type Stage,
   stopStrings,
   textOf,
   tokenLimit,
+  type ToolCall,
 } from '#core';
 import { HARMONY_STOP_IDS, HarmonyParser, renderHarmony } from '#harmony';
 import { Tape } from '#scanning';
 import { type ChoiceReader, ChoicesReader } from './choices-reader.js';
-import type { BackendRequest, ReadOptions } from './transport.js';
+import type { BackendRequest, ReadOptions, Sink } from './transport.js';
 
 /** The effort that a request without one gets. */
 export const RAW_ASSUMES = { reasoning_effort: 'low' };
@@ -41,14 +41,17 @@ export function rawCannotServe(body: ChatBody): 'response_format' | 'images' | '
   return body.messages.every(isTextOnly) ? undefined : 'images';
 }
 
-/** Renders harmony as token ids, so that no text of a user's can pass for a marker, and parses the raw output. */
-export async function overRaw(body: ChatBody): Promise<BackendRequest> {
+/**
+ * Renders harmony as token ids, so that no text of a user's can pass for a marker, and parses the raw output. The model
+ * goes on from `answerSoFar`, if there is one.
+ */
+export async function overRaw(body: ChatBody, answerSoFar?: string): Promise<BackendRequest> {
   const effort = body.reasoning_effort ?? RAW_ASSUMES.reasoning_effort;
   return {
     route: '/completions',
     body: {
       ...omit(body, ...CHAT_ONLY),
-      prompt: await renderHarmony(body, { effort, date: new Date().toISOString().slice(0, 10) }),
+      prompt: await renderHarmony(body, { effort, date: new Date().toISOString().slice(0, 10), answerSoFar }),
       // Where it is left out, some servers take it as 16; null means the rest of the context.
       max_tokens: tokenLimit(body) ?? null,
       add_special_tokens: false,
@@ -64,10 +67,10 @@ export async function overRaw(body: ChatBody): Promise<BackendRequest> {
 
 class HarmonyReader implements ChoiceReader {
   private readonly tape: Tape;
-  private called = false;
+  private calls = 0;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly stage: Sink,
     toolsOffered: boolean,
     report: ReadOptions['report'],
   ) {
@@ -75,10 +78,9 @@ class HarmonyReader implements ChoiceReader {
       new HarmonyParser(tape, {
         offersTools: toolsOffered,
         text: (type, text) => stage.push({ type, text }),
-        call: (call) => {
-          this.called = true;
-          stage.push({ type: 'call', call });
-        },
+        callBegins: (call) => this.passCall(call, false),
+        callGoesOn: (text) => stage.push({ type: 'call_fragment', index: this.calls - 1, arguments: text }),
+        call: (call) => this.passCall(call, true),
         strayMarker: () => report({ kind: 'stray_marker', action: 'repaired' }),
       }).read(),
     );
@@ -92,6 +94,10 @@ class HarmonyReader implements ChoiceReader {
 
   end(ending: Ending): void {
     this.tape.close();
-    this.stage.end(this.called && ending.reason === 'stop' ? { ...ending, reason: 'tool_calls' } : ending);
+    this.stage.end(this.calls > 0 && ending.reason === 'stop' ? { ...ending, reason: 'tool_calls' } : ending);
+  }
+
+  private passCall({ id, name, arguments: json, malformed }: ToolCall, isWhole: boolean): void {
+    this.stage.push({ type: 'call_fragment', index: this.calls++, id, name, arguments: json, malformed, isWhole });
   }
 }

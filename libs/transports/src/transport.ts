@@ -1,4 +1,4 @@
-import type { BackendRoute, Fields, Finding, RequestBody, Stage, Usage } from '#core';
+import type { BackendEvent, BackendRoute, Fields, Finding, RequestBody, Stage, Usage } from '#core';
 
 /** A request as one backend route takes it, and the way to read that route's reply. */
 export interface BackendRequest {
@@ -7,8 +7,11 @@ export interface BackendRequest {
   read(stageOf: StageOf, options: ReadOptions): ReplyReader;
 }
 
+/** Where one choice's events go. */
+export type Sink = Stage<BackendEvent>;
+
 /** Called once for each choice, in order, when it first appears. */
-export type StageOf = (choice: number) => Stage;
+export type StageOf = (choice: number) => Sink;
 
 export interface ReadOptions {
   /** How many choices were asked for. */

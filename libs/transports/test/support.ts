@@ -1,3 +1,5 @@
+import { declaredTools } from '#core';
+import { CallJoiner } from '../../repair/src/calls/call-joiner.js';
 import { FrameReader } from '../src/index.js';
 
 const tool = (name) => ({ type: 'function', function: { name, parameters: { type: 'object' } } });
@@ -9,13 +11,13 @@ export const BODY = {
 };
 export const OSLO = '{"city":"Oslo"}';
 
-/** What a backendRequest makes of a reply's frames: for each choice, its events folded, and its ending. */
+/** What a backendRequest makes of a reply's frames: for each choice, its events folded, its calls joined, and its ending. */
 export function read(backendRequest, frames, { broken = false, ...options } = {}) {
   const choices = [];
   const findings = [];
   const stageOf = (at) => {
     const choice = (choices[at] = { reasoning: '', text: '', refusal: '', calls: [], extras: [], findings });
-    return {
+    const folder = {
       push(event) {
         if (event.type === 'call') choice.calls.push(event.call);
         else if (event.type === 'extra') choice.extras.push(event);
@@ -23,6 +25,7 @@ export function read(backendRequest, frames, { broken = false, ...options } = {}
       },
       end: (ending) => Object.assign(choice, ending),
     };
+    return new CallJoiner(folder, declaredTools(BODY));
   };
   const reader = backendRequest.read(stageOf, { choices: 1, report: ({ kind }) => findings.push(kind), ...options });
   for (const frame of frames) reader.read(frame);

@@ -16,8 +16,8 @@ export class AccessGuard implements CanActivate {
     const { requires = 'master' } = request.routeOptions.config;
     if (requires === 'nothing') return true;
     this.traffic.enter(reply);
-    request.pass = await this.access.admit(request.headers, requires);
-    reply.headers(request.pass.headers);
+    request.principal = await this.access.admit(request.headers, requires);
+    reply.headers(request.principal.headers);
     return true;
   }
 }

@@ -28,7 +28,7 @@ export class ErrorFilter implements ExceptionFilter {
     if (error instanceof AccessError) this.refusals.inc({ reason: error.reason });
     if (api && requires === 'inference') {
       // A request can be refused after it was admitted, for its body.
-      if (Object.hasOwn(request, 'pass')) request.pass.settle([]);
+      if (Object.hasOwn(request, 'principal')) request.principal.settle([]);
       const outcome = status === 500 ? 'failed' : 'rejected';
       this.pipeline.record({
         id: vouch(request.id),

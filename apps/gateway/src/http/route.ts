@@ -1,7 +1,7 @@
 import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyRequest } from 'fastify';
-import type { Pass, Requirement } from '#access';
+import type { Principal, Requirement } from '#access';
 import type { ApiName } from '#core';
 
 declare module 'fastify' {
@@ -13,7 +13,7 @@ declare module 'fastify' {
   }
   interface FastifyRequest {
     /** Set by the guard. */
-    pass: Pass;
+    principal: Principal;
   }
 }
 
@@ -22,9 +22,9 @@ export const Requires = (requires: Requirement, api?: ApiName): MethodDecorator 
 /** A route that anyone may call, even while the gateway is full or stopping. */
 export const Open = (): MethodDecorator => RouteConfig({ requires: 'nothing' });
 
-/** The caller's pass. */
+/** The caller's principal. */
 export const Admitted = createParamDecorator(
-  (_: unknown, context: ExecutionContext): Pass => context.switchToHttp().getRequest<FastifyRequest>().pass,
+  (_: unknown, context: ExecutionContext): Principal => context.switchToHttp().getRequest<FastifyRequest>().principal,
 );
 
 /** A path with and without `/v1`, since clients differ on whether it belongs to the base URL. */

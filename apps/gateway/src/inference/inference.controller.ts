@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import { applyDecorators, Controller, HttpCode, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import type { Pass } from '#access';
+import type { Principal } from '#access';
 import {
   chatApi,
   type ClientApi,
@@ -62,15 +62,15 @@ export class InferenceController {
   @Post(versioned('messages/count_tokens'))
   @HttpCode(200)
   @Requires('key', 'messages')
-  countTokens(@JsonBody() { fields }: ParsedBody, @Admitted() pass: Pass): Fields {
+  countTokens(@JsonBody() { fields }: ParsedBody, @Admitted() principal: Principal): Fields {
     const count = countMessageTokens(fields);
-    this.pipeline.catalog.require(textOf(fields['model']), pass);
+    this.pipeline.catalog.require(textOf(fields['model']), principal);
     return count;
   }
 
   private serve(api: ClientApi, { fields, originals }: ParsedBody, reply: FastifyReply): Promise<void> {
-    const { id, headers, pass } = reply.request;
+    const { id, headers, principal } = reply.request;
     const client = new HttpClient(reply.hijack().raw, reply.getHeaders() as OutgoingHttpHeaders);
-    return this.pipeline.serve({ id, api, body: fields, originals, headers, caller: pass, client });
+    return this.pipeline.serve({ id, api, body: fields, originals, headers, caller: principal, client });
   }
 }

@@ -1,6 +1,6 @@
 import { Controller, Get, Param } from '@nestjs/common';
 import type { Model } from 'openai/resources/models';
-import type { Pass } from '#access';
+import type { Principal } from '#access';
 import { Pipeline } from '#pipeline';
 import { Admitted, Requires, versioned } from '../http/route.js';
 
@@ -12,15 +12,15 @@ export class ModelsController {
 
   @Get(versioned('models'))
   @Requires('key')
-  list(@Admitted() pass: Pass): { object: 'list'; data: Model[] } {
-    return { object: 'list', data: this.pipeline.catalog.namesFor(pass).map((name) => this.describe(name)) };
+  list(@Admitted() principal: Principal): { object: 'list'; data: Model[] } {
+    return { object: 'list', data: this.pipeline.catalog.namesFor(principal).map((name) => this.describe(name)) };
   }
 
   /** A name may hold slashes. */
   @Get(versioned('models/*'))
   @Requires('key')
-  retrieve(@Param('*') name: string, @Admitted() pass: Pass): Model {
-    this.pipeline.catalog.require(name, pass);
+  retrieve(@Param('*') name: string, @Admitted() principal: Principal): Model {
+    this.pipeline.catalog.require(name, principal);
     return this.describe(name);
   }
 

@@ -1,5 +1,5 @@
 import { Controller, Delete, Get, Param, Query } from '@nestjs/common';
-import type { Pass } from '#access';
+import type { Principal } from '#access';
 import { ResponsesApi } from '#apis';
 import { type Fields, GatewayError } from '#core';
 import { Admitted, Requires, versioned } from '../http/route.js';
@@ -17,19 +17,19 @@ export class StoredResponsesController {
 
   @Get(':id')
   @Requires('key')
-  retrieve(@Param('id') id: string, @Admitted() pass: Pass, @Query() query: Fields): Promise<Fields> {
-    return this.responses.retrieve(id, pass.id, query);
+  retrieve(@Param('id') id: string, @Admitted() principal: Principal, @Query() query: Fields): Promise<Fields> {
+    return this.responses.retrieve(id, principal.id, query);
   }
 
   @Get(':id/input_items')
   @Requires('key')
-  inputItems(@Param('id') id: string, @Admitted() pass: Pass, @Query() query: Fields): Promise<Fields> {
-    return this.responses.inputItems(id, pass.id, query);
+  inputItems(@Param('id') id: string, @Admitted() principal: Principal, @Query() query: Fields): Promise<Fields> {
+    return this.responses.inputItems(id, principal.id, query);
   }
 
   @Delete(':id')
   @Requires('key')
-  delete(@Param('id') id: string, @Admitted() pass: Pass): Promise<Fields> {
-    return this.responses.delete(id, pass.id);
+  delete(@Param('id') id: string, @Admitted() principal: Principal): Promise<Fields> {
+    return this.responses.delete(id, principal.id);
   }
 }

@@ -1,5 +1,5 @@
 import { applyDecorators, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
-import { Access, type Pass } from '#access';
+import { Access, type Principal } from '#access';
 import type { ParsedBody } from '#apis';
 import type { Fields } from '#core';
 import { JsonBody } from '../http/json-body.js';
@@ -19,8 +19,8 @@ export class KeysController {
 
   @Get('info')
   @Requires('key')
-  info(@Query() query: Fields, @Admitted() pass: Pass): Promise<Fields> {
-    return this.access.keys.info(query, pass);
+  info(@Query() query: Fields, @Admitted() principal: Principal): Promise<Fields> {
+    return this.access.keys.info(query, principal);
   }
 
   @Get('list')

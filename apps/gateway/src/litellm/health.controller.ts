@@ -1,6 +1,6 @@
 import { Controller, Get, Header, Query, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import type { Pass } from '#access';
+import type { Principal } from '#access';
 import type { Fields } from '#core';
 import { Pipeline } from '#pipeline';
 import { Admitted, Open, Requires } from '../http/route.js';
@@ -33,9 +33,9 @@ export class HealthController {
   /** Asks each server's own health route. Unlike LiteLLM's, it makes no model generate. */
   @Get()
   @Requires('key')
-  async backends(@Admitted() pass: Pass, @Query('model') name?: string | string[]): Promise<Fields> {
+  async backends(@Admitted() principal: Principal, @Query('model') name?: string | string[]): Promise<Fields> {
     const { catalog } = this.pipeline;
-    const models = name ? [catalog.require(String(name), pass).model] : catalog.modelsFor(pass);
+    const models = name ? [catalog.require(String(name), principal).model] : catalog.modelsFor(principal);
     const deployments = models.flatMap((model) => model.deployments);
     const areWell = await Promise.all(deployments.map((one) => one.isWell(one.url.origin)));
     const healthy = deployments.filter((_, at) => areWell[at]).map(paramsOf);

@@ -1,5 +1,5 @@
 import { Controller, Get } from '@nestjs/common';
-import type { Pass } from '#access';
+import type { Principal } from '#access';
 import type { Fields } from '#core';
 import { Pipeline } from '#pipeline';
 import { Admitted, Requires, versioned } from '../http/route.js';
@@ -11,13 +11,13 @@ export class ModelInfoController {
 
   @Get(versioned('model/info'))
   @Requires('key')
-  deployments(@Admitted() pass: Pass): { data: Fields[] } {
-    return { data: this.pipeline.catalog.modelsFor(pass).flatMap(({ deployments }) => deployments.map(infoOf)) };
+  deployments(@Admitted() principal: Principal): { data: Fields[] } {
+    return { data: this.pipeline.catalog.modelsFor(principal).flatMap(({ deployments }) => deployments.map(infoOf)) };
   }
 
   @Get('model_group/info')
   @Requires('key')
-  groups(@Admitted() pass: Pass): { data: Fields[] } {
-    return { data: this.pipeline.catalog.modelsFor(pass).map(groupInfoOf) };
+  groups(@Admitted() principal: Principal): { data: Fields[] } {
+    return { data: this.pipeline.catalog.modelsFor(principal).map(groupInfoOf) };
   }
 }

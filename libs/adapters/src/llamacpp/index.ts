@@ -1,4 +1,4 @@
-import { type Adapter, renameField, textOf, withChoiceAsWord } from 'telltale-gateway/plugin';
+import { type Adapter, renameField, textOf, withChoiceAsWord, withStrictChoice } from 'telltale-gateway/plugin';
 
 const REASONING_FORMAT = 'Start llama-server with --jinja and --reasoning-format deepseek.';
 const TOOL_TEMPLATE = "Start llama-server with --jinja, and the model's own template in --chat-template-file.";
@@ -14,6 +14,9 @@ export const llamacpp: Adapter = {
   assumes: { continue_final_message: true },
   healthPath: '/health',
   recognises: (listed) => listed['owned_by'] === 'llamacpp',
+  continuation: ({ harmony }) => (harmony ? undefined : { continue_final_message: true, add_generation_prompt: false }),
+  // The first rule then leaves only that tool, and `required`, under which the server's grammar starts at once.
+  forceCalls: withStrictChoice,
   readError: (error) =>
     error.type === 'exceed_context_size_error' ? { ...error, code: 'context_length_exceeded' } : error,
   renderPrompt: async (body, server) => textOf((await server.post('/apply-template', body))['prompt']),

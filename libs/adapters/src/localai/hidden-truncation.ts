@@ -6,6 +6,7 @@ export const hiddenTruncation: StageFactory = (next, context) => {
   // With several choices the count is their sum, which says nothing of any one of them.
   if (!limit || limit < 0 || (context.request.n ?? 1) > 1) return next;
   return {
+    leavesCalls: true,
     push: (event) => next.push(event),
     end(ending) {
       if (ending.reason !== 'stop' || (ending.usage?.completionTokens ?? 0) < limit) return next.end(ending);

@@ -1,4 +1,4 @@
-import type { Adapter } from 'telltale-gateway/plugin';
+import { type Adapter, withStrictChoice } from 'telltale-gateway/plugin';
 
 const REASONING_PARSER = "Start SGLang with the model's --reasoning-parser (qwen3, deepseek-r1, glm45, …).";
 const TOOL_PARSER = 'Start SGLang with the --tool-call-parser that the model was trained for.';
@@ -8,6 +8,10 @@ export const sglang: Adapter = {
   stopField: 'matched_stop',
   healthPath: '/health',
   recognises: (listed) => listed['owned_by'] === 'sglang',
+  // It puts the partial answer inside the open reasoning block, unless thinking can be turned off.
+  continuation: ({ thinking }) =>
+    thinking === 'always' ? undefined : { continue_final_message: true, add_generation_prompt: false },
+  forceCalls: withStrictChoice,
   cures: {
     reasoning_in_content: REASONING_PARSER,
     reasoning_unclosed: REASONING_PARSER,

@@ -1,4 +1,4 @@
-import { type Adapter, type ChatBody, type RequestRule, textOf } from 'telltale-gateway/plugin';
+import { type Adapter, type ChatBody, type RequestRule, textOf, withStrictChoice } from 'telltale-gateway/plugin';
 
 /** vLLM adds a generation prompt by default, and refuses to do that and continue a message. */
 const continuation: RequestRule<ChatBody> = {
@@ -27,6 +27,10 @@ export const vllm: Adapter = {
   stopField: 'stop_reason',
   healthPath: '/health',
   recognises: (listed) => listed['owned_by'] === 'vllm',
+  // Its harmony chat route uses no template, and so continues nothing.
+  continuation: ({ harmony }) => (harmony ? undefined : { continue_final_message: true, add_generation_prompt: false }),
+  // A named choice fixes only the call's frame. The arguments are held to their schema if the tool is strict too.
+  forceCalls: withStrictChoice,
 
   async renderPrompt({ model, messages, tools, chat_template_kwargs }, server) {
     const conversation = { model, messages, tools, chat_template_kwargs, add_generation_prompt: true };

@@ -1,19 +1,19 @@
-import { type Fields, type ReplyEvent, type ToolCall, writeJson } from '#core';
+import { type CallFragment, type Fields, type ClientEvent, type ToolCall, writeJson } from '#core';
 import { ChoiceStream, members } from '../choices/stream.js';
 import type { FoldedChoice } from '../choices/whole.js';
 
 export class ChatStream extends ChoiceStream {
   /** The role goes alone, since OpenAI's SDK counts the logprobs of a choice's first chunk twice. */
   protected override readonly greeting = '"delta":{"role":"assistant"}';
-  /** For each choice, how many calls it has sent. */
+  /** For each choice, the index of its latest call. */
   private readonly calls: (number | undefined)[] = [];
 
-  protected payload(event: ReplyEvent | undefined, choice: number, message: Fields | undefined): string {
+  protected payload(event: ClientEvent | undefined, choice: number, message: Fields | undefined): string {
     const delta = event ? this.deltaOf(event, choice) : '';
     return `"delta":{${delta ? delta + members(message) : members(message).slice(1)}}`;
   }
 
-  private deltaOf(event: ReplyEvent, choice: number): string {
+  private deltaOf(event: ClientEvent, choice: number): string {
     switch (event.type) {
       case 'text':
         return `"content":${JSON.stringify(event.text)}`;
@@ -24,19 +24,32 @@ export class ChatStream extends ChoiceStream {
       }
       case 'refusal':
         return `"refusal":${JSON.stringify(event.text)}`;
-      case 'call': {
-        const index = this.calls[choice] ?? 0;
-        this.calls[choice] = index + 1;
-        return `"tool_calls":[${writeJson({ index, ...wireCall(event.call) })}]`;
-      }
-      default:
+      case 'call':
+        return callDelta({ index: this.nextCall(choice), ...wireCall(event.call) });
+      case 'call_start':
+        return callDelta({ index: this.nextCall(choice), ...wireCall({ ...event, arguments: '' }) });
+      case 'call_delta':
+        return callDelta({ index: this.calls[choice], function: { arguments: event.text } });
+      case 'call_end':
+        return event.call.extra ? callDelta({ ...event.call.extra, index: this.calls[choice] }) : '';
+      case 'call_fragment':
+        // A server may answer a stream with a whole reply, whose calls have no index.
+        return callDelta(wireFragment(event.isWhole ? { ...event, index: this.nextCall(choice) } : event));
+      case 'extra':
         return '';
     }
+  }
+
+  private nextCall(choice: number): number {
+    return (this.calls[choice] = (this.calls[choice] ?? -1) + 1);
   }
 }
 
 export function chatMessage({ texts: { text, reasoning, refusal }, events, extras }: FoldedChoice): Fields {
-  const calls = events.flatMap((event) => (event.type === 'call' ? [wireCall(event.call)] : []));
+  const calls = events.flatMap((event) => {
+    if (event.type === 'call_fragment') return wireFragment(event);
+    return event.type === 'call' ? wireCall(event.call) : [];
+  });
   return {
     message: {
       role: 'assistant',
@@ -51,4 +64,14 @@ export function chatMessage({ texts: { text, reasoning, refusal }, events, extra
 
 function wireCall({ id, name, arguments: json, extra }: ToolCall): Fields {
   return { ...extra, id, type: 'function', function: { name, arguments: json } };
+}
+
+function wireFragment({ index, id, name, arguments: given, extra }: CallFragment): Fields {
+  const begins = Boolean(id || name);
+  const called = { name: name || undefined, arguments: given };
+  return { ...extra, index, id: id || undefined, type: begins ? 'function' : undefined, function: called };
+}
+
+function callDelta(call: Fields): string {
+  return `"tool_calls":[${writeJson(call)}]`;
 }

@@ -1,3 +1,4 @@
+import { omit } from '#core';
 import type { ClientApi } from '../api.js';
 import { wholeChoices } from '../choices/whole.js';
 import { replyHead } from '../choices/wire.js';
@@ -9,11 +10,12 @@ export const chatApi: ClientApi = {
   name: 'chat',
   errorBody: openAiErrorBody,
   decode(fields, { requestId }) {
-    const { body, findings } = decodeChat(fields);
+    const { body, findings } = decodeChat(omit(fields, 'tool_stream'));
     const id = `chatcmpl-${requestId}`;
     return {
       body,
       findings,
+      streamsCallsOf: fields['tool_stream'] === true ? () => true : undefined,
       encodeStream: () =>
         new ChatStream(replyHead(id, 'chat.completion.chunk', body.model), body.stream_options?.include_usage === true),
       encodeWhole: (choices, closing) =>

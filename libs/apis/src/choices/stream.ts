@@ -1,4 +1,4 @@
-import { type Fields, type GatewayError, type ReplyEvent, type Report, writeJson } from '#core';
+import { type Fields, type GatewayError, type ClientEvent, type Report, writeJson } from '#core';
 import type { Closing, StreamEncoder } from '../api.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { SSE_COMMENT, SSE_DONE, sseEvent } from '../sse.js';
@@ -21,13 +21,13 @@ export abstract class ChoiceStream implements StreamEncoder {
   ) {}
 
   /** The members of a choice that carry this event, as JSON text. With no event, those of a choice that adds nothing. */
-  protected abstract payload(event: ReplyEvent | undefined, choice: number, message: Fields | undefined): string;
+  protected abstract payload(event: ClientEvent | undefined, choice: number, message: Fields | undefined): string;
 
   open(): string {
     return '';
   }
 
-  push(event: ReplyEvent, choice: number): string {
+  push(event: ClientEvent, choice: number): string {
     if (event.type !== 'extra') return this.chunk(event, choice);
     (this.extras[choice] ??= new Extras()).add(event);
     return event.isAnswer ? this.chunk(undefined, choice) : '';
@@ -48,7 +48,7 @@ export abstract class ChoiceStream implements StreamEncoder {
   }
 
   /** This runs for every token, so it joins ready-made text and builds no object. */
-  private chunk(event: ReplyEvent | undefined, choice: number, reason?: string, report?: Report): string {
+  private chunk(event: ClientEvent | undefined, choice: number, reason?: string, report?: Report): string {
     const opening = this.openings[choice];
     if (!opening) return this.begin(choice) + this.chunk(event, choice, reason, report);
     const extras = this.extras[choice];

@@ -1,4 +1,4 @@
-import type { Fields, ReplyEvent } from '#core';
+import type { Fields, ClientEvent } from '#core';
 import type { Closing } from '../api.js';
 import { Extras } from './extras.js';
 import { wireUsage } from './wire.js';
@@ -8,10 +8,10 @@ export class FoldedChoice {
   readonly extras = new Extras();
   readonly texts = { reasoning: '', text: '', refusal: '' };
 
-  constructor(readonly events: readonly ReplyEvent[]) {
+  constructor(readonly events: readonly ClientEvent[]) {
     for (const event of events) {
       if (event.type === 'extra') this.extras.add(event);
-      else if (event.type !== 'call') this.texts[event.type] += event.text;
+      else if ('text' in event && event.type !== 'call_delta') this.texts[event.type] += event.text;
     }
   }
 }
@@ -19,7 +19,7 @@ export class FoldedChoice {
 /** A whole chat or completions reply. `payload` gives the members of a choice that carry what was said. */
 export function wholeChoices(
   { id, object, created, model }: Fields,
-  choices: readonly (readonly ReplyEvent[])[],
+  choices: readonly (readonly ClientEvent[])[],
   { endings, usage, report }: Closing,
   payload: (choice: FoldedChoice) => Fields,
 ): Fields {

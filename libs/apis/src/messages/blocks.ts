@@ -1,4 +1,4 @@
-import { type Fields, isFields, parseJson, type ReplyEvent, type TextEvent, type ToolCall } from '#core';
+import { type Fields, isFields, parseJson, type ClientEvent, type TextEvent, type ToolCall } from '#core';
 
 export type Emit = (type: string, fields?: Fields) => void;
 
@@ -11,23 +11,39 @@ export class Blocks {
   /** Unknown top-level fields of the backend's reply. */
   readonly extras: Fields = {};
   refused = false;
-  private draft: { type: 'thinking' | 'text'; text: string } | undefined;
+  private draft:
+    { type: 'thinking' | 'text'; text: string } | { type: 'tool_use'; id: string; name: string } | undefined;
 
   constructor(private readonly emit: Emit) {}
 
-  push(event: ReplyEvent): void {
-    if (event.type === 'call') this.call(event.call);
-    else if (event.type !== 'extra') this.write(event);
-    else if (event.scope === 'reply') Object.assign(this.extras, event.fields);
+  push(event: ClientEvent): void {
+    switch (event.type) {
+      case 'reasoning':
+      case 'text':
+      case 'refusal':
+        return this.write(event);
+      case 'call':
+        return this.call(event.call);
+      case 'call_start':
+        this.start({ type: 'tool_use', id: event.id, name: event.name, input: {} });
+        this.draft = { type: 'tool_use', id: event.id, name: event.name };
+        return;
+      case 'call_delta':
+        return this.delta({ type: 'input_json_delta', partial_json: event.text });
+      case 'call_end':
+        return this.close();
+      case 'extra':
+        if (event.scope === 'reply') Object.assign(this.extras, event.fields);
+    }
   }
 
   close(): void {
-    if (!this.draft) return;
-    const { type, text } = this.draft;
+    const { draft } = this;
     this.draft = undefined;
-    if (type === 'text') return this.stop({ type, text });
-    this.delta({ type: 'signature_delta', signature: SIGNATURE });
-    this.stop({ type, thinking: text, signature: SIGNATURE });
+    if (draft?.type === 'thinking') {
+      this.delta({ type: 'signature_delta', signature: SIGNATURE });
+      this.stop({ type: draft.type, thinking: draft.text, signature: SIGNATURE });
+    } else if (draft) this.stop(draft);
   }
 
   private write({ type: kind, text }: TextEvent): void {

@@ -1,4 +1,12 @@
-import { type Ending, type Fields, type GatewayError, isBroken, type ReplyEvent, type Report, type Usage } from '#core';
+import {
+  type Ending,
+  type Fields,
+  type GatewayError,
+  isBroken,
+  type ClientEvent,
+  type Report,
+  type Usage,
+} from '#core';
 import type { Closing, StreamEncoder } from '../api.js';
 import { EventQueue } from '../bridge/event-queue.js';
 import { Blocks } from './blocks.js';
@@ -10,7 +18,7 @@ export interface Heading {
   model: string;
 }
 
-export function encodeWhole(heading: Heading, events: readonly ReplyEvent[], closing: Closing): Fields {
+export function encodeWhole(heading: Heading, events: readonly ClientEvent[], closing: Closing): Fields {
   const blocks = new Blocks(() => {});
   for (const event of events) blocks.push(event);
   const { delta, ...rest } = conclude(blocks, closing);
@@ -27,7 +35,7 @@ export class MessagesStream implements StreamEncoder {
     return this.queue.flush({ type: 'message_start', message: newMessage(this.heading) });
   }
 
-  push(event: ReplyEvent): string {
+  push(event: ClientEvent): string {
     this.blocks.push(event);
     return this.queue.flush();
   }

@@ -1,4 +1,4 @@
-import { type Fields, invalidRequest } from '#core';
+import { type Fields, fieldsOf, invalidRequest, listOf } from '#core';
 import type { ClientApi, Conversation } from '../api.js';
 import { checkShape } from '../shape.js';
 import { encodeWhole, MessagesStream } from './encoder.js';
@@ -12,18 +12,28 @@ export const messagesApi = {
   name: 'messages',
   errorBody: anthropicErrorBody,
 
-  decode(fields, { requestId }): Conversation {
+  decode(fields, { requestId, headers }): Conversation {
     checkShape(MessagesShape, fields);
     if ((fields.max_tokens ?? 0) < 1) throw invalidRequest('max_tokens', 'is required, and must be at least 1');
     const request = readRequest(fields);
     const heading = { id: `msg_${requestId}`, model: request.body.model };
     return {
       ...request,
+      streamsCallsOf: eagerTools(fields, String(headers?.['anthropic-beta'])),
       encodeStream: () => new MessagesStream(heading),
       encodeWhole: ([events = []], closing) => encodeWhole(heading, events, closing),
     };
   },
 } satisfies ClientApi;
+
+/** A tool's own word wins over the beta. */
+function eagerTools({ tools }: Fields, betas: string): Conversation['streamsCallsOf'] {
+  const byDefault = betas.includes('fine-grained-tool-streaming');
+  const eager = listOf(tools)
+    .map(fieldsOf)
+    .filter((tool) => (tool['eager_input_streaming'] ?? byDefault) === true);
+  return eager.length > 0 ? (name) => eager.some((tool) => tool['name'] === name) : undefined;
+}
 
 /** The reply to `POST /v1/messages/count_tokens`. It is an estimate, and no backend is asked. */
 export function countMessageTokens(fields: Fields): { input_tokens: number } {

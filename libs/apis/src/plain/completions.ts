@@ -1,5 +1,5 @@
 import { IsDefined } from 'class-validator';
-import type { ReplyEvent, RequestBody } from '#core';
+import type { ClientEvent, RequestBody } from '#core';
 import type { ClientApi } from '../api.js';
 import { GenerationShape } from '../choices/shape.js';
 import { ChoiceStream } from '../choices/stream.js';
@@ -14,7 +14,7 @@ export class CompletionsShape extends GenerationShape {
 }
 
 class CompletionsStream extends ChoiceStream {
-  protected payload(event: ReplyEvent | undefined): string {
+  protected payload(event: ClientEvent | undefined): string {
     return `"text":${JSON.stringify(event?.type === 'text' ? event.text : '')}`;
   }
 }

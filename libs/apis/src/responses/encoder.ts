@@ -1,4 +1,4 @@
-import type { Fields, GatewayError, ReplyEvent, Report } from '#core';
+import type { Fields, GatewayError, ClientEvent, Report } from '#core';
 import type { Closing, StreamEncoder } from '../api.js';
 import { EventQueue } from '../bridge/event-queue.js';
 import { SSE_DONE } from '../sse.js';
@@ -13,7 +13,7 @@ export interface Turn extends OutputContext {
   keep(response: ResponseObject): Promise<boolean>;
 }
 
-export function encodeWhole(turn: Turn, events: readonly ReplyEvent[], closing: Closing): Promise<ResponseObject> {
+export function encodeWhole(turn: Turn, events: readonly ClientEvent[], closing: Closing): Promise<ResponseObject> {
   const output = new Output(turn, () => {});
   for (const event of events) output.push(event);
   return conclude(turn, output, closing);
@@ -33,7 +33,7 @@ export class ResponsesStream implements StreamEncoder {
     return this.keepAlive();
   }
 
-  push(event: ReplyEvent): string {
+  push(event: ClientEvent): string {
     this.output.push(event);
     return this.queue.flush();
   }

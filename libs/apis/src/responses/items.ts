@@ -27,11 +27,6 @@ export const TEXT_KINDS = {
   },
 };
 
-export const CALL_KINDS = {
-  function: { prefix: 'fc', type: 'function_call', event: 'response.function_call_arguments', member: 'arguments' },
-  custom: { prefix: 'ctc', type: 'custom_tool_call', event: 'response.custom_tool_call_input', member: 'input' },
-};
-
 /** The item that is being written. It has one part. */
 export interface Draft {
   type: TextEvent['type'];

@@ -1,8 +1,9 @@
-import { type Fields, fieldsOf, listOf, type ReplyEvent, type TextEvent, type ToolCall } from '#core';
+import { type Fields, fieldsOf, listOf, type ClientEvent, type TextEvent, type ToolCall } from '#core';
+import { CallItem } from './call-item.js';
 import { itemId } from './ids.js';
-import { CALL_KINDS, type Draft, itemOf, type ItemStatus, partOf, TEXT_KINDS } from './items.js';
+import { type Draft, itemOf, type ItemStatus, partOf, TEXT_KINDS } from './items.js';
 import type { Seal } from './seal.js';
-import { customInput, type Toolbox } from './toolbox.js';
+import type { Toolbox } from './toolbox.js';
 
 export type Emit = (type: string, fields: Fields) => void;
 
@@ -19,6 +20,7 @@ export class Output {
   readonly extras: Fields = {};
   private readonly finished: Fields[] = [];
   private draft: Draft | undefined;
+  private call: CallItem | undefined;
   private pendingLogprobs: unknown[] = [];
 
   constructor(
@@ -26,21 +28,36 @@ export class Output {
     private readonly emit: Emit,
   ) {}
 
-  push(event: ReplyEvent): void {
-    if (event.type === 'call') this.call(event.call);
-    else if (event.type !== 'extra') this.write(event);
-    else if (event.scope === 'reply') Object.assign(this.extras, event.fields);
-    else for (const entry of listOf(fieldsOf(event.fields['logprobs'])['content'])) this.pendingLogprobs.push(entry);
+  push(event: ClientEvent): void {
+    switch (event.type) {
+      case 'reasoning':
+      case 'text':
+      case 'refusal':
+        return this.write(event);
+      case 'call':
+        this.beginCall(event.call);
+        return this.endCall('completed', event.call.arguments);
+      case 'call_start':
+        return this.beginCall(event);
+      case 'call_delta':
+        return this.callDelta(this.call?.add(event.text));
+      case 'call_end':
+        return this.endCall('completed', event.call.arguments);
+      case 'extra':
+        if (event.scope === 'reply') Object.assign(this.extras, event.fields);
+        else for (const one of listOf(fieldsOf(event.fields['logprobs'])['content'])) this.pendingLogprobs.push(one);
+    }
   }
 
   /** The items so far, with the one being written in this state. */
   items(status: ItemStatus): Fields[] {
-    return this.draft ? [...this.finished, itemOf(this.draft, status, [partOf(this.draft)])] : [...this.finished];
+    const open = this.draft ? itemOf(this.draft, status, [partOf(this.draft)]) : this.call?.item(status);
+    return open ? [...this.finished, open] : [...this.finished];
   }
 
   close(status: ItemStatus): void {
     const { draft } = this;
-    if (!draft) return;
+    if (!draft) return this.endCall('incomplete');
     this.draft = undefined;
     if (draft.type === 'text') this.takeLogprobs(draft);
     const { textEvent, partEvent, member } = TEXT_KINDS[draft.type];
@@ -69,17 +86,25 @@ export class Output {
     return (this.draft = draft);
   }
 
-  private call(call: ToolCall): void {
+  private beginCall({ id, name }: Pick<ToolCall, 'id' | 'name'>): void {
     this.close('completed');
-    const { name, namespace, custom } = this.context.toolbox.restore(call.name);
-    const { prefix, type, event, member } = CALL_KINDS[custom ? 'custom' : 'function'];
-    const value = custom ? customInput(call.arguments) : call.arguments;
-    const address = this.nextAddress(prefix);
-    const item = { id: address.item_id, type, call_id: call.id, name, namespace };
-    this.announceItem({ ...item, [member]: '', status: 'in_progress' });
-    this.emit(`${event}.delta`, { ...address, delta: value });
-    this.emit(`${event}.done`, { ...address, name, [member]: value });
-    this.finishItem({ ...item, [member]: value, status: 'completed' });
+    this.call = new CallItem(id, this.context.toolbox.restore(name), (prefix) => this.nextAddress(prefix));
+    this.announceItem(this.call.item('in_progress'));
+  }
+
+  private callDelta(delta: string | undefined): void {
+    if (this.call && delta) this.emit(`${this.call.kind.event}.delta`, { ...this.call.address, delta });
+  }
+
+  private endCall(status: ItemStatus, json?: string): void {
+    const { call } = this;
+    if (!call) return;
+    if (json !== undefined) this.callDelta(call.finish(json));
+    const { event, member } = call.kind;
+    const item = call.item(status);
+    this.emit(`${event}.done`, { ...call.address, name: item['name'], [member]: item[member] });
+    this.finishItem(item);
+    this.call = undefined;
   }
 
   private takeLogprobs(draft: Draft): unknown[] {

@@ -105,6 +105,12 @@ const BYTES = {
 
 /** Node fires a timer of over 24.8 days at once. */
 export const duration = measure('a duration above 0 and up to 24d, such as 30, 30s or 5m', SECONDS, 24 * DAY);
+export const delay: Kind = {
+  ...duration,
+  expected: 'a duration up to 24d, such as 0, 500ms or 1s',
+  schema: { anyOf: [{ const: 0 }, duration.schema] },
+  accepts: (value) => value === 0 || duration.accepts(value),
+};
 export const lifetime = measure('a duration above 0, such as 3600, 12h or 30d', SECONDS, 3650 * DAY);
 export const size = measure('a size above 0, such as 1048576 or 32MiB', BYTES, Number.MAX_SAFE_INTEGER, Math.round);
 

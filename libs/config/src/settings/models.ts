@@ -1,5 +1,5 @@
 import { modelName } from '../schema/formats.js';
-import { amount, duration, flagOrAuto, list, oneOf, section, text, whole } from '../schema/kinds.js';
+import { amount, delay, duration, flag, flagOrAuto, list, oneOf, section, text, whole } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
 import { DeploymentSettings } from './deployments.js';
 
@@ -18,6 +18,9 @@ class RecoverySettings {
     'What the client gets once recovery is spent: an error, or the reply as it is, flagged.',
   )
   on_failure: 'error' | 'pass' = 'error';
+
+  @Setting(flag, 'Whether an answer that breaks off in a stream is continued, where its server can do that.')
+  resume: boolean = true;
 }
 
 export class TimeoutSettings {
@@ -95,6 +98,11 @@ export class ModelSettings {
 
   @Setting(oneOf('repair', 'observe'), '`observe` reports the same findings, but changes no reply and repeats none.')
   mode: 'repair' | 'observe' = 'repair';
+
+  @Setting(delay, 'A tool call that is still being written after this long starts to stream.', {
+    otherwise: 'calls are held until they are whole, unless the client asks',
+  })
+  stream_calls_after?: number;
 
   @Setting(section(RecoverySettings), 'What to do about a reply with no usable answer.')
   recovery: RecoverySettings = new RecoverySettings();

@@ -8,6 +8,8 @@ export interface RenderOptions {
   effort: string;
   /** Today's date as the model is to see it, such as `2026-01-31`. */
   date?: string;
+  /** The start of the turn's answer, for the model to go on from. */
+  answerSoFar?: string;
 }
 
 const EFFORTS = new Map([
@@ -27,6 +29,7 @@ export function renderHarmony(body: ChatBody, options: RenderOptions): Promise<n
     ...history(messages.slice(opening.length)),
     ID.start,
     'assistant',
+    ...(options.answerSoFar ? [ID.channel, 'final', ID.message, options.answerSoFar] : []),
   ]);
 }
 

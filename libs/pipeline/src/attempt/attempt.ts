@@ -1,131 +1,139 @@
-import { asksForLogprobs, encodeJson, type GatewayError, type Originals, type Usage } from '#core';
-import { type Fault, Inspection, Observation, type Verdict } from '#repair';
-import type { Endpoint, LeaseResult, Upstream } from '#routing';
-import type { AttemptReason } from '#telemetry';
+import type { ClientRequest } from '#apis';
+import { type ApiName, asksForLogprobs, encodeJson, type Originals } from '#core';
+import { type CallStreaming, type Deliver, type Fault, ObservedChain, RepairChain, type Verdict } from '#repair';
+import type { Endpoint, Upstream } from '#routing';
+import type { RequestTrace } from '#telemetry';
 import type { ReplyReader } from '#transports';
 import type { Cancellation } from '../cancellation.js';
 import type { Deployment } from '../catalog/deployment.js';
-import type { ServedModel } from '../catalog/served-model.js';
-import type { Client } from '../delivery/client.js';
-import type { Delivery } from '../delivery/delivery.js';
+import type { Reply } from '../delivery/reply.js';
 import type { Prepared } from '../prepare/prepare.js';
-import { BackendCall, type CallEnd } from './backend-call.js';
+import { estimateUsage } from '../tokens.js';
+import { BackendCall } from './backend-call.js';
 import { failureOf, interpretError } from './failures.js';
-import { Gate } from './gate.js';
+import type { AttemptResult, CallEnd } from './result.js';
+import type { Step } from './step.js';
 
-export interface AttemptOptions {
-  reason: AttemptReason;
-  endpoint: Endpoint<Deployment>;
-  served: ServedModel;
+/** When a client asks for calls to stream, short ones are still held, so that they can be checked. */
+const CLIENTS_WAIT_SECONDS = 1;
+
+/** What all of a request's attempts share. */
+export interface AttemptContext {
+  request: ClientRequest;
+  api: ApiName;
   originals?: Originals;
+  callerId: string;
   observe: boolean;
-  client: Client;
-  delivery: Delivery;
+  reply: Reply;
   cancellation: Cancellation;
+  upstream: Upstream;
+  trace: RequestTrace;
+  onFix: (rule: string) => void;
 }
 
 /** One call to one deployment, mended on its way to the client and then judged. */
 export class Attempt {
-  readonly startedAt = performance.now();
-  endedAt = this.startedAt;
-  end: CallEnd = { kind: 'cancelled' };
-  /** One for each choice, if the server replied. */
-  verdicts: readonly Verdict[] = [];
-  /** Why the reply is of no use. */
-  fault: Fault | undefined;
-  /** What the client is told if nothing better comes. */
-  failure: GatewayError | undefined;
-  readonly call: BackendCall;
-  readonly reader: ReplyReader;
-  readonly gate: Gate;
-  private readonly choices: Inspection[] = [];
-  private readonly keepsLogprobs: boolean;
+  private readonly chains: RepairChain[] = [];
+  private readonly reader: ReplyReader;
+  private readonly call: BackendCall;
 
   constructor(
-    readonly prepared: Prepared,
-    readonly options: AttemptOptions,
+    private readonly step: Step,
+    private readonly endpoint: Endpoint<Deployment>,
+    private readonly prepared: Prepared,
+    private readonly context: AttemptContext,
   ) {
-    const { client, delivery, cancellation } = options;
-    const { adapter, context } = this.deployment;
-    this.keepsLogprobs = asksForLogprobs(prepared.backendRequest.body);
-    this.gate = new Gate(delivery);
-    this.reader = prepared.backendRequest.read((index) => this.openChoice(index), {
-      choices: prepared.choices,
+    const { reply, cancellation } = context;
+    const {
+      adapter,
+      context: { model },
+    } = endpoint.member;
+    this.reader = prepared.backendRequest.read((choice) => this.openChain(choice), {
+      choices: prepared.facts.choices,
       stopField: adapter.stopField,
-      report: (finding) => this.choices[0]?.report(finding),
+      report: (finding) => this.chains[0]?.report(finding),
     });
-    const timeouts = delivery.isLive ? context.model.timeouts : undefined;
-    this.call = new BackendCall({ reader: this.reader, gate: this.gate, client, cancellation, timeouts });
+    this.call = new BackendCall({
+      reader: this.reader,
+      reply,
+      cancellation,
+      timeouts: reply.isStream ? model.timeouts : undefined,
+      isHalted: () => this.chains[0]?.halted !== undefined,
+    });
   }
 
-  get deployment(): Deployment {
-    return this.options.endpoint.member;
-  }
+  async run(): Promise<AttemptResult> {
+    const { step, endpoint, prepared, reader, call } = this;
+    const { reply, upstream, trace, originals } = this.context;
+    const { member: deployment, origin } = endpoint;
+    const { route, body } = prepared.backendRequest;
+    const startedAt = performance.now();
 
-  get usage(): Usage | undefined {
-    return this.reader.usage;
-  }
-
-  /** Whether another attempt could follow in the same reply. Two attempts' logprobs would not fit one text. */
-  get isRepeatable(): boolean {
-    const { committed, passedChars } = this.gate;
-    return !committed && !(this.keepsLogprobs && passedChars > 0);
-  }
-
-  /** What the attempt says about its endpoint. */
-  get health(): LeaseResult {
-    const { end, fault } = this;
-    if (end.kind === 'cancelled') return 'neutral';
-    if (end.kind === 'timeout') return 'suspect';
-    if (end.kind === 'unreachable') return end.sent ? 'suspect' : 'down';
-    if (end.kind === 'refused') return healthAfter(end.error.status);
-    if (!fault) return 'ok';
-    const isOfTheRequest = fault.lastResort !== 'error' || this.verdicts[0]?.ending.reason === 'length';
-    return isOfTheRequest ? 'neutral' : 'suspect';
-  }
-
-  async run(upstream: Upstream, traceHeaders?: Record<string, string>): Promise<void> {
-    const { deployment } = this;
-    const { route, body } = this.prepared.backendRequest;
-    const end = await this.call.run(upstream, {
-      origin: this.options.endpoint.origin,
+    reply.beginAttempt(step.purpose);
+    const traceHeaders = trace.attempt();
+    let end = await call.run(upstream, {
+      origin,
       path: deployment.pathTo(route),
       headers: traceHeaders ? { ...deployment.headers, ...traceHeaders } : deployment.headers,
-      body: await encodeJson(body, this.options.originals),
+      body: await encodeJson(body, originals),
       connectTimeout: deployment.context.model.timeouts.connect,
     });
-    this.endedAt = performance.now();
-    this.end = end.kind === 'refused' ? { ...end, error: interpretError(end.error, deployment) } : end;
-    if (end.kind === 'replied') this.judge(end.broken !== undefined);
-    this.failure = failureOf(this.end, this.fault, deployment);
+    const held = reply.endAttempt(() => (end = this.drain(end)));
+
+    const verdicts = end.kind === 'replied' ? this.chains.map((chain) => chain.verdict()) : [];
+    const fault = faultOfReply(verdicts);
+    const didWork = end.kind === 'replied' || end.kind === 'cancelled' || end.kind === 'threw';
+    return {
+      step,
+      endpoint,
+      end,
+      verdicts,
+      fault,
+      failure: failureOf(end, fault, deployment),
+      held,
+      request: prepared.facts,
+      status: call.status,
+      usage: reader.usage,
+      tokens: didWork ? (reader.usage ?? estimateUsage(body, reader.chars)) : { promptTokens: 0, completionTokens: 0 },
+      seconds: (performance.now() - startedAt) / 1000,
+      firstTokenSeconds: call.firstTokenAt && (call.firstTokenAt - startedAt) / 1000,
+    };
   }
 
-  /** Gives the client all that was waiting for this attempt to be chosen. */
-  release(): void {
-    this.verdicts.forEach(({ withheld }, choice) => withheld.forEach((event) => this.gate.push(event, choice)));
-    this.gate.release();
+  /** Has the stages give up what they hold. */
+  private drain(end: CallEnd): CallEnd {
+    if (end.kind === 'refused') return { ...end, error: interpretError(end.error, this.endpoint.member) };
+    try {
+      if (end.kind === 'replied') this.reader.end(end.broken !== undefined);
+      return end;
+    } catch (error) {
+      return { kind: 'threw', error };
+    }
   }
 
-  private openChoice(index: number): Inspection {
-    const {
-      gate,
-      prepared: { expectations, mending },
-    } = this;
+  private openChain(choice: number): RepairChain {
+    const { reply, observe, api } = this.context;
+    const { expectations, mending, backendRequest } = this.prepared;
+    const deliver: Deliver = (event) => reply.push(event, choice);
     // Logprobs belong to the text as the model wrote it, so a reply that has them cannot be mended.
-    const Choice = this.options.observe || this.keepsLogprobs ? Observation : Inspection;
-    const choice = new Choice(expectations, mending, (event) => gate.push(event, index));
-    this.choices.push(choice);
-    return choice;
+    const chain =
+      observe || asksForLogprobs(backendRequest.body)
+        ? new ObservedChain(expectations, mending, deliver, observe && api === 'chat')
+        : new RepairChain(expectations, mending && { ...mending, streaming: this.streaming() }, deliver);
+    this.chains.push(chain);
+    return chain;
   }
 
-  private judge(broken: boolean): void {
-    this.gate.close();
-    this.reader.end(broken);
-    if (this.gate.committed) this.gate.release();
-    this.gate.flush();
-    this.options.served.splitsReasoning ||= this.choices.some(({ serverSplits }) => serverSplits);
-    this.verdicts = this.choices.map((choice) => choice.verdict());
-    this.fault = faultOfReply(this.verdicts);
+  private streaming(): CallStreaming | undefined {
+    const { request, reply } = this.context;
+    const { stream_calls_after: setting = Infinity } = this.endpoint.member.context.model;
+    const isAsked = request.route ? undefined : request.streamsCallsOf;
+    const mayStream = reply.isStream && this.step.purpose !== 'call' && this.prepared.facts.choices === 1;
+    if (!mayStream || !this.prepared.expectations.offersTools || (setting === Infinity && !isAsked)) return undefined;
+    return {
+      after: (tool) => Math.min(setting, isAsked?.(tool) ? CLIENTS_WAIT_SECONDS : Infinity),
+      schedule: (seconds, work) => this.call.schedule(seconds, work),
+    };
   }
 }
 
@@ -135,10 +143,4 @@ function faultOfReply(verdicts: readonly Verdict[]): Fault | undefined {
   const broken = faults.find((fault) => fault?.kind === 'stream_broken');
   if (broken || faults.includes(undefined)) return broken;
   return faults.find((fault) => fault?.lastResort !== 'error') ?? faults[0];
-}
-
-function healthAfter(status: number): LeaseResult {
-  if (status >= 502 && status <= 504) return 'down';
-  // A wrong key or served name is the deployment's trouble, though it is a 4xx.
-  return status >= 500 || status < 400 || [401, 403, 404].includes(status) ? 'suspect' : 'neutral';
 }

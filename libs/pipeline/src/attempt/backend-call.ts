@@ -4,29 +4,22 @@ import { type BackendError, type Fields, MAX_HELD_CHARS } from '#core';
 import { type Post, type ReplyListener, type Transfer, type Upstream } from '#routing';
 import { type BodyReader, FrameReader, type FrameSink, type ReplyReader } from '#transports';
 import { type Cancellation, OUT_OF_TIME } from '../cancellation.js';
-import type { Client } from '../delivery/client.js';
+import type { Reply } from '../delivery/reply.js';
 import { Silence } from '../silence.js';
+import { errorReplyReader, unusable } from './error-reply.js';
 import { isOverflow } from './failures.js';
-import type { Gate } from './gate.js';
-import { readRefusal, type Refusal, unusable } from './refusal.js';
+import type { CallEnd } from './result.js';
 
 /** The most that a server may send while nothing is passed on: in effect, the largest whole reply. */
 const MAX_UNDELIVERED_BYTES = 256 * 1024 * 1024;
 /** After `[DONE]`, how long the connection is given to end by itself, so that it can be used again. */
 const CLOSING_MS = 1000;
 
-export type CallEnd =
-  /** `broken` is a sentence that says what cut a 200 short. */
-  | { kind: 'replied'; broken?: string }
-  | Refusal
-  | { kind: 'unreachable'; error: Error; sent: boolean }
-  | { kind: 'timeout' }
-  | { kind: 'cancelled' };
-
 export interface CallOptions {
   reader: ReplyReader;
-  gate: Gate;
-  client: Client;
+  reply: Reply;
+  /** Whether a stage has seen that the rest of the reply is of no use. */
+  isHalted: () => boolean;
   cancellation: Cancellation;
   /** Absent for a whole reply, where a silent server may be hard at work. */
   timeouts?: TimeoutSettings;
@@ -39,22 +32,28 @@ export class BackendCall implements ReplyListener, FrameSink {
   private body: BodyReader | undefined;
   private transfer: Transfer | undefined;
   private silence: Silence | undefined;
+  private timer: NodeJS.Timeout | undefined;
   private isPaused = false;
   private undeliveredBytes = 0;
   /** Settles what `run` returned. Absent once the call has ended. */
-  private pending: { resolve(end: CallEnd): void; reject(error: unknown): void } | undefined;
+  private pending: ((end: CallEnd) => void) | undefined;
 
   constructor(private readonly options: CallOptions) {}
 
-  /** Rejects only if a stage throws. */
   run(upstream: Upstream, post: Post): Promise<CallEnd> {
-    return new Promise((resolve, reject) => {
+    return new Promise((resolve) => {
       const { cancellation, timeouts } = this.options;
-      this.pending = { resolve, reject };
+      this.pending = resolve;
       this.transfer = upstream.post(post, this);
       if (timeouts) this.allowSilence(timeouts.first_token * 1000);
       cancellation.onCancel(() => this.onCancel());
     });
+  }
+
+  /** Runs a stage's work later, unless the call has ended by then. There is one timer. */
+  schedule(seconds: number, work: () => void): void {
+    clearTimeout(this.timer);
+    if (this.pending) this.timer = setTimeout(() => this.guarded(work), seconds * 1000);
   }
 
   onStart(status: number, headers: IncomingHttpHeaders): void {
@@ -62,23 +61,22 @@ export class BackendCall implements ReplyListener, FrameSink {
     const error = unusable(status, headers);
     if (error) this.conclude({ kind: 'refused', error });
     else if (status < 300) this.body = new FrameReader(this);
-    else this.body = readRefusal(status, headers, (refusal) => this.conclude(refusal));
+    else this.body = errorReplyReader(status, headers, (end) => this.conclude(end));
   }
 
   onData(bytes: Buffer): void {
-    const { reader, gate, client } = this.options;
-    const passedBefore = gate.passedChars;
-    this.guarded(() => {
-      this.body?.feed(bytes);
-      gate.flush();
-    });
-    this.undeliveredBytes = gate.passedChars > passedBefore ? 0 : this.undeliveredBytes + bytes.length;
-    if (this.undeliveredBytes > MAX_UNDELIVERED_BYTES) {
+    const { reader, reply, isHalted } = this.options;
+    const passedBefore = reply.passedChars;
+    this.guarded(() => this.body?.feed(bytes));
+    this.undeliveredBytes = reply.passedChars > passedBefore ? 0 : this.undeliveredBytes + bytes.length;
+    if (isHalted()) {
+      this.conclude({ kind: 'replied' });
+    } else if (this.undeliveredBytes > MAX_UNDELIVERED_BYTES) {
       this.unreadable(`more than ${MAX_UNDELIVERED_BYTES} bytes at once`);
-    } else if (gate.isLive && reader.chars - gate.passedChars > MAX_HELD_CHARS) {
+    } else if (reply.isStream && reader.chars - reply.passedChars > MAX_HELD_CHARS) {
       this.unreadable(`more than ${MAX_HELD_CHARS} characters that had to be held back, such as an endless tool call`);
-    } else if (client.isBehind) {
-      this.waitFor(client);
+    } else if (reply.client.isBehind) {
+      this.waitForClient();
     }
   }
 
@@ -109,9 +107,9 @@ export class BackendCall implements ReplyListener, FrameSink {
   }
 
   error(error: BackendError): void {
-    const isRefusal = (error.status < 500 || isOverflow(error)) && this.options.reader.chars === 0;
+    const isRejection = (error.status < 500 || isOverflow(error)) && this.options.reader.chars === 0;
     this.conclude(
-      isRefusal ? { kind: 'refused', error } : { kind: 'replied', broken: `The server said: ${error.message}` },
+      isRejection ? { kind: 'refused', error } : { kind: 'replied', broken: `The server said: ${error.message}` },
     );
   }
 
@@ -147,11 +145,11 @@ export class BackendCall implements ReplyListener, FrameSink {
     this.conclude({ kind: hasHung ? 'timeout' : 'cancelled' });
   }
 
-  private waitFor(client: Client): void {
+  private waitForClient(): void {
     if (this.isPaused || !this.pending) return;
     this.isPaused = true;
     this.transfer?.pause();
-    client.onCaughtUp(() => {
+    this.options.reply.client.onCaughtUp(() => {
       this.isPaused = false;
       if (!this.pending) return;
       this.silence?.break();
@@ -162,16 +160,17 @@ export class BackendCall implements ReplyListener, FrameSink {
   private guarded(read: () => void): void {
     try {
       read();
+      this.options.reply.flush();
     } catch (error) {
-      this.pending?.reject(error);
-      this.conclude({ kind: 'cancelled' });
+      this.conclude({ kind: 'threw', error });
     }
   }
 
   private conclude(end: CallEnd): void {
     this.silence?.stopWatching();
+    clearTimeout(this.timer);
     this.transfer?.abort();
-    this.pending?.resolve(end);
+    this.pending?.(end);
     this.pending = undefined;
   }
 }

@@ -1,8 +1,9 @@
 import { type BackendError, CONTEXT_OVERFLOW, GatewayError } from '#core';
 import type { Fault } from '#repair';
+import type { LeaseResult } from '#routing';
 import { describeError } from '#telemetry';
 import type { Deployment } from '../catalog/deployment.js';
-import type { CallEnd } from './backend-call.js';
+import type { AttemptResult, CallEnd } from './result.js';
 
 /** Every server's words, since the `openai` adapter may stand before any of them. */
 const OVERFLOW_WORDS =
@@ -31,7 +32,11 @@ export function failureOf(end: CallEnd, fault: Fault | undefined, deployment: De
       return new GatewayError(502, message, { code: fault.kind, headers: { 'x-should-retry': 'false' } });
     }
     case 'refused':
-      return refusal({ ...end.error, message: withoutKey(end.error.message, deployment) }, end.retryAfter, subject);
+      return backendFailure(
+        { ...end.error, message: withoutKey(end.error.message, deployment) },
+        end.retryAfter,
+        subject,
+      );
     case 'unreachable': {
       const problem = end.sent ? 'closed the connection without a reply' : 'could not be reached';
       const { code = 'unknown cause' } = describeError(end.error);
@@ -41,13 +46,15 @@ export function failureOf(end: CallEnd, fault: Fault | undefined, deployment: De
       const seconds = deployment.context.model.timeouts.first_token;
       return new GatewayError(504, `${subject} sent no token within ${seconds}s.`, { code: 'backend_timeout' });
     }
+    case 'threw':
+      return end.error instanceof GatewayError ? end.error : undefined;
     case 'cancelled':
       return undefined;
   }
 }
 
 /** A 4xx is between the client and the server, and passes as it is. A 503 keeps its status; the rest are 502. */
-function refusal(
+function backendFailure(
   { status, message, ...details }: BackendError,
   retryAfter: number | undefined,
   subject: string,
@@ -69,4 +76,21 @@ function refusal(
 /** Some servers quote the key that they turn down. One as short as `EMPTY` is a placeholder, and may be a word too. */
 function withoutKey(message: string, { settings: { api_key: key = '' } }: Deployment): string {
   return key.length < 8 ? message : message.replaceAll(key, '[key]');
+}
+
+/** What an attempt says about its endpoint. */
+export function healthAfter({ end, fault, verdicts }: AttemptResult): LeaseResult {
+  if (end.kind === 'cancelled' || end.kind === 'threw') return 'neutral';
+  if (end.kind === 'timeout') return 'suspect';
+  if (end.kind === 'unreachable') return end.sent ? 'suspect' : 'down';
+  if (end.kind === 'refused') return healthAfterStatus(end.error.status);
+  if (!fault) return 'ok';
+  const isOfTheRequest = fault.lastResort !== 'error' || verdicts[0]?.ending.reason === 'length' || fault.isHalt;
+  return isOfTheRequest ? 'neutral' : 'suspect';
+}
+
+function healthAfterStatus(status: number): LeaseResult {
+  if (status >= 502 && status <= 504) return 'down';
+  // A wrong key or served name is the deployment's trouble, though it is a 4xx.
+  return status >= 500 || status < 400 || [401, 403, 404].includes(status) ? 'suspect' : 'neutral';
 }

@@ -3,8 +3,8 @@ import { type Caller, GatewayError, type RequestBody, SetupError, someOf, wildPa
 import { Families } from '#families';
 import { Pool, RetryBudget } from '#routing';
 import type { Logger } from '#telemetry';
-import { refusalOfControls } from '../prepare/server-controls.js';
 import { Deployment } from './deployment.js';
+import { forbiddenControl } from './server-controls.js';
 
 const MAX_NAME_CHARS = 256;
 
@@ -72,15 +72,15 @@ export class Catalog {
   /** Where a request goes. Throws if it may not. */
   route(body: RequestBody, caller: Caller): Target {
     const target = this.require(body.model, caller);
-    const refusal = refusalOfControls(body, target.model.settings);
-    if (refusal) throw refusal;
+    const forbidden = forbiddenControl(body, target.model.settings);
+    if (forbidden) throw forbidden;
     return target;
   }
 
   /** The model of this name, if its settings let it take this request. */
   findFallback(name: string, body: RequestBody): Target | undefined {
     const target = this.find(name);
-    return target && !refusalOfControls(body, target.model.settings) ? target : undefined;
+    return target && !forbiddenControl(body, target.model.settings) ? target : undefined;
   }
 
   /** An exact name wins, then the longest wildcard. */
@@ -114,10 +114,6 @@ function deploymentsOf(model: ModelSettings, config: Config, families: Families,
 }
 
 function assemble(settings: ModelSettings, deployments: Deployment[], logger: Logger, before?: Model): Model {
-  for (const deployment of deployments) {
-    const same = before?.deployments.find(({ name }) => name === deployment.name);
-    if (same) deployment.inherit(same);
-  }
   const pool = new Pool({
     model: settings,
     members: deployments,

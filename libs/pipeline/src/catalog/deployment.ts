@@ -1,14 +1,9 @@
-import { LRUCache } from 'lru-cache';
 import { type DeploymentSettings, deploymentName, type ModelSettings } from '#config';
 import type { Adapter, BackendRoute } from '#core';
 import type { Families } from '#families';
 import type { Member } from '#routing';
 import { type Logger, type SafeText, vouch } from '#telemetry';
-import { ServedModel } from './served-model.js';
 import { BackendServer, headersFor } from './backend-server.js';
-
-/** Behind a wildcard, clients choose the served names. */
-const MAX_SERVED_NAMES = 256;
 
 /** What a deployment takes from its model and from the rest of the config. */
 export interface DeploymentContext {
@@ -28,7 +23,6 @@ export class Deployment implements Member {
   /** For every call on the hot path. */
   readonly headers: Record<string, string>;
   readonly server: BackendServer;
-  private readonly served = new LRUCache<string, ServedModel>({ max: MAX_SERVED_NAMES });
   private readonly noted = new Set<string>();
 
   constructor(
@@ -59,24 +53,6 @@ export class Deployment implements Member {
 
   pathTo(route: BackendRoute): string {
     return this.url.pathname + route;
-  }
-
-  /** `wild` is what the `*` in the model's name matched. */
-  serving(wild = '*'): ServedModel {
-    const name = this.servedPattern.replace('*', () => wild);
-    const known = this.served.get(name);
-    if (known) return known;
-    const served = new ServedModel(this, name);
-    this.served.set(name, served);
-    return served;
-  }
-
-  /** Keeps, over a reload, what replies have shown of the same server. */
-  inherit(before: Deployment): void {
-    if (before.settings.url !== this.settings.url || before.servedPattern !== this.servedPattern) return;
-    for (const [name, { splitsReasoning }] of before.served.entries()) {
-      this.served.set(name, Object.assign(new ServedModel(this, name), { splitsReasoning }));
-    }
   }
 
   /** True once for each subject, so that it is logged once. */

@@ -1,5 +1,23 @@
-import { applyRules, type ChatBody, type ChatMessage, type Family, fieldsOf, type LastTurn, overlay } from '#core';
-import type { ServedModel } from './served-model.js';
+import {
+  applyRules,
+  type ChatBody,
+  type ChatMessage,
+  type Family,
+  fieldsOf,
+  type LastTurn,
+  overlay,
+  type RequestRule,
+} from '#core';
+import type { Deployment } from './deployment.js';
+
+/** The model whose prompt is in question. */
+interface Subject {
+  readonly deployment: Deployment;
+  readonly name: string;
+  readonly family: Family;
+  readonly rules: readonly RequestRule<ChatBody>[];
+  readonly splitsReasoning: boolean;
+}
 
 export type PromptSource = 'setting' | 'chat_template' | 'server' | 'family';
 
@@ -26,11 +44,12 @@ const PROBES: Record<LastTurn, ChatMessage[]> = {
 export class PromptOpens {
   private readonly answers = new Map<string, { ending: PromptEnding | Promise<PromptEnding>; until: number }>();
 
-  constructor(private readonly served: ServedModel) {}
+  constructor(private readonly served: Subject) {}
 
   /** `thinking` is the request's switch, if it has one. */
   forRequest(body: ChatBody, thinking: boolean | undefined): boolean | Promise<boolean> {
-    const { family, splitsReasoning } = this.served;
+    const { family, deployment } = this.served;
+    const splitsReasoning = deployment.context.model.prompt_opens_reasoning === 'auto' && this.served.splitsReasoning;
     const lastRole = body.messages.at(-1)?.role;
     const isPrefill =
       (lastRole === 'assistant' && body['continue_final_message'] === true) || body['add_generation_prompt'] === false;

@@ -1,11 +1,19 @@
+import { LRUCache } from 'lru-cache';
 import type { ChatBody, Family, RequestRule, TransportName } from '#core';
 import { historyRules } from '#families';
-import { GENERAL_RULES } from '../prepare/general-rules.js';
 import type { Deployment } from './deployment.js';
+import { GENERAL_RULES } from './general-rules.js';
 import { PromptOpens } from './prompt-opens.js';
 
 /** A 404 may have been a server that was still starting, so the raw route gets another chance. */
 const RAW_REFUSAL_MS = 10 * 60_000;
+/** A server can be restarted with other flags between two requests, and nothing would show it. */
+const SPLITTING_KNOWN_MS = 10 * 60_000;
+/** Behind a wildcard, clients choose the served names. */
+const MAX_SERVED_NAMES = 256;
+
+/** A reload makes new deployments, so all is learnt anew after one. */
+const servedBy = new WeakMap<Deployment, LRUCache<string, ServedModel>>();
 
 /** A model as one deployment serves it: what the config says of it, and what has been learnt since. */
 export class ServedModel {
@@ -13,11 +21,19 @@ export class ServedModel {
   /** Every rule that a conversation passes through on its way there. */
   readonly rules: readonly RequestRule<ChatBody>[];
   readonly promptOpens: PromptOpens;
-  /** It has sent a reasoning field, so its content is never the inside of a block. */
-  splitsReasoning = false;
+  private splitAt = -Infinity;
   private rawRefusedAt = -Infinity;
 
-  constructor(
+  /** `wild` is what the `*` in the model's name matched. */
+  static of(deployment: Deployment, wild = '*'): ServedModel {
+    const name = deployment.servedPattern.replace('*', () => wild);
+    const known = servedBy.get(deployment) ?? new LRUCache<string, ServedModel>({ max: MAX_SERVED_NAMES });
+    const served = known.get(name) ?? new ServedModel(deployment, name);
+    servedBy.set(deployment, known.set(name, served));
+    return served;
+  }
+
+  private constructor(
     readonly deployment: Deployment,
     readonly name: string,
   ) {
@@ -37,6 +53,20 @@ export class ServedModel {
     if (chosen !== 'raw') return chosen;
     const isOff = context.model.mode === 'observe' || performance.now() - this.rawRefusedAt < RAW_REFUSAL_MS;
     return isOff || !this.family.harmony ? 'chat' : 'raw';
+  }
+
+  /** Whether it can go on with an answer that has begun. */
+  get canContinue(): boolean {
+    return this.transport === 'raw' || this.deployment.adapter.continuation?.(this.family) !== undefined;
+  }
+
+  /** It has lately sent a reasoning field, so its content is not the inside of a block. */
+  get splitsReasoning(): boolean {
+    return performance.now() - this.splitAt < SPLITTING_KNOWN_MS;
+  }
+
+  noteSplitting(splits: boolean): void {
+    this.splitAt = splits ? performance.now() : -Infinity;
   }
 
   noteRawRefused(): void {

@@ -3,13 +3,14 @@ import { loadHarmonyTokenizer } from '#harmony';
 import { type Logger, vouch } from '#telemetry';
 import type { Catalog } from './catalog.js';
 import type { Deployment } from './deployment.js';
+import { ServedModel } from './served-model.js';
 
 const MAX_NAMES_SHOWN = 20;
 
 /** Loads what the first request would otherwise wait for. */
 export async function warmUp(catalog: Catalog): Promise<void> {
   const deployments = catalog.models.flatMap((model) => model.deployments);
-  if (deployments.some((deployment) => deployment.serving().transport === 'raw')) await loadHarmonyTokenizer();
+  if (deployments.some((deployment) => ServedModel.of(deployment).transport === 'raw')) await loadHarmonyTokenizer();
 }
 
 /** Logs how each deployment will be treated, and warns of a served name that its server does not list. */
@@ -28,7 +29,7 @@ export async function survey(catalog: Catalog, logger: Logger): Promise<void> {
 }
 
 function logTreatment(deployment: Deployment, logger: Logger): void {
-  const { family, transport } = deployment.serving();
+  const { family, transport } = ServedModel.of(deployment);
   logger.info('deployment', {
     ...deployment.labels,
     served: vouch(deployment.servedPattern),

@@ -1,5 +1,5 @@
 import type { ClientApi, Closing, StreamEncoder } from '#apis';
-import type { GatewayError, ReplyEvent, Report } from '#core';
+import type { GatewayError, ClientEvent, Report } from '#core';
 import { Silence } from '../silence.js';
 import type { Client } from './client.js';
 import type { Delivery } from './delivery.js';
@@ -25,7 +25,7 @@ export class StreamDelivery implements Delivery {
     this.silence = new Silence(keepAliveSeconds * 1000, () => this.keepAlive());
   }
 
-  push(event: ReplyEvent, choice: number): void {
+  push(event: ClientEvent, choice: number): void {
     this.open();
     this.unsent += this.encoder.push(event, choice);
   }

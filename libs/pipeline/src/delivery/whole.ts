@@ -1,12 +1,12 @@
 import type { ClientApi, ClientRequest, Closing } from '#apis';
-import type { GatewayError, ReplyEvent, Report } from '#core';
+import type { GatewayError, ClientEvent, Report } from '#core';
 import type { Client } from './client.js';
 import type { Delivery } from './delivery.js';
 
 /** Gathers a reply's events, and sends them folded into one body. */
 export class WholeDelivery implements Delivery {
   readonly isLive = false;
-  private readonly choices: ReplyEvent[][] = [];
+  private readonly choices: ClientEvent[][] = [];
 
   constructor(
     private readonly client: Client,
@@ -14,7 +14,7 @@ export class WholeDelivery implements Delivery {
     private readonly request: ClientRequest,
   ) {}
 
-  push(event: ReplyEvent, choice: number): void {
+  push(event: ClientEvent, choice: number): void {
     (this.choices[choice] ??= []).push(event);
   }
 

@@ -5,15 +5,15 @@ import {
   asksForLogprobs,
   type ChatBody,
   contains,
+  GatewayError,
+  isUnderGrammar,
   listOf,
-  omit,
   overlay,
-  type RequestBody,
+  requiresCall,
   type RuleContext,
-  tokenLimit,
   type TransportName,
 } from '#core';
-import { chatExpectationsOf, type Expectations, expectationsOf, type Mending } from '#repair';
+import { chatExpectationsOf, type Defect, type Expectations, expectationsOf, type Mending } from '#repair';
 import {
   type BackendRequest,
   overChat,
@@ -24,109 +24,140 @@ import {
   rawCannotServe,
 } from '#transports';
 import type { ServedModel } from '../catalog/served-model.js';
+import { finished, forDeployment, withLimitAsSent } from './deployment-body.js';
+import { withAnswerToContinue, withCorrection, withLimitLeftBy } from './second-try.js';
 import { callersSwitch, readSwitch, TURNED_OFF, writeSwitch } from './thinking.js';
 
 const TRANSPORTS = { chat: overChat, raw: overRaw, responses: overResponses };
 
 /** How a try differs from the request as it came. */
 export interface Changes {
-  thinkingOff?: boolean;
-  overChat?: boolean;
+  readonly thinkingOff?: boolean;
+  readonly overChat?: boolean;
+  /** What the model is told to put right. */
+  readonly defects?: readonly Defect[];
+  /** The server has refused to force a call. */
+  readonly unforced?: boolean;
 }
 
-export interface Preparation extends Changes {
+export interface Preparation {
   api: ApiName;
   served: ServedModel;
+  changes: Changes;
+  /** What earlier attempts gave of the answer, and whether this one is to go on with it. */
+  answerSoFar: string;
+  continues: boolean;
   onFix: (rule: string) => void;
+}
+
+/** What recovery needs to know of a request as it was sent. */
+export interface RequestFacts {
+  readonly transport?: TransportName;
+  readonly choices: number;
+  /** Another try could have thinking off, and the settings allow it. */
+  readonly canTurnThinkingOff?: boolean;
+  /** No grammar shapes its answer. One would start over in a continuation. */
+  readonly isFreeText?: boolean;
+  /** The server's grammar was asked to force a call. */
+  readonly isForced?: boolean;
 }
 
 /** A request made ready for one deployment, with what is to be expected of the reply. */
 export interface Prepared {
   backendRequest: BackendRequest;
-  transport?: TransportName;
-  choices: number;
+  facts: RequestFacts;
   expectations: Expectations;
   mending?: Mending;
-  /** Another try could have thinking off, and the settings allow it. */
-  canTurnThinkingOff: boolean;
 }
 
-export async function prepare(request: ClientRequest, preparation: Preparation): Promise<Prepared> {
-  const prepared = request.route ? preparePlain(request, preparation) : await prepareConversation(request, preparation);
-  const { family, deployment } = preparation.served;
-  const { backendRequest } = prepared;
-  const rules =
-    backendRequest.route === '/chat/completions' ? [] : (deployment.adapter.routeRules?.[backendRequest.route] ?? []);
-  const body = applyRules(backendRequest.body, rules, { family }, preparation.onFix);
-  backendRequest.body = omit(body, ...deployment.settings.drop_fields);
-  return prepared;
+export function prepare(request: ClientRequest, preparation: Preparation): Prepared | Promise<Prepared> {
+  return request.route ? preparePlain(request, preparation) : prepareConversation(request, preparation);
 }
 
-function preparePlain(request: PlainRequest, { served }: Preparation): Prepared {
+function preparePlain(request: PlainRequest, { served, onFix }: Preparation): Prepared {
   const body = forDeployment(request.body, served);
+  const unfinished = overOwnRoute(request.route, body);
+  const backendRequest = finished(unfinished, served, onFix);
   // A list of numbers is one prompt, of token ids.
   const prompts = listOf(body['prompt']).filter((prompt) => typeof prompt !== 'number').length || 1;
   const choices = prompts * (body.n ?? 1);
-  const expectations = expectationsOf({ ...body, n: choices }, { namesStopString: namesStopString(served) });
-  return { backendRequest: overOwnRoute(request.route, body), choices, expectations, canTurnThinkingOff: false };
+  const judged = withLimitAsSent({ ...body, n: choices }, unfinished.body, backendRequest.body);
+  const expectations = expectationsOf(judged, { namesStopString: served.deployment.adapter.stopField !== undefined });
+  return { backendRequest, facts: { choices }, expectations };
 }
 
 async function prepareConversation(request: Conversation, preparation: Preparation): Promise<Prepared> {
-  const { served, onFix } = preparation;
+  const { served, changes, continues, onFix } = preparation;
   const { family, deployment } = served;
+  const { adapter } = deployment;
   // The thinking switch: the caller's, else the deployment's default, unless this try turns it off.
   const asked = callersSwitch(request, family);
   const given = asked ?? readSwitch(deployment.settings.extra_body, family);
-  const wanted = preparation.thinkingOff ? TURNED_OFF : given;
+  const turnsOff = changes.thinkingOff || continues;
+  const wanted = turnsOff ? TURNED_OFF : given;
   const isSwitchable = family.thinking !== 'always' && family.thinking !== 'never';
   const context: RuleContext = { family, thinking: isSwitchable ? wanted?.on : undefined };
 
   const plain = forDeployment(request.body, served);
   const switched = wanted ? writeSwitch(plain, wanted, family) : plain;
-  if (switched !== plain && !preparation.thinkingOff) onFix('thinking_switch');
-  const body = applyRules(switched, served.rules, context, onFix);
+  if (switched !== plain && !turnsOff) onFix('thinking_switch');
   const transport = transportFor(switched, preparation);
+  const corrected = forThisTry(switched, transport, preparation);
+  const forced = transport === 'chat' ? withForcedCalls(corrected, preparation) : corrected;
+  const body = applyRules(forced, served.rules, context, onFix);
+  const answerSoFar = continues ? preparation.answerSoFar : undefined;
+  const unfinished = await TRANSPORTS[transport](body, answerSoFar?.trimEnd());
+  const backendRequest = finished(unfinished, served, onFix);
 
-  const assumed = overlay((transport === 'raw' ? RAW_ASSUMES : deployment.adapter.assumes) ?? {}, body);
+  const judged = withLimitAsSent(corrected, unfinished.body, backendRequest.body);
+  const assumed = overlay((transport === 'raw' ? RAW_ASSUMES : adapter.assumes) ?? {}, body);
   const isOff = wanted?.on === false || contains(assumed, family.thinking_off ?? {});
   const policy = deployment.context.model.recovery.thinking_off;
   return {
-    backendRequest: await TRANSPORTS[transport](body),
-    transport,
-    choices: body.n ?? 1,
-    expectations: chatExpectationsOf(switched, {
-      namesStopString: namesStopString(served) && transport !== 'responses',
-      promptOpens: await served.promptOpens.forRequest(
-        overlay(deployment.adapter.assumes ?? {}, switched),
-        context.thinking,
-      ),
+    backendRequest,
+    facts: {
+      transport,
+      choices: body.n ?? 1,
+      canTurnThinkingOff: !isOff && (policy === 'always' || (policy === 'auto' && !asked?.on)),
+      isFreeText: !isUnderGrammar(switched) && !requiresCall(switched),
+      isForced: forced !== corrected,
+    },
+    expectations: chatExpectationsOf(judged, {
+      namesStopString: adapter.stopField !== undefined && transport !== 'responses',
+      promptOpens:
+        !continues &&
+        (await served.promptOpens.forRequest(overlay(adapter.assumes ?? {}, corrected), context.thinking)),
       thinkingOff: given?.on === false && family.thinking !== 'always',
       isRaw: transport === 'raw',
     }),
-    mending: { request: switched, family, stages: deployment.adapter.stages },
-    canTurnThinkingOff: !isOff && (policy === 'always' || (policy === 'auto' && !asked?.on)),
+    mending: { request: judged, family, stages: adapter.stages, answerSoFar },
   };
 }
 
-/** The body with the deployment's defaults and served name. A stream always asks for usage, since the judge needs it. */
-function forDeployment<Body extends RequestBody>(body: Body, { name, deployment }: ServedModel): Body {
-  const { extra_body: extra } = deployment.settings;
-  const defaults = tokenLimit(body) === undefined ? extra : omit(extra, 'max_tokens', 'max_completion_tokens');
-  const merged = overlay(defaults, body);
-  merged.model = name;
-  if (!merged.stream) return omit(merged, 'stream_options');
-  merged.stream_options = { ...merged.stream_options, include_usage: true };
-  return merged;
+/** With the correction that a second try gets, or the answer that a continuation goes on from. */
+function forThisTry(body: ChatBody, transport: TransportName, preparation: Preparation): ChatBody {
+  const { served, changes, continues, answerSoFar } = preparation;
+  if (!continues) return changes.defects ? withCorrection(body, answerSoFar, changes.defects) : body;
+  const limited = withLimitLeftBy(body, answerSoFar);
+  if (transport === 'raw') return limited;
+  const { adapter } = served.deployment;
+  const fields = adapter.continuation?.(served.family);
+  if (!fields) throw new GatewayError(502, 'The server cannot continue an answer.', { code: 'stream_broken' });
+  const isPrefilled = (body['continue_final_message'] ?? adapter.assumes?.['continue_final_message']) === true;
+  return { ...withAnswerToContinue(limited, answerSoFar, isPrefilled), ...fields };
 }
 
-function transportFor(body: ChatBody, { served, api, overChat: mustUseChat }: Preparation): TransportName {
+function withForcedCalls(body: ChatBody, { served, changes: { defects = [], unforced } }: Preparation): ChatBody {
+  const names = defects.flatMap((defect) => defect.function ?? []);
+  if (unforced || names.length === 0 || names.length < defects.length) return body;
+  return served.deployment.adapter.forceCalls?.(body, [...new Set(names)]) ?? body;
+}
+
+function transportFor(body: ChatBody, { served, api, changes, continues }: Preparation): TransportName {
   const { transport } = served;
-  if (mustUseChat || (transport === 'responses' && (api !== 'responses' || asksForLogprobs(body)))) return 'chat';
+  const suitsResponses = api === 'responses' && !continues && !asksForLogprobs(body);
+  if (changes.overChat || (transport === 'responses' && !suitsResponses)) return 'chat';
   const need = transport === 'raw' && rawCannotServe(body);
   if (need) served.noteChatInstead(need);
   return need ? 'chat' : transport;
-}
-
-function namesStopString({ deployment }: ServedModel): boolean {
-  return deployment.adapter.stopField !== undefined;
 }

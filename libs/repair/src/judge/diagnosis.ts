@@ -1,4 +1,5 @@
 import { type Ending, type Finding, type FindingKind, isBroken, parseJson } from '#core';
+import type { CheckedCall } from '../calls/check-call.js';
 import { type BlockNotes, wasCut } from '../context.js';
 import type { Expectations } from '../expectations.js';
 import { type Fault, FAULTS } from './faults.js';
@@ -12,6 +13,11 @@ export interface Evidence {
   shownBytes: number;
   /** What the stages reported. */
   findings: Finding[];
+  calls: readonly CheckedCall[];
+  /** The fault for which a stage ended the attempt. */
+  halted?: Fault;
+  serverSplits: boolean;
+  repeatedStart?: boolean;
 }
 
 /** So few tokens may be markers alone: no answer or call is hidden in them. */
@@ -23,7 +29,11 @@ export type Diagnosis = Fault | 'misfiled' | undefined;
 export function diagnose(evidence: Evidence): Diagnosis {
   const { tally, expectations, block } = evidence;
   const { ending } = tally;
+  if (evidence.halted) return evidence.halted;
   if (isBroken(ending)) return FAULTS.broken;
+  if (evidence.calls.some(({ isSent, problem }) => isSent && problem?.kind === 'tool_call_dropped')) {
+    return FAULTS.droppedCall;
+  }
   if (tally.calls.length > 0 || found(evidence, 'tool_call_truncated')) return undefined;
   if (found(evidence, 'tool_call_dropped')) return FAULTS.droppedCall;
   if (tally.answered || ending.reason === 'content_filter') return undefined;

@@ -9,6 +9,8 @@ export interface Fault {
   retry: 'unchanged' | 'thinking_off' | 'thinking_off_if_possible' | 'over_chat';
   /** What happens when nothing more can be tried. `answer` delivers the reasoning as the answer. */
   lastResort: 'error' | 'deliver' | 'answer';
+  /** The gateway ended the attempt, so it says nothing of the server's health. */
+  isHalt?: boolean;
 }
 
 const fault = (kind: FindingKind, retry: Fault['retry'], lastResort: Fault['lastResort'], message: string): Fault => ({
@@ -44,4 +46,13 @@ export const FAULTS = {
   unclosed: fault('reasoning_unclosed', 'thinking_off', 'answer', 'The model never closed its reasoning.'),
   droppedCall: fault('tool_call_dropped', 'unchanged', 'error', 'The model made a tool call that could not be read.'),
   broken: fault('stream_broken', 'unchanged', 'error', 'The reply broke off before it was finished.'),
+  unjoinable: {
+    isHalt: true,
+    ...fault(
+      'stream_broken',
+      'unchanged',
+      'error',
+      'The reply broke off, and its continuation could not be joined to it.',
+    ),
+  },
 };

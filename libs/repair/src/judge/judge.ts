@@ -1,6 +1,8 @@
 import { type Ending, type Finding, type FindingKind, parseJson, type ReplyEvent } from '#core';
 import { dropLeadingBlankLines } from '#scanning';
+import type { CheckedCall } from '../calls/check-call.js';
 import { wasCut } from '../context.js';
+import { type Defect, defectsOf } from './defects.js';
 import { diagnose, type Diagnosis, type Evidence, found } from './diagnosis.js';
 import { type Fault, FAULTS } from './faults.js';
 
@@ -13,24 +15,34 @@ export interface Verdict {
   lostFunctions: string[];
   /** The finding that explains why the backend gave no answer and no call, if it gave neither. */
   emptyBecause?: Finding['kind'];
-  /** What to deliver last, if this attempt is the one delivered. */
+  /** The text to deliver last, if this attempt is the one delivered. */
   withheld: ReplyEvent[];
+  /** Every call that the model made, good or not. */
+  calls: readonly CheckedCall[];
+  defects: readonly Defect[];
+  /** The server sent reasoning apart from the answer. */
+  serverSplits: boolean;
+  /** How much reasoning and answer it has, in UTF-16 units. */
+  chars: number;
+  /** A continuation came with the answer's start before it. */
+  repeatedStart?: boolean;
   ending: Ending;
 }
 
 export function judge(evidence: Evidence): Verdict {
-  const { tally } = evidence;
+  const { tally, expectations } = evidence;
   const diagnosis = diagnose(evidence);
   const fault = diagnosis === 'misfiled' ? undefined : diagnosis;
   const cause = causeOf(evidence, diagnosis);
-  const reason = fault === FAULTS.broken ? tally.ending.reason : finishReason(evidence, cause);
+  const isBroken = fault?.kind === 'stream_broken';
+  const reason = isBroken ? tally.ending.reason : finishReason(evidence, cause);
 
   const findings = evidence.findings.filter(({ kind }) => kind !== fault?.kind);
   if (diagnosis === 'misfiled') findings.push({ kind: 'answer_in_reasoning', action: 'repaired' });
   if (fault?.lastResort !== 'error' && wasMislabelled(evidence, reason)) {
     findings.push({ kind: 'finish_reason_wrong', action: 'repaired' });
   }
-  if (fault !== FAULTS.broken) findings.push(...flags(evidence, diagnosis, reason));
+  if (!isBroken) findings.push(...flags(evidence, diagnosis, reason));
 
   return {
     findings,
@@ -38,6 +50,12 @@ export function judge(evidence: Evidence): Verdict {
     lostFunctions: fault === FAULTS.droppedCall ? lostFunctions(evidence) : [],
     emptyBecause: tally.hasOutput ? undefined : cause,
     withheld: withheld(evidence, diagnosis, cause),
+    calls: evidence.calls,
+    // A second try would meet the same limit.
+    defects: cause === 'tool_call_truncated' || !expectations.offersTools ? [] : defectsOf(evidence),
+    serverSplits: evidence.serverSplits,
+    chars: tally.chars,
+    repeatedStart: evidence.repeatedStart,
     ending: { ...tally.ending, reason },
   };
 }
@@ -87,6 +105,5 @@ function withheld({ tally }: Evidence, diagnosis: Diagnosis, cause: FindingKind 
     return [{ type: 'text', text: dropLeadingBlankLines(tally.reasoning?.toString() ?? '') }];
   }
   // A reply that is rightly empty keeps its white space.
-  if (tally.gap && !cause && !tally.hasOutput) return [{ type: 'text', text: tally.gap }];
-  return tally.calls.map((call) => ({ type: 'call', call }));
+  return tally.gap && !cause && !tally.hasOutput ? [{ type: 'text', text: tally.gap }] : [];
 }

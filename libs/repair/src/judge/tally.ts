@@ -9,6 +9,7 @@ import { LoopDetector } from './repetition.js';
 export class Tally implements Stage {
   ending: Ending = {};
   readonly calls: ToolCall[] = [];
+  chars = 0;
   answered = false;
   refused = false;
   reasoned = false;
@@ -66,12 +67,14 @@ export class Tally implements Stage {
       this.gap = '';
       this.reasoning = undefined;
     }
+    this.chars += text.length;
     this.answer = keep(this.answer, text);
     this.loops.read(text);
     this.deliver({ type: 'text', text });
   }
 
   private pushReasoning(text: string): void {
+    this.chars += text.length;
     this.reasoned ||= !isBlank(text);
     this.reasoning = keep(this.reasoning, text);
     this.loops.read(text);

@@ -1,6 +1,6 @@
 import type { ModelSettings } from '#config';
 import { type Logger, type SafeText, vouch } from '#telemetry';
-import type { Seat, Seats } from './seats.js';
+import type { Host, HostSet } from './hosts.js';
 import type { Endpoint, Member } from './types.js';
 
 const LOOK_EVERY_MS = 1000;
@@ -18,7 +18,7 @@ export class HealthMonitor<M extends Member> {
 
   constructor(
     private readonly options: HealthMonitorOptions<M>,
-    private readonly seats: Seats<M>,
+    private readonly hosts: HostSet<M>,
     private readonly onReturn: () => void,
   ) {
     // One timer for the pool, since a rest can outlast the pool that began it.
@@ -29,12 +29,12 @@ export class HealthMonitor<M extends Member> {
   /** Looks at all of them, since a good reply from one endpoint can show that another is at fault. */
   review(): void {
     const { model, logger } = this.options;
-    const awake = this.seats.all.filter(({ state }) => !state.health.resting);
+    const awake = this.hosts.all.filter(({ state }) => !state.health.resting);
     const healths = awake.map(({ state }) => state.health);
     const failing = awake.filter(({ state }) => state.health.deservesRest(healths, model.health));
     // The last one is never rested.
-    for (const seat of failing.slice(0, awake.length - 1)) {
-      logger.warn('deployment is resting', { ...this.namesOf(seat), seconds: seat.state.health.rest(model.health) });
+    for (const host of failing.slice(0, awake.length - 1)) {
+      logger.warn('deployment is resting', { ...this.namesOf(host), seconds: host.state.health.rest(model.health) });
     }
   }
 
@@ -44,23 +44,23 @@ export class HealthMonitor<M extends Member> {
 
   private probeThoseDue(): void {
     const now = performance.now();
-    for (const seat of this.seats.all) if ((seat.state.health.probeAt ?? Infinity) <= now) void this.probe(seat);
+    for (const host of this.hosts.all) if ((host.state.health.probeAt ?? Infinity) <= now) void this.probe(host);
   }
 
-  private async probe(seat: Seat<M>): Promise<void> {
+  private async probe(host: Host<M>): Promise<void> {
     const { model, logger } = this.options;
-    const { health } = seat.state;
+    const { health } = host.state;
     health.probeAt = Infinity;
-    if (await this.options.probe(seat.endpoint).catch(() => false)) {
+    if (await this.options.probe(host.endpoint).catch(() => false)) {
       health.wake();
-      logger.info('deployment is back', this.namesOf(seat));
+      logger.info('deployment is back', this.namesOf(host));
       this.onReturn();
     } else {
       health.probeAt = performance.now() + model.health.rest * 1000;
     }
   }
 
-  private namesOf({ endpoint }: Seat<M>): Record<'model' | 'deployment' | 'origin', SafeText> {
+  private namesOf({ endpoint }: Host<M>): Record<'model' | 'deployment' | 'origin', SafeText> {
     const { member, origin } = endpoint;
     return { model: vouch(this.options.model.name), deployment: vouch(member.name), origin: vouch(origin) };
   }

@@ -3,7 +3,7 @@ import { type GatewayError, tryAgainShortly } from '#core';
 import { choose, sum } from './balancing.js';
 import { Discovery, type Resolver } from './discovery.js';
 import { Queue } from './queue.js';
-import { type Seat, Seats } from './seats.js';
+import { type Host, HostSet } from './hosts.js';
 import type { Endpoint, Lease, Member, PoolStatus, LeaseRequest } from './types.js';
 import { HealthMonitor, type HealthMonitorOptions } from './health-monitor.js';
 
@@ -18,7 +18,7 @@ export interface PoolOptions<M extends Member> extends HealthMonitorOptions<M> {
 export class Pool<M extends Member> {
   private readonly model: ModelSettings;
   private readonly members: readonly M[];
-  private readonly seats: Seats<M>;
+  private readonly hosts: HostSet<M>;
   private readonly queue: Queue;
   private readonly monitor: HealthMonitor<M>;
   /** By URL. */
@@ -30,9 +30,9 @@ export class Pool<M extends Member> {
     const { model, logger } = options;
     this.model = model;
     this.members = members;
-    this.seats = new Seats(previous?.seats);
+    this.hosts = new HostSet(previous?.hosts);
     this.queue = previous?.queue ?? new Queue();
-    this.monitor = new HealthMonitor(options, this.seats, () => this.queue.advance());
+    this.monitor = new HealthMonitor(options, this.hosts, () => this.queue.advance());
     for (const member of members) {
       const { url, discover } = member.settings;
       if (!discover || this.discoveries.has(url)) continue;
@@ -48,7 +48,7 @@ export class Pool<M extends Member> {
     const lease = this.take(request);
     if (lease) return lease;
     const { size, timeout } = this.model.queue;
-    if (this.seats.all.length > 0 && this.queue.length >= size) {
+    if (this.hosts.all.length > 0 && this.queue.length >= size) {
       throw this.refusal(429, 'queue_full', 'is at its limit of requests in flight, and its queue is full');
     }
     return this.queue.wait({
@@ -62,15 +62,15 @@ export class Pool<M extends Member> {
 
   /** Whether an endpoint that is not resting is left, beside these. */
   hasUntried(tried: readonly Endpoint<M>[]): boolean {
-    return this.seats.all.some(({ endpoint, state }) => !state.health.resting && !tried.includes(endpoint));
+    return this.hosts.all.some(({ endpoint, state }) => !state.health.resting && !tried.includes(endpoint));
   }
 
   status(): PoolStatus {
     const deployments = this.members.map((member) => {
-      const seats = this.seats.all.filter(({ endpoint }) => endpoint.member === member);
-      const resting = seats.filter(({ state }) => state.health.resting).length;
-      const inFlight = sum(seats, ({ state }) => state.inFlight);
-      return { name: member.name, endpoints: seats.length, resting, inFlight };
+      const hosts = this.hosts.all.filter(({ endpoint }) => endpoint.member === member);
+      const resting = hosts.filter(({ state }) => state.health.resting).length;
+      const inFlight = sum(hosts, ({ state }) => state.inFlight);
+      return { name: member.name, endpoints: hosts.length, resting, inFlight };
     });
     return { queued: this.queue.length, deployments };
   }
@@ -83,14 +83,14 @@ export class Pool<M extends Member> {
   }
 
   private take(request: LeaseRequest<M>): Lease<M> | undefined {
-    if (this.seats.all.length === 0 && ![...this.discoveries.values()].some(({ pending }) => pending)) {
+    if (this.hosts.all.length === 0 && ![...this.discoveries.values()].some(({ pending }) => pending)) {
       throw this.refusal(503, 'no_deployment', 'has no deployment, since DNS gave no address');
     }
-    const seat = choose(this.seats.all, this.model.routing, request);
-    return seat && this.lease(seat);
+    const host = choose(this.hosts.all, this.model.routing, request);
+    return host && this.lease(host);
   }
 
-  private lease({ endpoint, state }: Seat<M>): Lease<M> {
+  private lease({ endpoint, state }: Host<M>): Lease<M> {
     const { health } = state;
     const { era } = health;
     let released = false;
@@ -117,8 +117,8 @@ export class Pool<M extends Member> {
       const origins = discovery?.origins ?? [new URL(url).origin];
       return origins.map((origin) => ({ member, origin }));
     });
-    this.seats.arrange(endpoints);
-    if (!this.closed) this.seats.forgetGone();
+    this.hosts.arrange(endpoints);
+    if (!this.closed) this.hosts.forgetGone();
     this.queue.advance();
   }
 

@@ -16,6 +16,8 @@ export interface Endpoint<M> {
 export interface LeaseRequest<M> {
   /** Tried already, so used only if nothing else can serve. */
   avoid: readonly Endpoint<M>[];
+  /** Set if not every member can serve the request. */
+  accepts?: (member: M) => boolean;
   /** Called only for `prefix_affinity`. */
   affinityKey: () => string;
   /** Called only if the request has to wait. When the listener fires, it leaves the queue. */

@@ -3,7 +3,7 @@ import {
   type Admission,
   LEASE_MS,
   MONEY_PRECISION,
-  type Refusal,
+  type DenialReason,
   type Settlement,
   type Standing,
   totalOf,
@@ -87,12 +87,12 @@ export class Counters {
   }
 }
 
-function barOn({ blocked, expiresAt = Infinity }: Policy, now: number): Refusal | undefined {
+function barOn({ blocked, expiresAt = Infinity }: Policy, now: number): DenialReason | undefined {
   if (blocked) return 'blocked';
   return now >= expiresAt ? 'expired' : undefined;
 }
 
-function limitReached(policy: Policy, standing: Standing): Refusal | undefined {
+function limitReached(policy: Policy, standing: Standing): DenialReason | undefined {
   if (standing.budgetSpend + MONEY_PRECISION >= (policy.maxBudget ?? Infinity)) return 'budget';
   if (standing.budgetTokens >= (policy.tokenBudget ?? Infinity)) return 'token_budget';
   if (standing.windowRequests >= (policy.rpm ?? Infinity)) return 'rpm';

@@ -3,7 +3,7 @@ import {
   type Admission,
   type Meter,
   type Receipt,
-  type Refusal,
+  type DenialReason,
   type Settlement,
   sumByModel,
   totalOf,
@@ -14,7 +14,7 @@ import { decodeFields } from './keys.js';
 import { checkVersion, type Layout } from './layout.js';
 import { ADMIT, RENEW, SETTLE } from './meter-scripts.js';
 
-type AdmitReply = [Refusal | null, string[], number, number, number, number, string, number, number];
+type AdmitReply = [DenialReason | null, string[], number, number, number, number, string, number, number];
 
 const NO_USAGE = { requests: 0, promptTokens: 0, completionTokens: 0, cost: 0 };
 

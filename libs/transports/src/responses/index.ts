@@ -1,17 +1,5 @@
-import {
-  type ChatBody,
-  type Fields,
-  fieldsOf,
-  isFields,
-  listOf,
-  newCallId,
-  type Stage,
-  type TextEvent,
-  textOf,
-  type Usage,
-  writeJson,
-} from '#core';
-import type { BackendRequest, ReplyReader } from '../transport.js';
+import { argumentsText, type ChatBody, type Fields, fieldsOf, listOf, type TextEvent, textOf, type Usage } from '#core';
+import type { BackendRequest, ReplyReader, Sink } from '../transport.js';
 import { readUsage } from '../usage.js';
 import { responsesBody } from './request.js';
 
@@ -37,8 +25,10 @@ class ResponsesReader implements ReplyReader {
   /** For each kind of text, the event that carries it, so that a summary is not added to the reasoning it sums up. */
   private readonly carriers = new Map<TextEvent['type'], unknown>();
   private readonly doneItems: unknown[] = [];
+  /** The calls that the stream has announced, by their item's id, with the arguments that have come as deltas. */
+  private readonly calls = new Map<unknown, { index: number; written: string }>();
 
-  constructor(private readonly stage: Stage) {}
+  constructor(private readonly stage: Sink) {}
 
   get finished(): boolean {
     return this.reason !== undefined;
@@ -51,16 +41,44 @@ class ResponsesReader implements ReplyReader {
       const kind = this.reasoningItems.has(frame['item_id']) ? 'reasoning' : delta;
       if (!this.carriers.has(kind)) this.carriers.set(kind, type);
       if (this.carriers.get(kind) === type) this.say(kind, frame['delta']);
-    } else if (type === 'response.function_call_arguments.delta') this.chars += textOf(frame['delta']).length;
+    } else if (type === 'response.function_call_arguments.delta') this.readArguments(frame);
     else if (type === 'response.output_item.done') this.doneItems.push(item);
-    else if (type === 'response.output_item.added' && fieldsOf(item)['type'] === 'reasoning') {
-      this.reasoningItems.add(fieldsOf(item)['id']);
-    } else if (type === 'response.completed' || type === 'response.incomplete') this.readResponse(fieldsOf(response));
+    else if (type === 'response.output_item.added') this.announce(fieldsOf(item));
+    else if (type === 'response.completed' || type === 'response.incomplete') this.readResponse(fieldsOf(response));
     else if (type === undefined) this.readResponse(frame);
   }
 
   end(broken: boolean): void {
     this.stage.end({ reason: broken ? undefined : this.reason, usage: this.usage });
+  }
+
+  private announce({ type, id: item, call_id: id, name }: Fields): void {
+    if (type === 'reasoning') this.reasoningItems.add(item);
+    if (type !== 'function_call' || item === undefined || this.calls.has(item)) return;
+    const index = this.calls.size;
+    this.calls.set(item, { index, written: '' });
+    this.stage.push({ type: 'call_fragment', index, id: textOf(id), name: textOf(name), arguments: '' });
+  }
+
+  private readArguments({ item_id: item, delta }: Fields): void {
+    const call = this.calls.get(item);
+    this.chars += textOf(delta).length;
+    if (!call) return;
+    call.written += textOf(delta);
+    this.stage.push({ type: 'call_fragment', index: call.index, arguments: textOf(delta) });
+  }
+
+  /** Of a call that has streamed, only what its deltas lacked. Some servers give its item a new id at the end. */
+  private readCall({ id: item, call_id: id, name, arguments: given }: Fields): void {
+    const [key, call] = this.calls.has(item) ? [item, this.calls.get(item)] : ([...this.calls][0] ?? []);
+    this.calls.delete(key);
+    if (!call) {
+      const whole = { id: textOf(id), name: textOf(name), arguments: given, isWhole: true };
+      return this.stage.push({ type: 'call_fragment', ...whole });
+    }
+    const json = argumentsText(given);
+    const rest = json.startsWith(call.written) ? json.slice(call.written.length) : json;
+    if (rest) this.stage.push({ type: 'call_fragment', index: call.index, arguments: rest });
   }
 
   private readResponse({ output, status, usage, incomplete_details: details }: Fields): void {
@@ -76,17 +94,9 @@ class ResponsesReader implements ReplyReader {
     }
   }
 
-  private readItem({ type, content, summary, call_id: id, name, arguments: json }: Fields): void {
-    if (type === 'function_call') {
-      const written = isFields(json) ? writeJson(json) : textOf(json);
-      const call = {
-        id: textOf(id) || newCallId(),
-        name: textOf(name),
-        arguments: written,
-        malformed: !id || isFields(json),
-      };
-      return this.stage.push({ type: 'call', call });
-    }
+  private readItem(item: Fields): void {
+    const { type, content, summary } = item;
+    if (type === 'function_call') return this.readCall(item);
     const parts = listOf(listOf(content).length > 0 ? content : summary).map(fieldsOf);
     for (const { text, refusal } of parts) {
       const kind = type === 'reasoning' ? 'reasoning' : refusal ? 'refusal' : 'text';

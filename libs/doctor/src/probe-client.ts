@@ -2,7 +2,7 @@ import assert from 'node:assert';
 import { chatApi, type ClientApi } from '#apis';
 import type { Config, DeploymentSettings, ModelSettings } from '#config';
 import type { Caller, Fields, GatewayError } from '#core';
-import { Catalog, type Client, Exchange, type ServedModel } from '#pipeline';
+import { Catalog, type Client, Exchange, ServedModel } from '#pipeline';
 import { Upstream } from '#routing';
 import { Logger, type RequestRecord, startTracing } from '#telemetry';
 
@@ -15,7 +15,7 @@ export interface Trial extends RequestRecord {
 }
 
 /** One deployment behind a pipeline of its own, so that a probe meets what a client's request would. */
-export class Patient {
+export class ProbeClient {
   readonly served: ServedModel;
   private readonly catalog: Catalog;
   private readonly upstream = new Upstream();
@@ -38,7 +38,7 @@ export class Patient {
     this.catalog = new Catalog({ ...config, settings: changed(config.settings, { models: [alone] }) }, SILENT);
     const [only] = this.catalog.models.flatMap(({ deployments }) => deployments);
     assert(only);
-    this.served = only.serving();
+    this.served = ServedModel.of(only);
   }
 
   async ask(request: Fields, api: ClientApi = chatApi): Promise<Trial> {

@@ -1,18 +1,17 @@
 import {
+  argumentsText,
+  type BackendEvent,
+  type CallFragment,
   type DeclaredTools,
+  type Ending,
   type Fields,
-  fieldsOf,
-  isFields,
   newCallId,
-  textOf,
+  type Stage,
   type ToolCall,
-  writeJson,
 } from '#core';
 import { isBlank } from '#scanning';
-import { unread } from '../choices-reader.js';
 import { ArgumentPieces, supersedes } from './argument-pieces.js';
-
-const READ_OF_CALL = new Set(['index', 'id', 'type', 'function']);
+import type { CallPiece } from './call-draft.js';
 
 interface Delta {
   index: number | undefined;
@@ -24,52 +23,79 @@ interface Delta {
 interface Draft extends Omit<Delta, 'piece'> {
   pieces: ArgumentPieces;
   malformed: boolean;
+  /** The id that the client gets. */
+  givenId?: string;
   /** An earlier call with the same name, and the same id or else the same index, which this may be sent again. */
   twin?: Draft;
   extra?: Fields;
 }
 
-/** Joins call deltas into whole calls. It trusts no index, id or name alone, since servers get each of them wrong. */
-export class CallAssembler {
+/** Joins fragments into whole calls. It trusts no index, id or name alone, since servers get each of them wrong. */
+export class CallJoiner implements Stage<BackendEvent> {
   private readonly drafts: Draft[] = [];
   private readonly byIndex = new Map<number | undefined, Draft>();
   private readonly byId = new Map<string, Draft>();
+  private readonly givenIds = new Set(['']);
 
-  constructor(private readonly tools: DeclaredTools) {}
+  constructor(
+    private readonly next: Stage,
+    private readonly tools: DeclaredTools,
+    /** Told of arguments as they come, until it is in doubt whether a call is a new one. */
+    private progress?: (piece: CallPiece) => void,
+  ) {}
 
-  /** Takes a delta, or a call of a whole reply. Returns how much text it held. */
-  add(wire: Fields, isWhole: boolean): number {
-    const { name, arguments: given } = fieldsOf(wire['function']);
-    const isObject = isFields(given) || Array.isArray(given);
-    const delta: Delta = {
-      index: typeof wire['index'] === 'number' ? wire['index'] : undefined,
-      id: textOf(wire['id']),
-      name: textOf(name),
-      piece: isObject ? writeJson(given) : textOf(given),
-    };
-    const extra = unread(wire, READ_OF_CALL);
-    if (!isWhole && !delta.id && !delta.name && !delta.piece && !extra) return 0;
+  push(event: BackendEvent): void {
+    if (event.type === 'call_fragment') this.add(event);
+    else this.next.push(event);
+  }
+
+  end(ending: Ending): void {
+    for (const call of this.calls()) this.next.push({ type: 'call', call });
+    this.next.end(ending);
+  }
+
+  private add({ index, id = '', name = '', arguments: given, isWhole = false, malformed, extra }: CallFragment): void {
+    const delta: Delta = { index, id, name, piece: argumentsText(given) };
+    if (!isWhole && !id && !name && !delta.piece && !extra) return;
 
     const continued = isWhole ? undefined : this.continuedBy(delta);
     const draft = continued ?? this.begin(delta, isWhole);
     if (continued) this.adopt(continued, delta);
-    draft.malformed ||= isObject;
+    draft.malformed ||= malformed === true || (delta.piece !== '' && typeof given !== 'string');
     if (extra) draft.extra = { ...draft.extra, ...extra };
     draft.pieces.add(delta.piece);
-    return delta.id.length + delta.name.length + delta.piece.length;
+    if (this.progress) this.tellProgress(draft);
   }
 
-  calls(): ToolCall[] {
+  private tellProgress(draft: Draft): void {
+    const before = this.drafts.at(-2);
+    if (draft.twin || (before && !before.givenId)) this.progress = undefined;
+    else if (draft.name && !draft.pieces.isEmpty) {
+      this.progress?.({ id: this.idOf(draft), name: draft.name, text: draft.pieces.takeNew() });
+    }
+  }
+
+  private calls(): ToolCall[] {
     const callOf = new Map<Draft | undefined, ToolCall>();
     for (const draft of this.drafts) {
       const { json, mended } = draft.pieces.join();
-      const { id, name, extra, malformed } = draft;
       const earlier = callOf.get(draft.twin);
-      const merged = earlier && asOneCall(earlier, json);
+      const merged = earlier && asOneCall(earlier.arguments, json, Boolean(draft.twin?.id));
       if (merged) callOf.set(draft, Object.assign(earlier, { arguments: merged, malformed: true }));
-      else callOf.set(draft, { id, name, arguments: json, malformed: malformed || mended, extra });
+      else {
+        const id = this.idOf(draft);
+        const malformed = draft.malformed || mended || id !== draft.id;
+        callOf.set(draft, { id, name: draft.name, arguments: json, malformed, extra: draft.extra });
+      }
     }
-    return withDistinctIds([...new Set(callOf.values())]);
+    return [...new Set(callOf.values())];
+  }
+
+  /** The server's id, unless it gave none or has used it before. */
+  private idOf(draft: Draft): string {
+    draft.givenId ??= this.givenIds.has(draft.id) ? newCallId() : draft.id;
+    this.givenIds.add(draft.givenId);
+    return draft.givenId;
   }
 
   /** The call that this delta goes on with; none if it begins one. */
@@ -126,18 +152,9 @@ export class CallAssembler {
 }
 
 /** The arguments of a call and its twin, if the two are one. With no id to join them, `{}` may be a call of its own. */
-function asOneCall({ id, arguments: earlier }: ToolCall, later: string): string | undefined {
+function asOneCall(earlier: string, later: string, shareId: boolean): string | undefined {
   if (isBlank(later)) return earlier;
-  if (!id) return supersedes(later, earlier) && supersedes(earlier, later) ? later : undefined;
+  if (!shareId) return supersedes(later, earlier) && supersedes(earlier, later) ? later : undefined;
   if (supersedes(later, earlier)) return later;
   return supersedes(earlier, later) ? earlier : undefined;
-}
-
-function withDistinctIds(calls: ToolCall[]): ToolCall[] {
-  const taken = new Set(['']);
-  return calls.map((call) => {
-    if (taken.has(call.id)) return { ...call, id: newCallId(), malformed: true };
-    taken.add(call.id);
-    return call;
-  });
 }

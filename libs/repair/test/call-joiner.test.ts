@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { cutters } from '../../../test/support/arbitraries.js';
-import { overChat } from '../src/index.js';
-import { BODY, OSLO, read } from './support.js';
+import { overChat } from '../../transports/src/index.js';
+import { BODY, OSLO, read } from '../../transports/test/support.js';
 
 const _ = undefined;
 const LIMA = '{"city":"Lima"}';

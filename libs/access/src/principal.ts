@@ -1,15 +1,15 @@
 import type { Caller, Charge } from '#core';
 
-/** A request's proof of admission. */
-export interface Pass extends Caller {
+/** The caller of a request that was let in. */
+export interface Principal extends Caller {
   /** The `x-ratelimit-*` headers for the reply. */
   readonly headers: Readonly<Record<string, string>>;
   /** Safe to call again. The first call frees the slot, and the first with charges records them. */
   settle(charges: readonly Charge[]): void;
 }
 
-/** Everyone's pass while no key is configured. */
-export const OPEN_PASS: Pass = { id: 'anonymous', headers: {}, mayUse: () => true, settle() {} };
+/** Everyone, while no key is configured. */
+export const ANONYMOUS: Principal = { id: 'anonymous', headers: {}, mayUse: () => true, settle() {} };
 
 export function allowsModel(patterns: readonly string[], names: readonly string[]): boolean {
   return patterns.length === 0 || patterns.some((pattern) => names.some((name) => matches(pattern, name)));

@@ -4,13 +4,13 @@ import { fieldsOf, GatewayError, isFields, type RequestBody } from '#core';
 const MEDIA_FIELD = /^(?:image|video|audio|file|input_audio|input_video)(?:_url)?$/;
 const MEDIA_HOLDERS = ['messages', 'input', 'query', 'documents'];
 
-/** The refusal for a field that would give the caller power over the server, unless the model's settings allow it. */
-export function refusalOfControls(
+/** The error for a field that would give the caller power over the server, unless the model's settings allow it. */
+export function forbiddenControl(
   body: RequestBody,
   { allow_fields: allowed }: ModelSettings,
 ): GatewayError | undefined {
   for (const control of SERVER_CONTROLS) {
-    const param = allowed.includes(control) ? undefined : placeOf(control, body);
+    const param = allowed.includes(control) ? undefined : pathOf(control, body);
     if (!param) continue;
     const problem = control === 'media_urls' ? 'must be a data: URL' : 'controls the server, and is not allowed';
     const message = `'${param}' ${problem}. The operator can allow it with allow_fields: [${control}].`;
@@ -19,11 +19,11 @@ export function refusalOfControls(
   return undefined;
 }
 
-function placeOf(control: ServerControl, body: RequestBody): string | undefined {
+function pathOf(control: ServerControl, body: RequestBody): string | undefined {
   if (control === 'media_urls') {
     for (const holder of MEDIA_HOLDERS) {
-      const place = linkedMedia(body[holder]);
-      if (place !== undefined) return holder + place;
+      const path = linkedMedia(body[holder]);
+      if (path !== undefined) return holder + path;
     }
     return undefined;
   }
@@ -36,15 +36,15 @@ function placeOf(control: ServerControl, body: RequestBody): string | undefined 
 function linkedMedia(value: unknown): string | undefined {
   if (Array.isArray(value)) {
     for (const [at, item] of value.entries()) {
-      const place = typeof item === 'object' ? linkedMedia(item) : undefined;
-      if (place !== undefined) return `[${at}]${place}`;
+      const path = typeof item === 'object' ? linkedMedia(item) : undefined;
+      if (path !== undefined) return `[${at}]${path}`;
     }
   } else if (isFields(value)) {
     for (const key in value) {
       if (MEDIA_FIELD.test(key) && isLink(value[key], key.endsWith('_url'))) return `.${key}`;
     }
-    const place = linkedMedia(value['content']);
-    if (place !== undefined) return `.content${place}`;
+    const path = linkedMedia(value['content']);
+    if (path !== undefined) return `.content${path}`;
   }
   return undefined;
 }

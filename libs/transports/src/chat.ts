@@ -1,18 +1,16 @@
 import {
+  argumentsText,
   type ChatBody,
-  declaredTools,
   type Ending,
   type Fields,
   fieldsOf,
   isFields,
   listOf,
-  type Stage,
   type TextEvent,
   textOf,
 } from '#core';
-import { type ChoiceReader, ChoicesReader, unread } from '../choices-reader.js';
-import type { BackendRequest } from '../transport.js';
-import { CallAssembler } from './call-assembler.js';
+import { type ChoiceReader, ChoicesReader, unread } from './choices-reader.js';
+import type { BackendRequest, Sink } from './transport.js';
 
 export function overChat(body: ChatBody): BackendRequest {
   return {
@@ -23,13 +21,12 @@ export function overChat(body: ChatBody): BackendRequest {
 }
 
 const READ_OF_MESSAGE = new Set(['role', 'content', 'reasoning', 'reasoning_content', 'refusal', 'tool_calls']);
+const READ_OF_CALL = new Set(['index', 'id', 'type', 'function']);
 
 /** Reads a choice's deltas, or its whole message. */
 class MessageReader implements ChoiceReader {
-  private assembler: CallAssembler | undefined;
-
   constructor(
-    private readonly stage: Stage,
+    private readonly stage: Sink,
     private readonly body: ChatBody,
   ) {}
 
@@ -40,16 +37,22 @@ class MessageReader implements ChoiceReader {
     let chars = this.say('reasoning', message['reasoning_content']) || this.say('reasoning', message['reasoning']);
     chars += this.readContent('text', message['content']) + this.say('refusal', message['refusal']);
     for (const call of listOf(message['tool_calls'])) {
-      if (isFields(call)) {
-        chars += (this.assembler ??= new CallAssembler(declaredTools(this.body))).add(call, !choice['delta']);
-      }
+      if (isFields(call)) chars += this.readCall(call, !choice['delta']);
     }
     return chars;
   }
 
   end(ending: Ending): void {
-    for (const call of this.assembler?.calls() ?? []) this.stage.push({ type: 'call', call });
     this.stage.end(ending);
+  }
+
+  private readCall(wire: Fields, isWhole: boolean): number {
+    const { name: written, arguments: given } = fieldsOf(wire['function']);
+    const index = typeof wire['index'] === 'number' ? wire['index'] : undefined;
+    const [id = '', name = ''] = [wire['id'], written].map(textOf);
+    const extra = unread(wire, READ_OF_CALL);
+    this.stage.push({ type: 'call_fragment', index, id, name, arguments: given, isWhole, extra });
+    return id.length + name.length + argumentsText(given).length;
   }
 
   /** Audio, or a call in the old form, answers only a client that asked for it: no other would look there. */

@@ -11,6 +11,8 @@ export class ArgumentPieces {
   private last = '';
   /** Each piece so far has held all of the one before. */
   private cumulative = true;
+  private opening = '';
+  private untaken = '';
 
   get isEmpty(): boolean {
     return this.joined === '';
@@ -30,11 +32,21 @@ export class ArgumentPieces {
     this.joined += piece;
     this.cumulative &&= piece.startsWith(this.last);
     this.last = piece;
+    this.untaken += piece;
+    this.opening ||= piece;
     if (this.extent.closed) this.later += piece;
     else {
       this.first += piece;
       if (this.first.length > piece.length || piece.trim()) this.extent.read(piece);
     }
+  }
+
+  /** What has come since it was last asked. A piece that may restate those before it waits for the next. */
+  takeNew(): string {
+    const { untaken, last } = this;
+    if (this.joined.length > last.length && last.startsWith(this.opening)) return '';
+    this.untaken = '';
+    return untaken;
   }
 
   join(): { json: string; mended: boolean } {

@@ -2,14 +2,9 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { BackendError } from '#core';
 import { readRetryAfter } from '#routing';
 import { type BodyReader, readErrorReply } from '#transports';
+import type { CallEnd } from './result.js';
 
 const MAX_ERROR_BYTES = 64 * 1024;
-
-export interface Refusal {
-  kind: 'refused';
-  error: BackendError;
-  retryAfter?: number;
-}
 
 /** What keeps a reply from being read, whatever its body holds. */
 export function unusable(status: number, headers: IncomingHttpHeaders): BackendError | undefined {
@@ -24,10 +19,10 @@ export function unusable(status: number, headers: IncomingHttpHeaders): BackendE
 }
 
 /** Reads the body of an error, or the start of a long one. */
-export function readRefusal(
+export function errorReplyReader(
   status: number,
   headers: IncomingHttpHeaders,
-  onRead: (refusal: Refusal) => void,
+  onRead: (end: CallEnd) => void,
 ): BodyReader {
   const pieces: Buffer[] = [];
   let length = 0;

@@ -10,8 +10,8 @@ class EndpointState {
   readonly health = new Health();
 }
 
-/** An endpoint's place in one pool. */
-export interface Seat<M extends Member = Member> {
+/** An endpoint as one pool knows it. */
+export interface Host<M extends Member = Member> {
   /** The same on every replica, and after a reload that leaves the server and the served name as they were. */
   id: string;
   seed: number;
@@ -24,28 +24,28 @@ export function hash32(text: string): number {
 }
 
 /** A pool's endpoints, as addresses come and go. */
-export class Seats<M extends Member> {
-  all: readonly Seat<M>[] = [];
+export class HostSet<M extends Member> {
+  all: readonly Host<M>[] = [];
   private readonly states: Map<string, EndpointState>;
 
-  constructor(previous?: Seats<M>) {
+  constructor(previous?: HostSet<M>) {
     this.states = previous?.states ?? new Map<string, EndpointState>();
   }
 
   /** An endpoint that stays keeps its identity, since requests name it in `avoid`. */
   arrange(endpoints: readonly Endpoint<M>[]): void {
-    const seats = new Map(this.all.map((seat) => [seat.id, seat]));
+    const hosts = new Map(this.all.map((host) => [host.id, host]));
     this.all = endpoints.map((endpoint) => {
       const { name, settings } = endpoint.member;
       const id = JSON.stringify([name, settings.url, settings.model, endpoint.origin]);
-      const seat = seats.get(id) ?? {
+      const host = hosts.get(id) ?? {
         id,
         seed: hash32(id),
         endpoint,
         state: this.states.get(id) ?? new EndpointState(),
       };
-      this.states.set(id, seat.state);
-      return seat;
+      this.states.set(id, host.state);
+      return host;
     });
   }
 

@@ -1,0 +1,55 @@
+import { GatewayError } from '#core';
+import type { Endpoint, LeaseResult } from '#routing';
+import type { Deployment } from '../catalog/deployment.js';
+import { ServedModel } from '../catalog/served-model.js';
+import { prepare } from '../prepare/prepare.js';
+import { affinityKey } from './affinity.js';
+import { Attempt, type AttemptContext } from './attempt.js';
+import { healthAfter } from './failures.js';
+import { type AttemptResult, lacksRawRoute, type StepResult } from './result.js';
+import type { Step } from './step.js';
+
+/** Takes a slot on a deployment, fits the request to it, and makes the attempt. */
+export async function runStep(
+  step: Step,
+  tried: readonly Endpoint<Deployment>[],
+  context: AttemptContext,
+): Promise<StepResult> {
+  const { request, api, reply, cancellation, onFix, callerId } = context;
+  const { model, wild } = step.target;
+  const continues = step.purpose === 'continue';
+  let lease;
+  let health: LeaseResult = 'neutral';
+  try {
+    if (step.waitSeconds) await cancellation.sleep(step.waitSeconds);
+    lease = await model.pool.acquire({
+      avoid: tried,
+      accepts: continues ? (deployment) => ServedModel.of(deployment, wild).canContinue : undefined,
+      affinityKey: () => affinityKey(request.body),
+      onCancel: (listener) => cancellation.onCancel(listener),
+    });
+    const served = ServedModel.of(lease.endpoint.member, wild);
+    const answerSoFar = continues || step.defects ? reply.answerFor(step.purpose) : '';
+    const prepared = await prepare(request, { api, served, onFix, changes: step, continues, answerSoFar });
+    cancellation.check();
+
+    const result = await new Attempt(step, lease.endpoint, prepared, context).run();
+    health = healthAfter(result);
+    learnFrom(result, served);
+    return result;
+  } catch (error) {
+    // A full queue, or a rule that refuses the request, ends one step and not the whole request.
+    if (error instanceof GatewayError) return { step, end: { kind: 'not_sent' }, failure: error };
+    throw error;
+  } finally {
+    lease?.release(health, callerId);
+  }
+}
+
+function learnFrom(result: AttemptResult, served: ServedModel): void {
+  const { end, verdicts } = result;
+  if (lacksRawRoute(result)) served.noteRawRefused();
+  // A server that went away may come back with other flags.
+  if (end.kind === 'unreachable' || (end.kind === 'replied' && end.broken)) served.noteSplitting(false);
+  else if (verdicts.some(({ serverSplits }) => serverSplits)) served.noteSplitting(true);
+}

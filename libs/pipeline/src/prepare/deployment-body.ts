@@ -1,0 +1,42 @@
+// What a deployment's own settings do to a request: its defaults first, and its dropped fields last.
+import { applyRules, omit, overlay, type RequestBody, tokenLimit } from '#core';
+import type { BackendRequest } from '#transports';
+import type { ServedModel } from '../catalog/served-model.js';
+
+const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'];
+
+/** The body with the deployment's defaults and served name. A stream always asks for usage, since the judge needs it. */
+export function forDeployment<Body extends RequestBody>(body: Body, { name, deployment }: ServedModel): Body {
+  const { extra_body: extra } = deployment.settings;
+  const defaults = tokenLimit(body) === undefined ? extra : omit(extra, ...LIMIT_FIELDS);
+  const merged = overlay(defaults, body);
+  merged.model = name;
+  if (!merged.stream) return omit(merged, 'stream_options');
+  merged.stream_options = { ...merged.stream_options, include_usage: true };
+  return merged;
+}
+
+/** With the adapter's rules for its route applied, and without the fields that the deployment drops. */
+export function finished(request: BackendRequest, served: ServedModel, onFix: (rule: string) => void): BackendRequest {
+  const { route, body } = request;
+  const { adapter, settings } = served.deployment;
+  const rules = route === '/chat/completions' ? [] : (adapter.routeRules?.[route] ?? []);
+  return { ...request, body: omit(applyRules(body, rules, { family: served.family }, onFix), ...settings.drop_fields) };
+}
+
+/** A reply is held only to the limit that its server was given. */
+export function withLimitAsSent<Body extends RequestBody>(
+  body: Body,
+  unfinished: RequestBody,
+  sent: RequestBody,
+): Body {
+  const limit = limitOnAnyRoute(sent);
+  // An adapter that knows the limit by another name has still sent it.
+  if (limit === tokenLimit(body) || (limit === undefined && limitOnAnyRoute(unfinished) === undefined)) return body;
+  return { ...omit(body, ...LIMIT_FIELDS), max_tokens: limit };
+}
+
+function limitOnAnyRoute(body: RequestBody): number | undefined {
+  const { max_output_tokens: limit } = body;
+  return tokenLimit(body) ?? (typeof limit === 'number' ? limit : undefined);
+}

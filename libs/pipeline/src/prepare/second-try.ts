@@ -1,0 +1,47 @@
+import { type ChatBody, type ChatMessage, isTextOnly, messageText, omit, tokenLimit } from '#core';
+import type { Defect } from '#repair';
+import { tokensIn } from '../tokens.js';
+
+/** Of what the model said before, the end is enough to remind it. */
+const MAX_QUOTED_ANSWER = 4000;
+
+/** The request, ending with what the model said and a short account of what was wrong with it. */
+export function withCorrection(body: ChatBody, said: string, defects: readonly Defect[]): ChatBody {
+  const correction = [...new Set(defects.map(describe))].join('\n');
+  const turns = said.trim() ? withAnswer(body, said.slice(-MAX_QUOTED_ANSWER).replace(/^\p{Cs}/u, '')) : body.messages;
+  const messages = [...turns, { role: 'user', content: correction }];
+  return { ...omit(body, 'continue_final_message', 'add_generation_prompt'), messages };
+}
+
+function describe({ function: name }: Defect): string {
+  return name
+    ? `Your call of ${name} could not be read. Call it again, with its arguments as one valid JSON object.`
+    : 'Your tool call could not be read. Make it again, with its arguments as one valid JSON object.';
+}
+
+/** The request for the rest of an answer. Templates differ on white space at its end, so none is sent. */
+export function withAnswerToContinue(body: ChatBody, answer: string, isPrefilled: boolean): ChatBody {
+  return { ...body, messages: withAnswer(body, answer.trimEnd(), isPrefilled) };
+}
+
+/** The token limit, less what the answer has used. */
+export function withLimitLeftBy(body: ChatBody, answer: string): ChatBody {
+  const limit = tokenLimit(body) ?? 0;
+  if (limit <= 0) return body;
+  const left = Math.max(1, limit - tokensIn(answer.length));
+  return { ...body, [body.max_completion_tokens == null ? 'max_tokens' : 'max_completion_tokens']: left };
+}
+
+/** Where the client began the answer itself, the model's part goes on in the same turn. */
+function withAnswer(
+  body: ChatBody,
+  answer: string,
+  isPrefilled = body['continue_final_message'] === true,
+): ChatMessage[] {
+  const { messages } = body;
+  const last = messages.at(-1);
+  if (!isPrefilled || last?.role !== 'assistant' || !isTextOnly(last)) {
+    return [...messages, { role: 'assistant', content: answer }];
+  }
+  return messages.with(-1, { ...last, content: messageText(last) + answer });
+}

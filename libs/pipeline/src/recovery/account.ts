@@ -1,0 +1,78 @@
+import type { Finding, FindingAction, GatewayError, Report } from '#core';
+import type { Verdict } from '#repair';
+import type { Outcome } from '#telemetry';
+import type { AttemptResult } from '../attempt/result.js';
+import { CLIENT_LEFT } from '../cancellation.js';
+import type { Conclusion } from './conclusion.js';
+
+/** What a request's attempts found, and what was done about it. That is known only once all are over. */
+export class Account {
+  constructor(
+    readonly attempts: readonly AttemptResult[],
+    /** What decoding left out of the request. */
+    private readonly omissions: readonly Finding[],
+    /** Absent if the client got no reply. */
+    readonly delivered?: Conclusion,
+  ) {}
+
+  /** Whether the client got a part of what this attempt wrote. */
+  isDelivered(attempt: AttemptResult): boolean {
+    const { base, suppliers = [], continued = [] } = this.delivered ?? {};
+    return attempt === base || suppliers.includes(attempt) || continued.includes(attempt);
+  }
+
+  findingsOf(attempt: AttemptResult): Finding[] {
+    const found = attempt.verdicts.flatMap((verdict) =>
+      findingsIn(verdict).flatMap((finding) => {
+        const action = finding.action === 'flagged' ? this.actionOn(finding, verdict, attempt) : finding.action;
+        return action ? { ...finding, action } : [];
+      }),
+    );
+    return attempt === this.attempts[0] ? [...this.omissions, ...found] : found;
+  }
+
+  /** Absent if there is nothing to report. */
+  report(): Report | undefined {
+    const findings = this.attempts.flatMap((attempt) => this.findingsOf(attempt));
+    if (findings.length === 0) return undefined;
+    const distinct = new Map(findings.map((one) => [`${one.kind} ${one.action} ${one.function}`, one]));
+    return { findings: [...distinct.values()], attempts: this.attempts.length };
+  }
+
+  outcome(error: GatewayError | undefined): Outcome {
+    if (error?.status === CLIENT_LEFT) return 'cancelled';
+    if (error) {
+      const foundNoRoom = error.status === 503 && this.attempts.length === 0;
+      return error.status < 500 || foundNoRoom ? 'rejected' : 'failed';
+    }
+    const all = this.attempts.flatMap((attempt) => this.findingsOf(attempt));
+    const findings = all.filter((one) => !this.omissions.includes(one));
+    if (findings.some(({ action }) => action === 'flagged')) return 'flagged';
+    if (this.attempts.length > 1) return 'recovered';
+    return findings.length > 0 ? 'repaired' : 'clean';
+  }
+
+  /** For what was not mended where it was found. Nothing, if it is of text that a second try wrote in passing. */
+  private actionOn(finding: Finding, verdict: Verdict, attempt: AttemptResult): FindingAction | undefined {
+    const { delivered } = this;
+    const isAmong = ({ defects }: Verdict): boolean =>
+      defects.some(
+        ({ kind, function: name }) => kind === finding.kind && (!name || name === (finding.function ?? name)),
+      );
+    const remains = delivered?.verdicts.some(isAmong);
+    if (attempt === delivered?.base) return isAmong(verdict) && !remains ? 'retried' : 'flagged';
+    if (delivered?.suppliers.includes(attempt)) {
+      return remains || finding.kind === 'tool_call_undeclared' ? 'flagged' : undefined;
+    }
+    return attempt === this.attempts.at(-1) ? 'failed' : 'retried';
+  }
+}
+
+function findingsIn({ findings, fault, lostFunctions }: Verdict): Finding[] {
+  if (!fault) return findings;
+  const lost: Finding = { kind: fault.kind, action: 'flagged' };
+  return [
+    ...findings,
+    ...(lostFunctions.length > 0 ? lostFunctions.map((name) => ({ ...lost, function: name })) : [lost]),
+  ];
+}

@@ -1,0 +1,37 @@
+import type { BudgetShare, Endpoint } from '#routing';
+import type { AttemptContext } from '../attempt/attempt.js';
+import { lacksRawRoute, type StepResult, wasSent } from '../attempt/result.js';
+import type { Catalog, Target } from '../catalog/catalog.js';
+import type { Deployment } from '../catalog/deployment.js';
+import { ServedModel } from '../catalog/served-model.js';
+import type { Situation } from './next-step.js';
+
+/** Reads off the gateway's state all that recovery goes by. `asked` is the model that the client asked for. */
+export function situationOf(
+  history: readonly StepResult[],
+  asked: Target,
+  catalog: Catalog,
+  budget: BudgetShare,
+  { request, reply }: AttemptContext,
+): Situation {
+  const { settings } = asked.model;
+  const { model, wild } = history.at(-1)?.step.target ?? asked;
+  const able = (names: readonly string[]): Target[] =>
+    names.flatMap((name) => catalog.findFallback(name, request.body) ?? []);
+  return {
+    settings,
+    history,
+    allows: reply.allows,
+    fallbacks: able(settings.fallbacks),
+    contextFallbacks: able(settings.context_fallbacks ?? settings.fallbacks),
+    hasUntried: model.pool.hasUntried(triedIn(history)),
+    canContinue: model.deployments.some((deployment) => ServedModel.of(deployment, wild).canContinue),
+    hasBudget: budget.isAvailable(),
+    jitter: Math.random(),
+  };
+}
+
+/** The endpoints that have failed this request. One that only wrote a bad call has the prompt in its cache. */
+export function triedIn(history: readonly StepResult[]): Endpoint<Deployment>[] {
+  return history.filter(wasSent).flatMap((result) => (result.failure && !lacksRawRoute(result) ? result.endpoint : []));
+}
