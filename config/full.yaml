@@ -45,10 +45,12 @@ models:
   - name: qwen
     aliases: [default]
     routing: prefix_affinity # a conversation's turns meet a warm cache
+    stream_calls_after: 1s # for agents: a long tool call streams
     recovery:
       attempts: 1 # one more try after a reply with no usable answer
       thinking_off: auto
       on_failure: error
+      resume: true # an answer whose server dies goes on elsewhere
     fallbacks: [small]
     context_fallbacks: [gpt-oss] # when the prompt does not fit
     price: { input: 0.2, output: 0.8 } # per million tokens

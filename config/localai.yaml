@@ -5,6 +5,7 @@
 
 models:
   - name: qwen # what clients ask for
+    stream_calls_after: 1s # a long tool call streams, so that an agent can show it being written
     deployments:
       - adapter: localai
         url: ${LOCALAI_URL:-http://localhost:8080/v1}

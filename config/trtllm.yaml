@@ -6,6 +6,7 @@
 models:
   - name: gpt-oss # what clients ask for
     family: gpt-oss # needed only if the served name does not give it away
+    stream_calls_after: 1s # a long tool call streams, so that an agent can show it being written
     deployments:
       - adapter: trtllm
         url: ${TRTLLM_URL:-http://localhost:8000/v1}

@@ -5,6 +5,7 @@
 
 models:
   - name: qwen # what clients ask for
+    stream_calls_after: 1s # a long tool call streams, so that an agent can show it being written
     deployments:
       - adapter: vllm
         url: ${VLLM_URL:-http://localhost:8000/v1}

@@ -1510,6 +1510,7 @@ components:
                     stream_broken,
                     invalid_json,
                     repetition,
+                    unread_markup,
                   ]
               action:
                 enum: [repaired, retried, flagged, failed]

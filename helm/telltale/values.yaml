@@ -9,6 +9,7 @@ imagePullSecrets: []
 config:
   models: []
   # - name: qwen
+  #   stream_calls_after: 1s # for agents: a long tool call streams
   #   deployments:
   #     - adapter: vllm
   #       url: http://vllm.models:8000/v1

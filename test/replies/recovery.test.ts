@@ -95,9 +95,12 @@ describe.each(MANNERS)('$manner', ({ stream }) => {
   });
 });
 
-test.each(['eof', 'reset', 'error'] as const)('an answer that ends in %s is an error, never a stop', async (ending) => {
-  const { openai, simulator } = await setUp({ models: { qwen3: { content: 'Half an ans', ending } } });
+test.each(['eof', 'reset', 'error'] as const)(
+  'an answer that always ends in %s is an error, never a stop',
+  async (ending) => {
+    const { openai, simulator } = await setUp({ models: { qwen3: { content: 'Half an ans', ending } } });
 
-  await expect(chat(openai, { model: 'qwen3', stream: true })).rejects.toMatchObject({ code: 'stream_broken' });
-  expect(simulator.requests).toHaveLength(1);
-});
+    await expect(chat(openai, { model: 'qwen3', stream: true })).rejects.toMatchObject({ code: 'stream_broken' });
+    expect(simulator.requests).toHaveLength(2);
+  },
+);

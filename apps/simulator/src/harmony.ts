@@ -60,13 +60,18 @@ export function isHarmonyPrompt(prompt: string): boolean {
 
 /** As much of a harmony prompt as a simulated model needs: its last message, and the tools with their plain fields. */
 export function readHarmonyPrompt(prompt: string): Conversation {
-  const [author = '', text = ''] = prompt.split('<|start|>').at(-2)?.split('<|message|>') ?? [];
-  const role = author.startsWith('functions.') ? 'tool' : author;
+  const messages = prompt
+    .split('<|start|>')
+    .slice(1, -1)
+    .map((message) => {
+      const [author = '', text = ''] = message.split('<|message|>');
+      return { role: author.startsWith('functions.') ? 'tool' : author, content: text.replace(/<\|end\|>$/, '') };
+    });
   const tools = [...prompt.matchAll(/^type (\S+) = \((.*?)\) => any;$/gms)].map(([, name = '', type = '']) => ({
     name,
     parameters: readParameters(type),
   }));
-  return { messages: [{ role, content: text.replace(/<\|end\|>$/, '') }], tools, prompt };
+  return { messages, tools, prompt };
 }
 
 function readParameters(type: string): Schema {

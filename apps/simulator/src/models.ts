@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { writeHarmony } from './harmony.js';
 import { type Body, type Json, type Reply, type Schema, type Script, textOf, type Turn } from './script.js';
@@ -61,12 +61,10 @@ function gptOss(damage = (raw: string): string => raw): Player {
 function once(faulty: Player, well = healthy): Player {
   const failed = new LRUCache<string, true>({ max: 10_000 });
   return (body, turn) => {
-    // Only the last message counts, since a retry may change the system prompt's effort.
-    const key = createHash('sha256')
-      .update(JSON.stringify(turn.messages.at(-1)))
-      .digest('base64');
-    if (failed.delete(key)) return well(body, turn);
-    failed.set(key, true);
+    // Only the last message counts, since a retry may change the system prompt's effort. A retry may add two more.
+    const keys = turn.messages.slice(-3).map((message) => hash('sha256', JSON.stringify(message)));
+    if (keys.some((key) => failed.delete(key))) return well(body, turn);
+    failed.set(keys.at(-1) ?? '', true);
     return faulty(body, turn);
   };
 }

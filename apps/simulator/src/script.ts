@@ -40,7 +40,7 @@ export type RouteName = 'chat' | 'completions' | 'responses' | 'embeddings' | 'r
 
 /** What the model sees of a request, once the server has read it. */
 export interface Conversation {
-  /** A completions prompt is one user message, or its last message if it is harmony. */
+  /** A completions prompt is one user message, unless it is harmony. */
   messages: Message[];
   /** The tools that it may call. */
   tools: Tool[];

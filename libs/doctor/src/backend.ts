@@ -1,14 +1,16 @@
 import { type Config, configFromObject } from '#config';
-import { type Adapter, baseUrlFault, ROUTE_AT_END, SetupError } from '#core';
+import { type Adapter, baseUrlFault, type Fields, ROUTE_AT_END, SetupError } from '#core';
 import { type Listing, listModels, recognise, wantsKey } from './listing.js';
 
 interface Options {
   adapters: readonly Adapter[];
   key?: string;
+  /** Settings of every model, as a file would give them. */
+  model?: Fields;
 }
 
 /** A config that offers every model of one server under its served name. Rejects with a `SetupError`. */
-export async function configForBackend(typed: string, { adapters, key }: Options): Promise<Config> {
+export async function configForBackend(typed: string, { adapters, key, model }: Options): Promise<Config> {
   if (key && !/^[ -~]+$/.test(key)) {
     throw new SetupError("The backend's key cannot be sent: expected one line of ASCII.");
   }
@@ -17,7 +19,7 @@ export async function configForBackend(typed: string, { adapters, key }: Options
     const listing = await listModels({ url, api_key: key, headers: {} });
     if (listing.names.length > 0) {
       const deployment = { url, api_key: key, adapter: (await recognise(listing, adapters))?.name };
-      const models = listing.names.map((name) => ({ name, deployments: [deployment] }));
+      const models = listing.names.map((name) => ({ ...model, name, deployments: [deployment] }));
       return configFromObject({ models }, { adapters });
     }
     tried.push(complaint(`${url}/models`, listing, key));

@@ -22,6 +22,7 @@ export interface SourceOptions {
   config?: string;
   backend?: string;
   backendKey?: string;
+  streamCallsAfter?: string;
 }
 
 export const configOption = (): Option => new Option('-c, --config <file>', "a config file, Telltale's or LiteLLM's");
@@ -31,6 +32,12 @@ export const backendOption = (): Option =>
 
 export const backendKeyOption = (): Option =>
   new Option('--backend-key <key>', 'the API key of the --backend server').env('TELLTALE_BACKEND_KEY');
+
+export const streamCallsOption = (): Option =>
+  new Option(
+    '--stream-calls-after <duration>',
+    'with --backend: a tool call that takes longer streams, as in 1s',
+  ).conflicts('config');
 
 const MAX_SECONDS = 86_400;
 

@@ -7,6 +7,7 @@ import {
   configOption,
   hostOption,
   portOption,
+  streamCallsOption,
   readBaseUrl,
   readSeconds,
 } from './options.js';
@@ -37,6 +38,7 @@ program
   .addOption(configOption())
   .addOption(backendOption())
   .addOption(backendKeyOption())
+  .addOption(streamCallsOption())
   .addOption(portOption(4000))
   .addOption(hostOption())
   .addHelpText(

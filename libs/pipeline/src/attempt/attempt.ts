@@ -91,6 +91,7 @@ export class Attempt {
       fault,
       failure: failureOf(end, fault, deployment),
       held,
+      wasHeard: reply.passedChars > 0,
       request: prepared.facts,
       status: call.status,
       usage: reader.usage,

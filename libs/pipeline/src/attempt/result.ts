@@ -28,6 +28,8 @@ export interface AttemptResult {
   readonly failure?: GatewayError;
   /** For each choice, what the client gets only if this attempt is chosen. */
   readonly held: readonly (readonly ClientEvent[])[];
+  /** Some of it reached the client while it ran. */
+  readonly wasHeard: boolean;
   readonly request: RequestFacts;
   /** The backend's HTTP status. */
   readonly status?: number;

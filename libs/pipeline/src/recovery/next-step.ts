@@ -79,7 +79,7 @@ function recover(now: Case, last: AttemptResult): Step | undefined {
   if (!fault) return undefined;
   if (!allows.replace) {
     // A continuation that was cut off in its turn has still brought the answer on.
-    const mayContinue = mayRepeat || (step.purpose === 'continue' && !fault.isHalt);
+    const mayContinue = mayRepeat || (step.purpose === 'continue' && last.wasHeard);
     const canContinue = allows.continue && now.canContinue && last.request.isFreeText && now.settings.recovery.resume;
     if (fault.kind !== 'stream_broken' || !mayContinue || !canContinue || !now.hasBudget) return undefined;
     return { ...again(now, 'recovery'), purpose: 'continue', defects: undefined, usesBudget: true };
