@@ -1568,6 +1568,10 @@ components:
           type: integer
         owned_by:
           type: string
+        context_window:
+          type: integer
+        max_output_tokens:
+          type: integer
     KeyName:
       type: string
       minLength: 1

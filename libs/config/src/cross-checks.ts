@@ -1,7 +1,7 @@
 import { type Adapter, wildPart } from '#core';
 import { BUILT_IN_FAMILY_NAMES, Families } from '#families';
 import type { Loading } from './loading.js';
-import { deploymentName, type ModelSettings } from './settings/index.js';
+import { deploymentName, type ModelSettings, serverControls } from './settings/index.js';
 import { noSuch } from './source/problems.js';
 import type { Place } from './source/written.js';
 
@@ -20,6 +20,7 @@ export function crossCheck(loading: Loading, adapters: ReadonlyMap<string, Adapt
   for (const model of settings.models) {
     checkFallbacks(loading, model, served);
     checkDeployments(loading, model, adapters);
+    if (adapters) checkAllowedFields(loading, model, serverControls([...adapters.values()]));
     checkFamily(loading, model, families);
     nameDeployments(loading, model);
   }
@@ -77,6 +78,13 @@ function checkDeployments(loading: Loading, model: ModelSettings, adapters?: Rea
       problems.error(placeOf(deployment, 'model'), "a * here needs a * in the model's name to fill it.");
     }
   }
+}
+
+function checkAllowedFields({ problems, placeOf }: Loading, model: ModelSettings, controls: string[]): void {
+  model.allow_fields.forEach((field, at) => {
+    if (!field || controls.includes(field)) return;
+    problems.error(placeOf(model, 'allow_fields', at), noSuch('server-control field', field, controls));
+  });
 }
 
 interface KnownFamilies {

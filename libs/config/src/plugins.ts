@@ -72,6 +72,7 @@ type Test = (value: unknown) => boolean;
 const isText: Test = (value) => typeof value === 'string' && value !== '';
 const isFunction: Test = (value) => typeof value === 'function';
 const isRule: Test = (value) => isFields(value) && isText(value['name']) && isFunction(value['apply']);
+const isConcession: Test = (value) => isRule(value) && fieldsOf(value)['refusal'] instanceof RegExp;
 const arrayOf =
   (test: Test): Test =>
   (value) =>
@@ -85,6 +86,8 @@ const MEMBERS: Record<keyof Adapter, [expected: string, fits: Test]> = {
   name: ['a string', isText],
   rules: ['an array of { name, apply }', arrayOf(isRule)],
   routeRules: ['an object of arrays of { name, apply }', objectOf(arrayOf(isRule))],
+  concessions: ['an array of { name, refusal, apply }', arrayOf(isConcession)],
+  controls: ['an array of strings', arrayOf(isText)],
   stages: ['an array of functions', arrayOf(isFunction)],
   assumes: ['an object', isFields],
   stopField: ['a string', isText],

@@ -28,6 +28,10 @@ export interface Adapter {
   rules?: readonly RequestRule<ChatBody>[];
   /** Applied to the finished body for a route other than chat. */
   routeRules?: Partial<Record<Exclude<BackendRoute, '/chat/completions'>, readonly RequestRule[]>>;
+  /** Rules for the chat route that only some versions or set-ups of the server need. */
+  concessions?: readonly Concession[];
+  /** Request fields that reach its admin tools or run code there, such as `metadata.mcp_servers`. They are refused. */
+  controls?: readonly string[];
   /** They see a reply before the gateway's own stages do. */
   stages?: readonly StageFactory[];
   /** Request fields that the server assumes when they are absent. */
@@ -57,6 +61,12 @@ export interface RequestRule<Body extends RequestBody = RequestBody> {
   name: string;
   /** Returns the same body if there is nothing to do, else a changed copy. Throw a `GatewayError` to refuse. */
   apply(body: Body, context: RuleContext): Body;
+}
+
+/** A rule that applies once the server has refused what it changes. The request is then sent again. */
+export interface Concession extends RequestRule<ChatBody> {
+  /** Matches the message of that refusal, and of no other: it holds for every caller, for some minutes. */
+  refusal: RegExp;
 }
 
 export interface RuleContext {

@@ -1,6 +1,15 @@
 // `telltale-gateway/plugin`: all that an adapter needs, and all that the built-in ones use.
 export { PLUGIN_API_VERSION } from './adapter.js';
-export type { Adapter, Plugin, RequestRule, RuleContext, Server, StageContext, StageFactory } from './adapter.js';
+export type {
+  Adapter,
+  Concession,
+  Plugin,
+  RequestRule,
+  RuleContext,
+  Server,
+  StageContext,
+  StageFactory,
+} from './adapter.js';
 export { type BackendError, GatewayError, invalidRequest } from './errors.js';
 export type { CallEvent, Ending, ExtraEvent, ReplyEvent, Stage, TextEvent, ToolCall, Usage } from './events.js';
 export type { Family } from './family.js';

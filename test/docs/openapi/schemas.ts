@@ -78,7 +78,10 @@ export const SCHEMAS = {
     { type: { const: 'error' }, error: object({ type: string, message: string, code: string }, { param: string }) },
     { telltale: ref('Report') },
   ),
-  Model: object({ id: string, object: { const: 'model' }, created: integer, owned_by: string }),
+  Model: object(
+    { id: string, object: { const: 'model' }, created: integer, owned_by: string },
+    { context_window: integer, max_output_tokens: integer },
+  ),
   KeyName: { ...text.schema, description: "A key's secret, or its `token`." },
   Key: object({
     token: { ...string, description: 'The SHA-256 hash of the secret.' },

@@ -1,8 +1,13 @@
 import { Controller, Get, Param } from '@nestjs/common';
 import type { Model } from 'openai/resources/models';
 import type { Principal } from '#access';
-import { Pipeline } from '#pipeline';
+import { limitsOf, Pipeline } from '#pipeline';
 import { Admitted, Requires, versioned } from '../http/route.js';
+
+interface ListedModel extends Model {
+  context_window?: number;
+  max_output_tokens?: number;
+}
 
 @Controller()
 export class ModelsController {
@@ -12,19 +17,24 @@ export class ModelsController {
 
   @Get(versioned('models'))
   @Requires('key')
-  list(@Admitted() principal: Principal): { object: 'list'; data: Model[] } {
-    return { object: 'list', data: this.pipeline.catalog.namesFor(principal).map((name) => this.describe(name)) };
+  async list(@Admitted() principal: Principal): Promise<{ object: 'list'; data: ListedModel[] }> {
+    const names = this.pipeline.catalog.namesFor(principal);
+    return { object: 'list', data: await Promise.all(names.map((name) => this.retrieve(name, principal))) };
   }
 
   /** A name may hold slashes. */
   @Get(versioned('models/*'))
   @Requires('key')
-  retrieve(@Param('*') name: string, @Admitted() principal: Principal): Model {
-    this.pipeline.catalog.require(name, principal);
-    return this.describe(name);
-  }
-
-  private describe(id: string): Model {
-    return { id, object: 'model', created: this.created, owned_by: 'telltale' };
+  async retrieve(@Param('*') id: string, @Admitted() principal: Principal): Promise<ListedModel> {
+    const { model, wild } = this.pipeline.catalog.require(id, principal);
+    const { contextWindow, maxOutputTokens } = await limitsOf(model.deployments, wild);
+    return {
+      id,
+      object: 'model',
+      created: this.created,
+      owned_by: 'telltale',
+      context_window: contextWindow,
+      max_output_tokens: maxOutputTokens,
+    };
   }
 }

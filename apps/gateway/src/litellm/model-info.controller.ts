@@ -11,13 +11,14 @@ export class ModelInfoController {
 
   @Get(versioned('model/info'))
   @Requires('key')
-  deployments(@Admitted() principal: Principal): { data: Fields[] } {
-    return { data: this.pipeline.catalog.modelsFor(principal).flatMap(({ deployments }) => deployments.map(infoOf)) };
+  async deployments(@Admitted() principal: Principal): Promise<{ data: Fields[] }> {
+    const deployments = this.pipeline.catalog.modelsFor(principal).flatMap((model) => model.deployments);
+    return { data: await Promise.all(deployments.map(infoOf)) };
   }
 
   @Get('model_group/info')
   @Requires('key')
-  groups(@Admitted() principal: Principal): { data: Fields[] } {
-    return { data: this.pipeline.catalog.modelsFor(principal).map(groupInfoOf) };
+  async groups(@Admitted() principal: Principal): Promise<{ data: Fields[] }> {
+    return { data: await Promise.all(this.pipeline.catalog.modelsFor(principal).map(groupInfoOf)) };
   }
 }

@@ -1,6 +1,6 @@
 import type { ModelSettings } from '#config';
 import type { Fields } from '#core';
-import type { Deployment, Model } from '#pipeline';
+import { type Deployment, limitsOf, type Model } from '#pipeline';
 
 const PROVIDERS: Partial<Record<string, string>> = { vllm: 'hosted_vllm', ollama: 'ollama_chat' };
 
@@ -9,17 +9,23 @@ export function paramsOf(deployment: Deployment): Fields {
   return { model: `${providerOf(deployment)}/${deployment.servedPattern}`, api_base: deployment.settings.url };
 }
 
-export function infoOf(deployment: Deployment): Fields {
+export async function infoOf(deployment: Deployment): Promise<Fields> {
   const { model } = deployment.context;
   return {
     model_name: model.name,
     litellm_params: paramsOf(deployment),
-    model_info: { id: deployment.name, ...pricesOf(model) },
+    model_info: { id: deployment.name, ...pricesOf(model), ...(await sizesOf([deployment])) },
   };
 }
 
-export function groupInfoOf({ settings, deployments }: Model): Fields {
-  return { model_group: settings.name, providers: [...new Set(deployments.map(providerOf))], ...pricesOf(settings) };
+export async function groupInfoOf({ settings, deployments }: Model): Promise<Fields> {
+  const providers = [...new Set(deployments.map(providerOf))];
+  return { model_group: settings.name, providers, ...pricesOf(settings), ...(await sizesOf(deployments)) };
+}
+
+async function sizesOf(deployments: readonly Deployment[]): Promise<Fields> {
+  const { contextWindow, maxOutputTokens } = await limitsOf(deployments);
+  return { context_window: contextWindow, max_input_tokens: contextWindow, max_output_tokens: maxOutputTokens };
 }
 
 function providerOf({ adapter }: Deployment): string {

@@ -1,3 +1,4 @@
+import type { Adapter } from '#core';
 import { modelName } from '../schema/formats.js';
 import { amount, delay, duration, flag, flagOrAuto, list, oneOf, section, text, whole } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
@@ -61,15 +62,19 @@ class PriceSettings {
   output: number = 0;
 }
 
-export const SERVER_CONTROLS = [
+const GENERAL_CONTROLS = [
   'chat_template',
   'kv_transfer_params',
   'logits_processors',
   'vllm_xargs',
   'priority',
   'media_urls',
-] as const;
-export type ServerControl = (typeof SERVER_CONTROLS)[number];
+];
+
+/** The request fields that give a caller power over servers of these kinds. */
+export function serverControls(adapters: readonly Adapter[]): string[] {
+  return [...new Set([...GENERAL_CONTROLS, ...adapters.flatMap(({ controls = [] }) => controls)])];
+}
 
 export class ModelSettings {
   @Required(modelName, 'What clients ask for. One `*` makes it a wildcard.')
@@ -95,6 +100,16 @@ export class ModelSettings {
     "The model's Jinja template, as a path from the config file. It is only read to see how the prompt ends.",
   )
   chat_template?: string;
+
+  @Setting(whole(1), 'The most tokens in a prompt and its reply together. A token limit above it is lowered.', {
+    otherwise: 'what the server lists',
+  })
+  context_window?: number;
+
+  @Setting(whole(1), 'The most tokens in a reply. A token limit above it is lowered.', {
+    otherwise: 'what the server lists',
+  })
+  max_output_tokens?: number;
 
   @Setting(oneOf('repair', 'observe'), '`observe` reports the same findings, but changes no reply and repeats none.')
   mode: 'repair' | 'observe' = 'repair';
@@ -137,8 +152,8 @@ export class ModelSettings {
   @Setting(section(PriceSettings), 'What tokens cost, for budgets in money.')
   price: PriceSettings = new PriceSettings();
 
-  @Setting(list(oneOf(...SERVER_CONTROLS)), 'Server-control fields that callers may send.')
-  allow_fields: ServerControl[] = [];
+  @Setting(list(text), 'Server-control fields that callers may send.')
+  allow_fields: string[] = [];
 
   @Required(list(section(DeploymentSettings), 1), 'The servers that serve it.')
   deployments!: DeploymentSettings[];

@@ -11,9 +11,13 @@ const OVERFLOW_WORDS =
 /** From here on a validation error quotes the request, which may itself speak of a context window. */
 const QUOTED_INPUT = /[{,]\s*['"]input['"]:|input_value=/;
 
-export function isOverflow({ status, code, type, message }: BackendError): boolean {
-  const [ownWords] = message.split(QUOTED_INPUT, 1);
-  return [400, 413, 422, 500].includes(status) && OVERFLOW_WORDS.test(`${code} ${type} ${ownWords}`);
+export function ownWords({ message }: BackendError): string {
+  return message.split(QUOTED_INPUT, 1)[0] ?? '';
+}
+
+export function isOverflow(error: BackendError): boolean {
+  const { status, code, type } = error;
+  return [400, 413, 422, 500].includes(status) && OVERFLOW_WORDS.test(`${code} ${type} ${ownWords(error)}`);
 }
 
 /** A backend's error as its adapter reads it, with one code for an overflow, whatever words the server used. */

@@ -2,7 +2,7 @@ import type { BackendError, ClientEvent, GatewayError, Usage } from '#core';
 import type { Fault, Verdict } from '#repair';
 import type { Endpoint } from '#routing';
 import type { Deployment } from '../catalog/deployment.js';
-import type { RequestFacts } from '../prepare/prepare.js';
+import type { Changes, RequestFacts } from '../prepare/prepare.js';
 import type { Step } from './step.js';
 
 export type CallEnd =
@@ -31,6 +31,8 @@ export interface AttemptResult {
   /** Some of it reached the client while it ran. */
   readonly wasHeard: boolean;
   readonly request: RequestFacts;
+  /** The server refused only the request's wording, and would take it so. The model has seen nothing. */
+  readonly refit?: Changes;
   /** The backend's HTTP status. */
   readonly status?: number;
   /** As the server gave it. */
@@ -57,10 +59,4 @@ export function wasSent(result: StepResult): result is AttemptResult {
 /** It gave the whole reply, and all that was asked for. */
 export function isGood(result: StepResult): boolean {
   return wasSent(result) && !result.failure && result.step.purpose !== 'call' && !result.verdicts[0]?.defects.length;
-}
-
-const NO_SUCH_ROUTE = [404, 405, 501];
-
-export function lacksRawRoute({ end, request }: AttemptResult): boolean {
-  return end.kind === 'refused' && request.transport === 'raw' && NO_SUCH_ROUTE.includes(end.error.status);
 }

@@ -6,7 +6,8 @@ import { prepare } from '../prepare/prepare.js';
 import { affinityKey } from './affinity.js';
 import { Attempt, type AttemptContext } from './attempt.js';
 import { healthAfter } from './failures.js';
-import { type AttemptResult, lacksRawRoute, type StepResult } from './result.js';
+import { refitAfter } from './refit.js';
+import type { AttemptResult, StepResult } from './result.js';
 import type { Step } from './step.js';
 
 /** Takes a slot on a deployment, fits the request to it, and makes the attempt. */
@@ -36,7 +37,8 @@ export async function runStep(
     const result = await new Attempt(step, lease.endpoint, prepared, context).run();
     health = healthAfter(result);
     learnFrom(result, served);
-    return result;
+    const refit = refitAfter(result, prepared.backendRequest, served);
+    return refit ? { ...result, refit } : result;
   } catch (error) {
     // A full queue, or a rule that refuses the request, ends one step and not the whole request.
     if (error instanceof GatewayError) return { step, end: { kind: 'not_sent' }, failure: error };
@@ -46,10 +48,9 @@ export async function runStep(
   }
 }
 
-function learnFrom(result: AttemptResult, served: ServedModel): void {
-  const { end, verdicts } = result;
-  if (lacksRawRoute(result)) served.noteRawRefused();
+function learnFrom({ end, verdicts }: AttemptResult, served: ServedModel): void {
   // A server that went away may come back with other flags.
+  if (end.kind === 'unreachable') served.concessions.forget();
   if (end.kind === 'unreachable' || (end.kind === 'replied' && end.broken)) served.noteSplitting(false);
   else if (verdicts.some(({ serverSplits }) => serverSplits)) served.noteSplitting(true);
 }

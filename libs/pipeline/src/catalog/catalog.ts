@@ -1,9 +1,9 @@
-import type { Config, ModelSettings } from '#config';
+import { type Config, type ModelSettings, serverControls } from '#config';
 import { type Caller, GatewayError, type RequestBody, SetupError, someOf, wildPart } from '#core';
 import { Families } from '#families';
 import { Pool, RetryBudget } from '#routing';
 import type { Logger } from '#telemetry';
-import { Deployment } from './deployment.js';
+import { Deployment, type DeploymentContext } from './deployment.js';
 import { forbiddenControl } from './server-controls.js';
 
 const MAX_NAME_CHARS = 256;
@@ -11,6 +11,8 @@ const MAX_NAME_CHARS = 256;
 export interface Model {
   settings: ModelSettings;
   deployments: readonly Deployment[];
+  /** The server-control fields that its callers may not send. */
+  forbidden: readonly string[];
   pool: Pool<Deployment>;
   retryBudget: RetryBudget;
 }
@@ -33,10 +35,10 @@ export class Catalog {
     logger: Logger,
     previous?: Catalog,
   ) {
-    const families = new Families(config.settings.families);
+    const shared: Shared = { families: new Families(config.settings.families), logger, lists: new Map() };
     const before = new Map(previous?.models.map((model) => [model.settings.name, model]));
     this.models = config.settings.models.map((model) =>
-      assemble(model, deploymentsOf(model, config, families, logger), logger, before.get(model.name)),
+      assemble(model, deploymentsOf(model, config, shared), logger, before.get(model.name)),
     );
     for (const model of this.models) {
       for (const name of namesOf(model)) {
@@ -72,7 +74,7 @@ export class Catalog {
   /** Where a request goes. Throws if it may not. */
   route(body: RequestBody, caller: Caller): Target {
     const target = this.require(body.model, caller);
-    const forbidden = forbiddenControl(body, target.model.settings);
+    const forbidden = forbiddenControl(body, target.model.forbidden);
     if (forbidden) throw forbidden;
     return target;
   }
@@ -80,7 +82,7 @@ export class Catalog {
   /** The model of this name, if its settings let it take this request. */
   findFallback(name: string, body: RequestBody): Target | undefined {
     const target = this.find(name);
-    return target && !forbiddenControl(body, target.model.settings) ? target : undefined;
+    return target && !forbiddenControl(body, target.model.forbidden) ? target : undefined;
   }
 
   /** An exact name wins, then the longest wildcard. */
@@ -104,12 +106,14 @@ function namesOf({ settings }: Model): string[] {
   return [settings.name, ...settings.aliases];
 }
 
-function deploymentsOf(model: ModelSettings, config: Config, families: Families, logger: Logger): Deployment[] {
+type Shared = Pick<DeploymentContext, 'families' | 'logger' | 'lists'>;
+
+function deploymentsOf(model: ModelSettings, config: Config, shared: Shared): Deployment[] {
   const template = config.templates.get(model.chat_template ?? '');
   return model.deployments.map((settings) => {
     const adapter = config.adapters.get(settings.adapter);
     if (!adapter) throw new SetupError(`There is no adapter "${settings.adapter}".`);
-    return new Deployment(settings, { model, adapter, families, template, logger });
+    return new Deployment(settings, { ...shared, model, adapter, template });
   });
 }
 
@@ -121,5 +125,7 @@ function assemble(settings: ModelSettings, deployments: Deployment[], logger: Lo
     probe: ({ member, origin }) => member.isWell(origin),
     previous: before?.pool,
   });
-  return { settings, deployments, pool, retryBudget: before?.retryBudget ?? new RetryBudget() };
+  const adapters = deployments.map(({ adapter }) => adapter);
+  const forbidden = serverControls(adapters).filter((control) => !settings.allow_fields.includes(control));
+  return { settings, deployments, forbidden, pool, retryBudget: before?.retryBudget ?? new RetryBudget() };
 }

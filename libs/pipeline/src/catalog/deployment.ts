@@ -4,6 +4,7 @@ import type { Families } from '#families';
 import type { Member } from '#routing';
 import { type Logger, type SafeText, vouch } from '#telemetry';
 import { BackendServer, headersFor } from './backend-server.js';
+import { ModelList } from './model-list.js';
 
 /** What a deployment takes from its model and from the rest of the config. */
 export interface DeploymentContext {
@@ -13,6 +14,8 @@ export interface DeploymentContext {
   /** The text of the model's `chat_template`. */
   template?: string;
   logger: Logger;
+  /** By server, so that one which several deployments share is asked once. */
+  lists: Map<string, ModelList>;
 }
 
 /** One server of one model, as it is configured. */
@@ -23,6 +26,7 @@ export class Deployment implements Member {
   /** For every call on the hot path. */
   readonly headers: Record<string, string>;
   readonly server: BackendServer;
+  readonly list: ModelList;
   private readonly noted = new Set<string>();
 
   constructor(
@@ -40,6 +44,9 @@ export class Deployment implements Member {
       'accept-encoding': 'identity',
       ...headersFor(settings),
     };
+    const server = JSON.stringify([settings.url, this.headers]);
+    this.list = context.lists.get(server) ?? new ModelList(this.server);
+    context.lists.set(server, this.list);
   }
 
   get adapter(): Adapter {

@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { ChatBody, Family, RequestRule, TransportName } from '#core';
 import { historyRules } from '#families';
+import { Concessions } from './concessions.js';
 import type { Deployment } from './deployment.js';
 import { GENERAL_RULES } from './general-rules.js';
+import type { TokenLimits } from './model-list.js';
 import { PromptOpens } from './prompt-opens.js';
 
 /** A 404 may have been a server that was still starting, so the raw route gets another chance. */
@@ -21,6 +23,7 @@ export class ServedModel {
   /** Every rule that a conversation passes through on its way there. */
   readonly rules: readonly RequestRule<ChatBody>[];
   readonly promptOpens: PromptOpens;
+  readonly concessions: Concessions;
   private splitAt = -Infinity;
   private rawRefusedAt = -Infinity;
 
@@ -44,6 +47,17 @@ export class ServedModel {
     this.family = lacksMarkers ? { ...family, markers: families.get('generic').markers, thinking: 'always' } : family;
     this.rules = [...GENERAL_RULES, ...historyRules(this.family), ...(adapter.rules ?? [])];
     this.promptOpens = new PromptOpens(this);
+    this.concessions = new Concessions(adapter.concessions);
+  }
+
+  /** The model's settings, else what the server lists. */
+  get limits(): TokenLimits {
+    const { list, context } = this.deployment;
+    const listed = list.limitsOf(this.name);
+    return {
+      contextWindow: context.model.context_window ?? listed.contextWindow,
+      maxOutputTokens: context.model.max_output_tokens ?? listed.maxOutputTokens,
+    };
   }
 
   /** The transport for a request that needs nothing special. */

@@ -1,16 +1,13 @@
-import { type ModelSettings, SERVER_CONTROLS, type ServerControl } from '#config';
 import { fieldsOf, GatewayError, isFields, type RequestBody } from '#core';
 
 const MEDIA_FIELD = /^(?:image|video|audio|file|input_audio|input_video)(?:_url)?$/;
 const MEDIA_HOLDERS = ['messages', 'input', 'query', 'documents'];
 
-/** The error for a field that would give the caller power over the server, unless the model's settings allow it. */
-export function forbiddenControl(
-  body: RequestBody,
-  { allow_fields: allowed }: ModelSettings,
-): GatewayError | undefined {
-  for (const control of SERVER_CONTROLS) {
-    const param = allowed.includes(control) ? undefined : pathOf(control, body);
+/** The error for a field that would give the caller power over the server, if the body has one. */
+export function forbiddenControl(body: RequestBody, forbidden: readonly string[]): GatewayError | undefined {
+  const fields = Object.entries(body).map(([key, value]): [string, unknown] => [folded(key), value]);
+  for (const control of forbidden) {
+    const param = control === 'media_urls' ? linkIn(body) : pathOf(control, fields);
     if (!param) continue;
     const problem = control === 'media_urls' ? 'must be a data: URL' : 'controls the server, and is not allowed';
     const message = `'${param}' ${problem}. The operator can allow it with allow_fields: [${control}].`;
@@ -19,17 +16,27 @@ export function forbiddenControl(
   return undefined;
 }
 
-function pathOf(control: ServerControl, body: RequestBody): string | undefined {
-  if (control === 'media_urls') {
-    for (const holder of MEDIA_HOLDERS) {
-      const path = linkedMedia(body[holder]);
-      if (path !== undefined) return holder + path;
-    }
-    return undefined;
+/** Servers written in Go take a field's name in any letter case, and the long s for an s. */
+function folded(name: string): string {
+  return name.toUpperCase().toLowerCase();
+}
+
+function pathOf(control: string, fields: [name: string, value: unknown][]): string | undefined {
+  const paths = control === 'chat_template' ? [control, `chat_template_kwargs.${control}`] : [control];
+  return paths.find((path) => {
+    const [field = '', ...members] = path.split('.');
+    const wanted = folded(field);
+    const isSet = (value: unknown): boolean => members.reduce((outer, key) => fieldsOf(outer)[key], value) != null;
+    return fields.some(([name, value]) => name === wanted && isSet(value));
+  });
+}
+
+function linkIn(body: RequestBody): string | undefined {
+  for (const holder of MEDIA_HOLDERS) {
+    const path = linkedMedia(body[holder]);
+    if (path !== undefined) return holder + path;
   }
-  if (body[control] != null) return control;
-  const isVariable = control === 'chat_template' && fieldsOf(body['chat_template_kwargs'])[control] != null;
-  return isVariable ? `chat_template_kwargs.${control}` : undefined;
+  return undefined;
 }
 
 /** The path to media that the server would have to fetch, in a list of parts or in any `content` below it. */

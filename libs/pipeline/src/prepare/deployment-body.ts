@@ -2,6 +2,7 @@
 import { applyRules, omit, overlay, type RequestBody, tokenLimit } from '#core';
 import type { BackendRequest } from '#transports';
 import type { ServedModel } from '../catalog/served-model.js';
+import { limitOnAnyRoute, withLimitThatFits } from './token-limit.js';
 
 const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'];
 
@@ -16,12 +17,21 @@ export function forDeployment<Body extends RequestBody>(body: Body, { name, depl
   return merged;
 }
 
-/** With the adapter's rules for its route applied, and without the fields that the deployment drops. */
-export function finished(request: BackendRequest, served: ServedModel, onFix: (rule: string) => void): BackendRequest {
+interface Finishing {
+  served: ServedModel;
+  changes: { readonly room?: number | null };
+  onFix: (rule: string) => void;
+}
+
+/** With the adapter's rules for its route applied, without the fields that the deployment drops, and with a limit that fits. */
+export function finished(request: BackendRequest, { served, changes, onFix }: Finishing): BackendRequest {
   const { route, body } = request;
   const { adapter, settings } = served.deployment;
   const rules = route === '/chat/completions' ? [] : (adapter.routeRules?.[route] ?? []);
-  return { ...request, body: omit(applyRules(body, rules, { family: served.family }, onFix), ...settings.drop_fields) };
+  const kept = omit(applyRules(body, rules, { family: served.family }, onFix), ...settings.drop_fields);
+  const fitted = withLimitThatFits(kept, served.limits, changes.room);
+  if (fitted !== kept) onFix('token_limit');
+  return { ...request, body: fitted };
 }
 
 /** A reply is held only to the limit that its server was given. */
@@ -34,9 +44,4 @@ export function withLimitAsSent<Body extends RequestBody>(
   // An adapter that knows the limit by another name has still sent it.
   if (limit === tokenLimit(body) || (limit === undefined && limitOnAnyRoute(unfinished) === undefined)) return body;
   return { ...omit(body, ...LIMIT_FIELDS), max_tokens: limit };
-}
-
-function limitOnAnyRoute(body: RequestBody): number | undefined {
-  const { max_output_tokens: limit } = body;
-  return tokenLimit(body) ?? (typeof limit === 'number' ? limit : undefined);
 }

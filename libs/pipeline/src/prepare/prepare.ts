@@ -38,6 +38,8 @@ export interface Changes {
   readonly defects?: readonly Defect[];
   /** The server has refused to force a call. */
   readonly unforced?: boolean;
+  /** The token limit that the server has room for; `null` if it has not told how much. */
+  readonly room?: number | null;
 }
 
 export interface Preparation {
@@ -74,10 +76,11 @@ export function prepare(request: ClientRequest, preparation: Preparation): Prepa
   return request.route ? preparePlain(request, preparation) : prepareConversation(request, preparation);
 }
 
-function preparePlain(request: PlainRequest, { served, onFix }: Preparation): Prepared {
+function preparePlain(request: PlainRequest, preparation: Preparation): Prepared {
+  const { served } = preparation;
   const body = forDeployment(request.body, served);
   const unfinished = overOwnRoute(request.route, body);
-  const backendRequest = finished(unfinished, served, onFix);
+  const backendRequest = finished(unfinished, preparation);
   // A list of numbers is one prompt, of token ids.
   const prompts = listOf(body['prompt']).filter((prompt) => typeof prompt !== 'number').length || 1;
   const choices = prompts * (body.n ?? 1);
@@ -104,10 +107,11 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const transport = transportFor(switched, preparation);
   const corrected = forThisTry(switched, transport, preparation);
   const forced = transport === 'chat' ? withForcedCalls(corrected, preparation) : corrected;
-  const body = applyRules(forced, served.rules, context, onFix);
+  const rules = transport === 'chat' ? [...served.rules, ...served.concessions.inForce] : served.rules;
+  const body = applyRules(forced, rules, context, onFix);
   const answerSoFar = continues ? preparation.answerSoFar : undefined;
   const unfinished = await TRANSPORTS[transport](body, answerSoFar?.trimEnd());
-  const backendRequest = finished(unfinished, served, onFix);
+  const backendRequest = finished(unfinished, preparation);
 
   const judged = withLimitAsSent(corrected, unfinished.body, backendRequest.body);
   const assumed = overlay((transport === 'raw' ? RAW_ASSUMES : adapter.assumes) ?? {}, body);

@@ -48,7 +48,8 @@ export class Account {
     const all = this.attempts.flatMap((attempt) => this.findingsOf(attempt));
     const findings = all.filter((one) => !this.omissions.includes(one));
     if (findings.some(({ action }) => action === 'flagged')) return 'flagged';
-    if (this.attempts.length > 1) return 'recovered';
+    // A request that only had to be rephrased has had no fault.
+    if (this.attempts.filter(({ refit }) => !refit || refit.overChat).length > 1) return 'recovered';
     return findings.length > 0 ? 'repaired' : 'clean';
   }
 

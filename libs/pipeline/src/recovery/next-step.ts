@@ -3,7 +3,7 @@ import { CONTEXT_OVERFLOW } from '#core';
 import { type Fault, isReadable } from '#repair';
 import { backoff } from '#routing';
 import type { AttemptReason } from '#telemetry';
-import { type AttemptResult, lacksRawRoute, type StepResult, wasSent } from '../attempt/result.js';
+import { type AttemptResult, type StepResult, wasSent } from '../attempt/result.js';
 import type { Step } from '../attempt/step.js';
 import type { Target } from '../catalog/catalog.js';
 import type { Purpose } from '../delivery/reply.js';
@@ -11,6 +11,10 @@ import { type Draft, draftsOf } from './draft.js';
 
 /** A longer `Retry-After` is passed on to the client, who can decide whether to wait. */
 const MAX_WAIT_SECONDS = 10;
+/** Refusals that only led to other wording are not among `max_attempts`, and have this cap. */
+const MAX_REFITS = 4;
+/** With room for fewer tokens than this, a model with a larger context serves the request better. */
+const CRAMPED_TOKENS = 256;
 
 /** All that the next step depends on. */
 export interface Situation {
@@ -42,11 +46,14 @@ export function nextStep(situation: Situation): Step | undefined {
   const last = history.at(-1);
   const draft = draftsOf(history).at(-1);
   if (!last || (!last.failure && !draft?.verdicts[0]?.defects.length)) return undefined;
-  // The model has not seen a request for a route that the server lacks, so that is not one of `max_attempts`.
-  const attempts = history.filter((result) => wasSent(result) && !lacksRawRoute(result)).length;
+  const refits = history.filter(wasRefitted).length;
+  const attempts = history.filter(wasSent).length - refits;
   const now: Case = { ...situation, step: last.step, draft, attemptsLeft: settings.max_attempts - attempts };
 
-  if (wasSent(last) && lacksRawRoute(last)) return { ...again(now, 'retry'), overChat: true };
+  if (wasSent(last) && last.refit && refits <= MAX_REFITS) {
+    const roomier = (last.refit.room ?? Infinity) < CRAMPED_TOKENS && fallback(now, now.contextFallbacks);
+    return roomier || { ...again(now, 'retry'), ...last.refit };
+  }
   if (now.attemptsLeft <= 0) return undefined;
   // If a second try fails, the first result stands.
   if (last.step.defects && last.end.kind !== 'replied' && !isUnusable(draft)) return undefined;
@@ -128,10 +135,13 @@ function again({ step }: Case, reason: AttemptReason): Step {
 
 /** How often the model that is being tried has been tried again for this reason. */
 function count({ history, step: { target } }: Case, reason: AttemptReason): number {
-  return history.filter(({ step }, at) => {
-    const before = history[at - 1];
-    return step.target === target && step.reason === reason && !(before && wasSent(before) && lacksRawRoute(before));
-  }).length;
+  return history.filter(
+    ({ step }, at) => step.target === target && step.reason === reason && !wasRefitted(history[at - 1]),
+  ).length;
+}
+
+function wasRefitted(result: StepResult | undefined): boolean {
+  return result !== undefined && wasSent(result) && result.refit !== undefined;
 }
 
 function isUnusable(draft: Draft | undefined): boolean {

@@ -1,6 +1,6 @@
 import type { BudgetShare, Endpoint } from '#routing';
 import type { AttemptContext } from '../attempt/attempt.js';
-import { lacksRawRoute, type StepResult, wasSent } from '../attempt/result.js';
+import { type StepResult, wasSent } from '../attempt/result.js';
 import type { Catalog, Target } from '../catalog/catalog.js';
 import type { Deployment } from '../catalog/deployment.js';
 import { ServedModel } from '../catalog/served-model.js';
@@ -33,5 +33,5 @@ export function situationOf(
 
 /** The endpoints that have failed this request. One that only wrote a bad call has the prompt in its cache. */
 export function triedIn(history: readonly StepResult[]): Endpoint<Deployment>[] {
-  return history.filter(wasSent).flatMap((result) => (result.failure && !lacksRawRoute(result) ? result.endpoint : []));
+  return history.filter(wasSent).flatMap((result) => (result.failure && !result.refit ? result.endpoint : []));
 }
