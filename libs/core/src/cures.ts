@@ -26,6 +26,14 @@ const CURES: Record<FindingKind, string> = {
   invalid_json: "Turn on the server's constrained decoding.",
   repetition: "Use the sampling settings that the model's makers recommend, and check its quantisation.",
   unread_markup: "Set the model's `chat_template` or `family`, or turn on the server's parsers for this model.",
+  tool_arguments_invalid:
+    "Mark the tool `strict`, turn on the server's constrained decoding, and check its tool parser.",
+  schema_violation: "Turn on the server's constrained decoding, and check that it knows every keyword of the schema.",
+  output_repeated: 'Upgrade the server, and check that its tool parser suits the model.',
+  garbled_text: 'Serve the model with its own tokenizer files, and upgrade the server.',
+  prompt_truncated: "Raise the server's context length, or send less.",
+  usage_missing: 'Upgrade the server, and check that no proxy on the way drops `stream_options`.',
+  invalid_embedding: 'Serve the model in `bfloat16` or `float32`: its values overflow in a narrower type.',
 };
 
 /** What an operator can do so that a finding stops: the adapter's advice, else the general one. */

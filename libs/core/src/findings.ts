@@ -19,6 +19,13 @@ export const FINDING_KINDS = [
   'invalid_json',
   'repetition',
   'unread_markup',
+  'tool_arguments_invalid',
+  'schema_violation',
+  'output_repeated',
+  'garbled_text',
+  'prompt_truncated',
+  'usage_missing',
+  'invalid_embedding',
 ] as const;
 export type FindingKind = (typeof FINDING_KINDS)[number];
 
@@ -30,6 +37,8 @@ export interface Finding {
   action: FindingAction;
   /** A tool that the request declared; else `undeclared`, or `unknown` when the server hid the name. */
   function?: string;
+  /** The argument that was wrong, if the tool's schema declares it. */
+  argument?: string;
 }
 
 /** The `telltale` member of a reply. */
@@ -37,3 +46,7 @@ export interface Report {
   findings: Finding[];
   attempts: number;
 }
+
+/** Why a value was not checked against its schema. */
+export const UNCHECKED_REASONS = ['unreadable', 'too_large', 'too_slow'] as const;
+export type UncheckedReason = (typeof UNCHECKED_REASONS)[number];

@@ -89,6 +89,7 @@ export class Exchange {
 
     const conclusion = conclude(history, settings, reply);
     const account = new Account(history.filter(wasSent), this.omissions, conclusion);
+    account.enforce(settings);
     const { rest, endings, usage } = conclusion;
     await reply.finish(rest, { endings, usage, report: account.report() });
     return account;

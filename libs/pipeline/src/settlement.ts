@@ -39,11 +39,13 @@ export function recordOf(attempt: AttemptResult, account: Account): AttemptRecor
     finishReasons: verdicts.flatMap(({ ending: { reason = '' } }) =>
       KNOWN_REASONS.includes(reason) ? vouch(reason) : [],
     ),
-    findings: account.findingsOf(attempt).map(({ kind, action, function: name }) => ({
+    findings: account.findingsOf(attempt).map(({ kind, action, function: name, argument }) => ({
       kind,
       action,
       ...(name !== undefined && { function: vouch(name.slice(0, MAX_FUNCTION_NAME_CHARS)) }),
+      ...(argument !== undefined && { argument: vouch(argument.slice(0, MAX_FUNCTION_NAME_CHARS)) }),
     })),
+    unchecked: verdicts.flatMap(({ unchecked }) => unchecked),
     empty: cause && { cause, outcome: emptyOutcome(account) },
   };
 }

@@ -8,10 +8,13 @@ export function tokensIn(chars: number): number {
 }
 
 /** For a reply that has no count, as one that was cut off. So leaving a stream early is not free. */
-export function estimateUsage(body: RequestBody, writtenChars: number): Usage {
+export function estimateUsage(body: RequestBody, writtenChars: number, counted?: Usage): Usage {
   const { messages, tools, prompt, input, query, documents } = body;
   const promptChars = charsIn([messages, tools, prompt, input, query, documents]);
-  return { promptTokens: tokensIn(promptChars), completionTokens: tokensIn(writtenChars) };
+  return {
+    promptTokens: counted?.promptTokens || tokensIn(promptChars),
+    completionTokens: counted?.completionTokens || tokensIn(writtenChars),
+  };
 }
 
 /** Media are not text, and a number may be a token. */

@@ -1,5 +1,6 @@
 import type { BackendEvent, ChatBody, ClientEvent, Ending, Family, Finding, Stage, StageFactory } from '#core';
 import { isBlank } from '#scanning';
+import { bareArguments } from './calls/bare-arguments.js';
 import { CallJoiner } from './calls/call-joiner.js';
 import { CallMender } from './calls/call-mender.js';
 import { CallStreamer, type CallStreaming } from './calls/call-streamer.js';
@@ -8,10 +9,14 @@ import { reportedName } from './calls/names.js';
 import type { BlockNotes, MendContext } from './context.js';
 import type { Expectations } from './expectations.js';
 import { HarmonyTranscript } from './harmony-transcript.js';
-import type { Fault } from './judge/faults.js';
+import { type Fault, FAULTS } from './judge/faults.js';
 import { judge, type Verdict } from './judge/judge.js';
 import { Tally } from './judge/tally.js';
+import { JsonAnswer } from './json-answer.js';
 import { ReasoningSplitter } from './reasoning-splitter.js';
+import { ResentText } from './resent-text.js';
+import { declaredIn } from './schema/one-reading.js';
+import { Validator } from './schema/validator.js';
 import { skipping, Splice } from './splice.js';
 import { LeakedEndTokens, LeftoversBesideCall } from './trailing-markers.js';
 
@@ -22,6 +27,8 @@ const TEXT_STAGES: readonly ((next: Stage, context: MendContext) => Stage)[] = [
   (next, context) => (context.family.markers ? new ReasoningSplitter(next, context, context.family.markers) : next),
   (next, context) => (context.expectations.offersTools ? new CallsInText(next, context) : next),
   (next, context) => (context.expectations.offersTools ? new LeftoversBesideCall(next, context) : next),
+  bareArguments,
+  (next, context) => (context.expectations.json ? new JsonAnswer(next, context) : next),
 ];
 
 /** What mending needs to know. Without it a reply is only judged, as a plain completion is. */
@@ -34,6 +41,8 @@ export interface Mending {
   answerSoFar?: string;
   /** Absent if calls are held. */
   streaming?: CallStreaming;
+  /** A long loop in the reasoning ends the attempt. */
+  cutsLoops?: boolean;
 }
 
 export type Deliver = (event: ClientEvent) => void;
@@ -43,6 +52,8 @@ export class RepairChain implements Stage<BackendEvent> {
   /** Set once a stage has seen that the rest of the reply is of no use. */
   halted: Fault | undefined;
   private serverSplits = false;
+  private endsInReasoning = false;
+  private readonly validator = new Validator();
   private shownBytes = 0;
   private readonly findings = new Map<string, Finding>();
   private readonly block: BlockNotes = { opened: false, unconfirmed: false };
@@ -62,7 +73,11 @@ export class RepairChain implements Stage<BackendEvent> {
 
   push(event: BackendEvent): void {
     if ('text' in event && !this.tally.answered) this.shownBytes += Buffer.byteLength(event.text);
-    this.serverSplits ||= event.type === 'reasoning' && !isBlank(event.text);
+    if (event.type !== 'reasoning') this.endsInReasoning &&= event.type === 'extra';
+    else if (!isBlank(event.text)) {
+      this.serverSplits = true;
+      this.endsInReasoning = this.tally.answered;
+    }
     if (!this.halted) this.first.push(event);
   }
 
@@ -70,26 +85,50 @@ export class RepairChain implements Stage<BackendEvent> {
     this.first.end(ending);
   }
 
-  /** The same finding for the same function counts once. Not even a plugin can name an undeclared function. */
-  report({ kind, action, function: name }: Finding): void {
-    const safe = name === undefined || name === 'unknown' ? name : reportedName(name, this.expectations.tools);
-    this.findings.set(safe ? `${kind} ${safe}` : kind, safe ? { kind, action, function: safe } : { kind, action });
+  /** The same finding for the same function counts once. Not even a plugin can name what the request did not declare. */
+  report({ kind, action, function: name, argument = '' }: Finding): void {
+    const { tools } = this.expectations;
+    const finding: Finding = { kind, action };
+    if (name !== undefined) finding.function = name === 'unknown' ? name : reportedName(name, tools);
+    if (argument && declaredIn(tools.get(name ?? '')?.parameters).includes(argument)) finding.argument = argument;
+    this.findings.set(`${kind} ${action} ${finding.function}`, finding);
   }
 
   /** Call after `end`. */
   verdict(): Verdict {
-    const { tally, expectations, block, shownBytes, serverSplits, halted } = this;
+    const { tally, expectations, block, shownBytes, serverSplits, endsInReasoning, validator, halted } = this;
     const findings = [...this.findings.values()];
     const calls = this.mender?.checked ?? [];
     const repeatedStart = this.splice?.repeated;
-    return judge({ tally, expectations, block, shownBytes, serverSplits, halted, findings, calls, repeatedStart });
+    return judge({
+      tally,
+      expectations,
+      block,
+      shownBytes,
+      serverSplits,
+      endsInReasoning,
+      validator,
+      halted,
+      findings,
+      calls,
+      repeatedStart,
+    });
   }
 
-  /** From the last stage to the first: join calls, the adapter's stages, splice, mend text, mend calls, tally. */
-  private assemble({ request, family, stages = [], answerSoFar, streaming }: Mending): Stage<BackendEvent> {
-    const { expectations, block } = this;
+  /** A reply passes them in this order: join calls, the adapter's stages, drop repeats, splice, mend text, mend calls, tally. */
+  private assemble({ request, family, stages = [], answerSoFar, streaming, cutsLoops }: Mending): Stage<BackendEvent> {
+    const { expectations, block, validator } = this;
     const halt = (fault: Fault): void => void (this.halted ??= fault);
-    const context: MendContext = { request, family, expectations, block, halt, report: (one) => this.report(one) };
+    const context: MendContext = {
+      request,
+      family,
+      expectations,
+      block,
+      validator,
+      halt,
+      report: (one) => this.report(one),
+    };
+    if (cutsLoops) this.tally.onLoop = () => halt(FAULTS.loop);
     const streamer = streaming && new CallStreamer(this.deliver, context, streaming);
     if (streamer) this.deliver = streamer.pass;
     if (answerSoFar) this.deliver = skipping(answerSoFar, this.deliver, halt);
@@ -97,6 +136,7 @@ export class RepairChain implements Stage<BackendEvent> {
     this.mender = new CallMender(this.tally, context, streamer);
     let next = TEXT_STAGES.reduceRight<Stage>((after, stage) => stage(after, context), this.mender);
     if (answerSoFar) next = this.splice = new Splice(next, context, answerSoFar);
+    if (request.stream) next = new ResentText(next, context);
     context.callProgress = streamer?.write;
     for (const stageOf of stages.toReversed()) {
       const stage = stageOf(next, context);

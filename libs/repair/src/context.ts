@@ -2,6 +2,7 @@ import type { Ending, StageContext } from '#core';
 import type { CallPiece } from './calls/call-draft.js';
 import type { Expectations } from './expectations.js';
 import type { Fault } from './judge/faults.js';
+import type { Validator } from './schema/validator.js';
 
 /** What the reasoning splitter saw, for the judge: the events alone do not show it. */
 export interface BlockNotes {
@@ -14,6 +15,7 @@ export interface BlockNotes {
 export interface MendContext extends StageContext {
   expectations: Expectations;
   block: BlockNotes;
+  validator: Validator;
   /** Told of a call's arguments as they are read, if calls may stream. */
   callProgress?: (piece: CallPiece) => void;
   /** Ends the attempt at once, with this fault. */

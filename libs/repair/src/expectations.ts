@@ -1,9 +1,14 @@
 import {
   asksForJson,
   type ChatBody,
+  type ChatMessage,
   type DeclaredTools,
   declaredTools,
+  type Fields,
   fieldsOf,
+  isFields,
+  listOf,
+  messageText,
   offersTools,
   type RequestBody,
   requiresCall,
@@ -12,19 +17,8 @@ import {
   tokenLimit,
 } from '#core';
 
-/** What a request, and what is known of its deployment, say about the reply to come. */
-export interface Expectations {
-  tools: DeclaredTools;
-  offersTools: boolean;
-  requiresCall: boolean;
-  /** The one function that `tool_choice` names. */
-  requiredName?: string;
-  /** `parallel_tool_calls` is false. */
-  oneCall: boolean;
-  json: boolean;
-  /** Absent for several choices, since usage counts them together, and for the -1 that means no limit. */
-  tokenLimit?: number;
-  stopStrings: readonly string[];
+/** What is known of a request's deployment, and of how it was sent there. */
+interface Known {
   /** The server says so when a stop string ended a reply. */
   namesStopString: boolean;
   /** Content starts inside the reasoning block. */
@@ -33,25 +27,56 @@ export interface Expectations {
   thinkingOff: boolean;
   /** The model's output passes no parser of the server's, so nothing of it can be hidden. */
   isRaw: boolean;
+  /** The reply comes whole from the server's parser, which closes the JSON of a call that the limit cut. */
+  closesCutCalls: boolean;
+  /** The server was asked to count what the model writes. */
+  countsTokens: boolean;
+  /** The one function that a second try demands. */
+  forcedName?: string;
 }
 
-type Known = Pick<Expectations, 'namesStopString' | 'promptOpens' | 'thinkingOff' | 'isRaw'>;
+/** What a request says about the reply to come. */
+export interface Expectations extends Known {
+  /** The request itself, for the few checks that read it, and only once they have a suspicion. */
+  body: RequestBody;
+  isConversation: boolean;
+  tools: DeclaredTools;
+  offersTools: boolean;
+  requiresCall: boolean;
+  /** The one function that `tool_choice` names. */
+  requiredName?: string;
+  /** `parallel_tool_calls` is false. */
+  oneCall: boolean;
+  json: boolean;
+  schema?: Fields;
+  /** Absent for several choices, since usage counts them together, and for the -1 that means no limit. */
+  tokenLimit?: number;
+  stopStrings: readonly string[];
+}
 
 export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): Expectations {
   const limit = tokenLimit(body);
+  const format = fieldsOf(body['response_format']);
+  const { schema } = fieldsOf(format['json_schema']);
   return {
+    body,
+    isConversation: false,
     tools: new Map(),
     offersTools: false,
     requiresCall: false,
     requiredName: undefined,
     oneCall: body['parallel_tool_calls'] === false,
     json: asksForJson(body),
+    schema: format['type'] === 'json_schema' && isFields(schema) ? schema : undefined,
     tokenLimit: (body.n ?? 1) > 1 || Number(limit) < 0 ? undefined : limit,
     stopStrings: stopStrings(body),
     namesStopString: false,
     promptOpens: false,
     thinkingOff: false,
     isRaw: false,
+    closesCutCalls: false,
+    countsTokens: false,
+    forcedName: undefined,
     ...known,
   };
 }
@@ -60,9 +85,16 @@ export function chatExpectationsOf(body: ChatBody, known: Partial<Known> = {}): 
   const offered = offersTools(body);
   return {
     ...expectationsOf(body, known),
+    isConversation: true,
     tools: declaredTools(body),
     offersTools: offered,
     requiresCall: offered && requiresCall(body),
     requiredName: textOf(fieldsOf(fieldsOf(body.tool_choice)['function'])['name']) || undefined,
   };
+}
+
+/** The texts that the model was to read, without tools or media. */
+export function promptTexts({ body, isConversation }: Expectations): string[] {
+  if (!isConversation) return [body['prompt'] ?? body['input']].flat().map(textOf);
+  return (listOf(body['messages']) as ChatMessage[]).map(messageText);
 }

@@ -15,7 +15,7 @@ export class ObservedChain extends RepairChain {
     private readonly pass: Deliver,
     private readonly takesFragments: boolean,
   ) {
-    super(expectations, mending && { ...mending, streaming: undefined }, () => {});
+    super(expectations, mending, () => {});
   }
 
   override push(event: BackendEvent): void {

@@ -1,4 +1,4 @@
-import type { ApiName, FindingAction, FindingKind } from '#core';
+import type { ApiName, FindingAction, FindingKind, UncheckedReason } from '#core';
 import type { SafeText } from './logger.js';
 
 export const OUTCOMES = ['clean', 'repaired', 'recovered', 'flagged', 'failed', 'rejected', 'cancelled'] as const;
@@ -48,6 +48,8 @@ export interface AttemptRecord {
   /** One for each choice, where it is a reason that the chat API knows. */
   finishReasons: readonly SafeText[];
   findings: readonly FindingRecord[];
+  /** Why values went unchecked against their schemas. */
+  unchecked: readonly UncheckedReason[];
   empty?: { cause: FindingKind; outcome: EmptyOutcome };
 }
 
@@ -55,4 +57,5 @@ export interface FindingRecord {
   kind: FindingKind;
   action: FindingAction;
   function?: SafeText;
+  argument?: SafeText;
 }

@@ -2,13 +2,14 @@ import type { FindingKind } from '#core';
 import type { Logger } from './logger.js';
 import type { AttemptRecord, FindingRecord, RequestRecord } from './record.js';
 
-/** Mends that lose nothing, and that a server set up in a certain way needs on every reply. */
+/** Findings that lose nothing, and that a server set up in a certain way has in every reply. */
 const ROUTINE: ReadonlySet<FindingKind> = new Set([
   'reasoning_in_content',
   'stray_marker',
   'tool_call_in_text',
   'finish_reason_wrong',
   'tool_unsupported',
+  'usage_missing',
 ]);
 
 /** What a caller's own token limit brings about. */

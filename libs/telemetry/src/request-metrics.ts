@@ -1,4 +1,4 @@
-import { API_NAMES, FINDING_KINDS, type FindingAction, type FindingKind } from '#core';
+import { API_NAMES, FINDING_KINDS, type FindingAction, type FindingKind, UNCHECKED_REASONS } from '#core';
 import type { Metrics } from './metrics.js';
 import {
   ATTEMPT_REASONS,
@@ -31,7 +31,10 @@ const REPAIRABLE: readonly FindingKind[] = [
   'tool_call_in_text',
   'tool_call_malformed',
   'finish_reason_wrong',
+  'output_repeated',
 ];
+
+const REPAIRED_OR_RETRIED: readonly FindingKind[] = ['tool_arguments_invalid', 'invalid_json'];
 
 /** What is counted of each request and its attempts. */
 export class RequestMetrics {
@@ -40,6 +43,7 @@ export class RequestMetrics {
   private readonly findings;
   private readonly emptyReplies;
   private readonly droppedCalls;
+  private readonly unchecked;
   private readonly fixes;
   private readonly attempts;
   private readonly attemptSeconds;
@@ -66,6 +70,11 @@ export class RequestMetrics {
       'deployment',
       'function',
     ]);
+    this.unchecked = metrics.counter(
+      'unchecked_replies_total',
+      'Replies with a call or JSON that could not be checked against its schema.',
+      ['model', 'reason'],
+    );
     this.fixes = metrics.counter('request_fixes_total', 'Requests that were rephrased for their server or template.', [
       'model',
       'rule',
@@ -98,6 +107,7 @@ export class RequestMetrics {
   /** Starts a model's series at zero: `rate()` misses the first step of a counter that is born at one. */
   announce(model: string, deployments: readonly { deployment: string; adapter: string }[]): void {
     for (const api of API_NAMES) for (const outcome of OUTCOMES) this.requests.inc({ model, api, outcome }, 0);
+    for (const reason of UNCHECKED_REASONS) this.unchecked.inc({ model, reason }, 0);
     for (const { deployment, adapter } of deployments) {
       for (const kind of FINDING_KINDS) {
         for (const action of actionsOf(kind)) this.findings.inc({ model, deployment, adapter, kind, action }, 0);
@@ -128,6 +138,7 @@ export class RequestMetrics {
     this.tokens.inc({ model, deployment, type: 'prompt', use }, attempt.promptTokens);
     this.tokens.inc({ model, deployment, type: 'completion', use }, attempt.completionTokens);
     if (firstTokenSeconds !== undefined) this.firstToken.observe({ model, deployment }, firstTokenSeconds);
+    for (const why of attempt.unchecked) this.unchecked.inc({ model, reason: why });
     if (empty) this.emptyReplies.inc({ model, deployment, ...empty });
     for (const { kind, action, function: name = 'unknown' } of attempt.findings) {
       this.findings.inc({ model, deployment, adapter, kind, action });
@@ -147,5 +158,6 @@ export class RequestMetrics {
 }
 
 function actionsOf(kind: FindingKind): FindingAction[] {
+  if (REPAIRED_OR_RETRIED.includes(kind)) return ['repaired', 'retried', 'flagged', 'failed'];
   return REPAIRABLE.includes(kind) ? ['repaired', 'flagged'] : ['retried', 'flagged', 'failed'];
 }

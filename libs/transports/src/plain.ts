@@ -50,8 +50,7 @@ function textsIn({ input }: RequestBody): number {
   return listOf(input).every((item) => typeof item === 'string') ? listOf(input).length : 0;
 }
 
-/** A vector that overflowed is sent as nulls, since JSON has no NaN. */
 function lacksVector(entry: unknown): boolean {
   const { embedding } = fieldsOf(entry);
-  return Array.isArray(embedding) ? embedding[0] == null : embedding === null || embedding === '';
+  return Array.isArray(embedding) ? embedding.length === 0 : embedding === null || embedding === '';
 }

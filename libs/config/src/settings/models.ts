@@ -1,4 +1,4 @@
-import type { Adapter } from '#core';
+import { type Adapter, FINDING_KINDS, type FindingKind } from '#core';
 import { modelName } from '../schema/formats.js';
 import { amount, delay, duration, flag, flagOrAuto, list, oneOf, section, text, whole } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
@@ -19,6 +19,9 @@ class RecoverySettings {
     'What the client gets once recovery is spent: an error, or the reply as it is, flagged.',
   )
   on_failure: 'error' | 'pass' = 'error';
+
+  @Setting(list(oneOf(...FINDING_KINDS)), 'Findings that end a request in an error, where they would be flagged.')
+  fail_on: FindingKind[] = [];
 
   @Setting(flag, 'Whether an answer that breaks off in a stream is continued, where its server can do that.')
   resume: boolean = true;

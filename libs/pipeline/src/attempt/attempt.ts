@@ -16,6 +16,7 @@ import type { Step } from './step.js';
 
 /** When a client asks for calls to stream, short ones are still held, so that they can be checked. */
 const CLIENTS_WAIT_SECONDS = 1;
+const NO_TOKENS = { promptTokens: 0, completionTokens: 0 };
 
 /** What all of a request's attempts share. */
 export interface AttemptContext {
@@ -83,6 +84,10 @@ export class Attempt {
     const verdicts = end.kind === 'replied' ? this.chains.map((chain) => chain.verdict()) : [];
     const fault = faultOfReply(verdicts);
     const didWork = end.kind === 'replied' || end.kind === 'cancelled' || end.kind === 'threw';
+    const lacksUsage = verdicts.some(({ findings }) => findings.some(({ kind }) => kind === 'usage_missing'));
+    const tokens = !didWork
+      ? NO_TOKENS
+      : (!lacksUsage && reader.usage) || estimateUsage(body, reader.chars, reader.usage);
     return {
       step,
       endpoint,
@@ -94,8 +99,8 @@ export class Attempt {
       wasHeard: reply.passedChars > 0,
       request: prepared.facts,
       status: call.status,
-      usage: reader.usage,
-      tokens: didWork ? (reader.usage ?? estimateUsage(body, reader.chars)) : { promptTokens: 0, completionTokens: 0 },
+      usage: lacksUsage && !this.context.observe ? tokens : reader.usage,
+      tokens,
       seconds: (performance.now() - startedAt) / 1000,
       firstTokenSeconds: call.firstTokenAt && (call.firstTokenAt - startedAt) / 1000,
     };
@@ -120,9 +125,19 @@ export class Attempt {
     const chain =
       observe || asksForLogprobs(backendRequest.body)
         ? new ObservedChain(expectations, mending, deliver, observe && api === 'chat')
-        : new RepairChain(expectations, mending && { ...mending, streaming: this.streaming() }, deliver);
+        : new RepairChain(
+            expectations,
+            mending && { ...mending, streaming: this.streaming(), cutsLoops: this.cutsLoops },
+            deliver,
+          );
     this.chains.push(chain);
     return chain;
+  }
+
+  /** With `on_failure: pass`, the operator wants whatever comes. */
+  private get cutsLoops(): boolean {
+    const { recovery } = this.endpoint.member.context.model;
+    return this.context.reply.isStream && this.prepared.facts.choices === 1 && recovery.on_failure === 'error';
   }
 
   private streaming(): CallStreaming | undefined {

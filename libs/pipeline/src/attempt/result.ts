@@ -35,7 +35,7 @@ export interface AttemptResult {
   readonly refit?: Changes;
   /** The backend's HTTP status. */
   readonly status?: number;
-  /** As the server gave it. */
+  /** What the client is told. */
   readonly usage?: Usage;
   /** What is charged: the server's count, else an estimate. */
   readonly tokens: Usage;

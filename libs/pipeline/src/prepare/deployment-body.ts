@@ -45,3 +45,7 @@ export function withLimitAsSent<Body extends RequestBody>(
   if (limit === tokenLimit(body) || (limit === undefined && limitOnAnyRoute(unfinished) === undefined)) return body;
   return { ...omit(body, ...LIMIT_FIELDS), max_tokens: limit };
 }
+
+export function asksForUsage({ route, body }: BackendRequest): boolean {
+  return !body.stream || route === '/responses' || body.stream_options?.include_usage === true;
+}

@@ -24,7 +24,7 @@ import {
   rawCannotServe,
 } from '#transports';
 import type { ServedModel } from '../catalog/served-model.js';
-import { finished, forDeployment, withLimitAsSent } from './deployment-body.js';
+import { asksForUsage, finished, forDeployment, withLimitAsSent } from './deployment-body.js';
 import { withAnswerToContinue, withCorrection, withLimitLeftBy } from './second-try.js';
 import { callersSwitch, readSwitch, TURNED_OFF, writeSwitch } from './thinking.js';
 
@@ -85,7 +85,10 @@ function preparePlain(request: PlainRequest, preparation: Preparation): Prepared
   const prompts = listOf(body['prompt']).filter((prompt) => typeof prompt !== 'number').length || 1;
   const choices = prompts * (body.n ?? 1);
   const judged = withLimitAsSent({ ...body, n: choices }, unfinished.body, backendRequest.body);
-  const expectations = expectationsOf(judged, { namesStopString: served.deployment.adapter.stopField !== undefined });
+  const expectations = expectationsOf(judged, {
+    namesStopString: served.deployment.adapter.stopField !== undefined,
+    countsTokens: request.route === '/completions' && asksForUsage(backendRequest),
+  });
   return { backendRequest, facts: { choices }, expectations };
 }
 
@@ -133,6 +136,9 @@ async function prepareConversation(request: Conversation, preparation: Preparati
         (await served.promptOpens.forRequest(overlay(adapter.assumes ?? {}, corrected), context.thinking)),
       thinkingOff: given?.on === false && family.thinking !== 'always',
       isRaw: transport === 'raw',
+      closesCutCalls: transport !== 'raw' && !body.stream,
+      countsTokens: asksForUsage(backendRequest),
+      forcedName: forced === corrected ? undefined : soleFunctionOf(changes.defects),
     }),
     mending: { request: judged, family, stages: adapter.stages, answerSoFar },
   };
@@ -149,6 +155,10 @@ function forThisTry(body: ChatBody, transport: TransportName, preparation: Prepa
   if (!fields) throw new GatewayError(502, 'The server cannot continue an answer.', { code: 'stream_broken' });
   const isPrefilled = (body['continue_final_message'] ?? adapter.assumes?.['continue_final_message']) === true;
   return { ...withAnswerToContinue(limited, answerSoFar, isPrefilled), ...fields };
+}
+
+function soleFunctionOf(defects: readonly Defect[] = []): string | undefined {
+  return new Set(defects.map((defect) => defect.function)).size === 1 ? defects[0]?.function : undefined;
 }
 
 function withForcedCalls(body: ChatBody, { served, changes: { defects = [], unforced } }: Preparation): ChatBody {

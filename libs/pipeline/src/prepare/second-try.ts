@@ -13,10 +13,21 @@ export function withCorrection(body: ChatBody, said: string, defects: readonly D
   return { ...omit(body, 'continue_final_message', 'add_generation_prompt'), messages };
 }
 
-function describe({ function: name }: Defect): string {
-  return name
-    ? `Your call of ${name} could not be read. Call it again, with its arguments as one valid JSON object.`
-    : 'Your tool call could not be read. Make it again, with its arguments as one valid JSON object.';
+function describe({ kind, function: name, complaints = [] }: Defect): string {
+  const faults = complaints.map(({ text }) => text).join('; ');
+  const tool = name ?? 'a tool';
+  switch (kind) {
+    case 'tool_arguments_invalid':
+      return `Your call of ${tool} had wrong arguments: ${faults}. Call it again, with that put right.`;
+    case 'tool_choice_ignored':
+      return `You must call ${tool} now. Reply with the call alone.`;
+    case 'schema_violation':
+      return `Your JSON does not fit its schema: ${faults}. Reply with the corrected JSON alone.`;
+    case 'invalid_json':
+      return 'Your reply was not valid JSON. Reply with the JSON alone.';
+    default:
+      return `Your call of ${tool} could not be read. Call it again, with its arguments as one valid JSON object.`;
+  }
 }
 
 /** The request for the rest of an answer. Templates differ on white space at its end, so none is sent. */

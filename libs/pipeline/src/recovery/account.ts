@@ -1,4 +1,5 @@
-import type { Finding, FindingAction, GatewayError, Report } from '#core';
+import type { ModelSettings } from '#config';
+import { type Finding, type FindingAction, GatewayError, type Report } from '#core';
 import type { Verdict } from '#repair';
 import type { Outcome } from '#telemetry';
 import type { AttemptResult } from '../attempt/result.js';
@@ -39,6 +40,15 @@ export class Account {
     return { findings: [...distinct.values()], attempts: this.attempts.length };
   }
 
+  /** Throws if the reply would go out flagged with a kind that the operator will not pass. */
+  enforce({ mode, recovery: { fail_on: barred } }: ModelSettings): void {
+    if (mode === 'observe' || barred.length === 0) return;
+    const { kind } = this.report()?.findings.find((one) => one.action === 'flagged' && barred.includes(one.kind)) ?? {};
+    if (!kind) return;
+    const message = `The reply has the fault '${kind}', which this model's recovery.fail_on makes an error.`;
+    throw new GatewayError(502, message, { code: kind, headers: { 'x-should-retry': 'false' } });
+  }
+
   outcome(error: GatewayError | undefined): Outcome {
     if (error?.status === CLIENT_LEFT) return 'cancelled';
     if (error) {
@@ -61,7 +71,9 @@ export class Account {
         ({ kind, function: name }) => kind === finding.kind && (!name || name === (finding.function ?? name)),
       );
     const remains = delivered?.verdicts.some(isAmong);
-    if (attempt === delivered?.base) return isAmong(verdict) && !remains ? 'retried' : 'flagged';
+    // A call that has streamed is no defect, since nothing can replace it.
+    const wasSent = verdict.calls.some(({ isSent, problem }) => isSent && problem === finding.kind);
+    if (attempt === delivered?.base) return isAmong(verdict) && !remains && !wasSent ? 'retried' : 'flagged';
     if (delivered?.suppliers.includes(attempt)) {
       return remains || finding.kind === 'tool_call_undeclared' ? 'flagged' : undefined;
     }

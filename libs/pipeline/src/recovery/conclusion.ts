@@ -28,7 +28,8 @@ export function conclude(
   // What the client has begun to get cannot give way to an earlier reply.
   const latest = attempts.findLast(({ step }) => step.purpose !== 'call');
   const drafts = draftsOf(history).filter(({ base }) => allows.replace || base === latest);
-  const draft = drafts.findLast((one) => isDeliverable(one, passesFaults, isStream));
+  const usable = drafts.filter((one) => isDeliverable(one, passesFaults, isStream));
+  const draft = usable.findLast((one) => !isFailedSecondTry(one)) ?? usable.at(-1);
   if (!draft) throw failureOf(history);
 
   const { base, verdicts } = draft;
@@ -60,10 +61,17 @@ function isDeliverable({ base: { end }, fault, verdicts }: Draft, passesFaults: 
   return passesFaults && (!isStream || verdicts.every(isWhole));
 }
 
+/** It is no better than the reply that it was to put right, which therefore stands. */
+function isFailedSecondTry({ base: { step }, verdicts: [verdict], fault }: Draft): boolean {
+  if (!step.defects || !verdict || step.defects.every(({ kind }) => kind === 'tool_call_dropped')) return false;
+  const lacksCall = step.defects.some(({ wants }) => wants === 'call') && verdict.calls.length === 0;
+  return lacksCall || Boolean(fault) || verdict.defects.length > 0 || verdict.ending.reason === 'length';
+}
+
 /** An agent that is passed an unreadable call hands the parse error back to the model. */
 function isDue(checked: CheckedCall, passesFaults: boolean): boolean {
   const { call, isSent, problem } = checked;
-  const isAsWritten = problem?.kind === 'tool_call_dropped' && call.name !== '' && call.arguments.trim() !== '';
+  const isAsWritten = problem === 'tool_call_dropped' && call.name !== '' && call.arguments.trim() !== '';
   return !isSent && (isReadable(checked) || (passesFaults && isAsWritten));
 }
 

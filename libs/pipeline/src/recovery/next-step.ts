@@ -56,7 +56,7 @@ export function nextStep(situation: Situation): Step | undefined {
   }
   if (now.attemptsLeft <= 0) return undefined;
   // If a second try fails, the first result stands.
-  if (last.step.defects && last.end.kind !== 'replied' && !isUnusable(draft)) return undefined;
+  if (last.step.defects && last.end.kind !== 'replied' && !isUnusable(now)) return undefined;
   if (!wasSent(last)) return fallback(now);
 
   const { end } = last;
@@ -81,7 +81,7 @@ function recover(now: Case, last: AttemptResult): Step | undefined {
   if (draft && defects.length > 0) {
     const purpose = purposeOfSecondTry(draft, allows);
     if (mayRepeat && purpose) return { ...again(now, 'recovery'), ...changes, purpose, defects };
-    return isUnusable(draft) ? fallback(now) : undefined;
+    return isUnusable(now) ? fallback(now) : undefined;
   }
   if (!fault) return undefined;
   if (!allows.replace) {
@@ -100,7 +100,8 @@ function recover(now: Case, last: AttemptResult): Step | undefined {
 /** A reply that has something good to give keeps it, and so does one that the client has begun to get. */
 function purposeOfSecondTry({ verdicts: [verdict], fault }: Draft, allows: Case['allows']): Purpose | undefined {
   const wantsAnswer = verdict?.defects.some(({ wants }) => wants === 'answer');
-  if (allows.replace && (wantsAnswer || (fault && !verdict?.calls.some(isReadable)))) return 'replace';
+  const isMarkup = verdict?.defects.some(({ kind }) => kind === 'unread_markup');
+  if (allows.replace && (wantsAnswer || isMarkup || (fault && !verdict?.calls.some(isReadable)))) return 'replace';
   const hasLostCall = verdict?.calls.some((call) => call.isSent && !isReadable(call));
   return allows.call && !wantsAnswer && !hasLostCall ? 'call' : undefined;
 }
@@ -144,8 +145,10 @@ function wasRefitted(result: StepResult | undefined): boolean {
   return result !== undefined && wasSent(result) && result.refit !== undefined;
 }
 
-function isUnusable(draft: Draft | undefined): boolean {
-  return !draft || draft.fault?.lastResort === 'error';
+/** Whether the best reply so far would end in an error. */
+function isUnusable({ draft, settings }: Case): boolean {
+  const isBarred = draft?.verdicts[0]?.defects.some(({ kind }) => settings.recovery.fail_on.includes(kind));
+  return !draft || draft.fault?.lastResort === 'error' || isBarred === true;
 }
 
 /** What would make another try differ from this one, if anything would. */

@@ -7,10 +7,9 @@ import {
   type Stage,
   type ToolCall,
 } from '#core';
-import { fingerprint } from '#scanning';
 import { type MendContext, wasCut } from '../context.js';
 import type { CallStreamer } from './call-streamer.js';
-import { checkCall, type CheckedCall, isReadable } from './check-call.js';
+import { checkCall, type CheckedCall, identityOf, isReadable } from './check-call.js';
 import { reportedName } from './names.js';
 
 /** Holds calls to the end of the reply, and mends and checks each. */
@@ -46,17 +45,24 @@ export class CallMender implements Stage {
       checkCall(call, context, { atLimit: last.includes(call), sent: streamer?.sentOf(call) }),
     );
     for (const one of checked) this.report(one);
-    this.checked = withoutEchoes(checked);
+    const distinct = withoutEchoes(checked);
+    this.checked = context.expectations.oneCall ? withoutRepeats(distinct) : distinct;
+    if (this.checked.length < distinct.length) context.report({ kind: 'output_repeated', action: 'repaired' });
     streamer?.finish(this.checked);
   }
 
   private report(checked: CheckedCall): void {
-    const { call, repairs, problem } = checked;
+    const { call, repairs, problem, complaints } = checked;
     const { tools } = this.context.expectations;
     const report = (kind: FindingKind, action: FindingAction): void =>
-      this.context.report({ kind, action, function: reportedName(call.name, tools) });
+      this.context.report({
+        kind,
+        action,
+        function: reportedName(call.name, tools),
+        argument: kind === 'tool_arguments_invalid' ? complaints?.[0]?.keys[0] : undefined,
+      });
     for (const kind of repairs) report(kind, 'repaired');
-    if (problem) report(problem.kind, 'flagged');
+    if (problem) report(problem, 'flagged');
     if (isReadable(checked) && !tools.has(call.name)) report('tool_call_undeclared', 'flagged');
   }
 }
@@ -68,7 +74,13 @@ function withoutEchoes(calls: CheckedCall[]): CheckedCall[] {
   if (!calls.some(mayBeEcho)) return calls;
   // The server's parser may have typed or trimmed a value otherwise than we do.
   const loosely = (leaf: unknown): string => JSON.stringify(String(leaf).trim());
-  const identity = ({ call }: CheckedCall): string => `${call.name} ${fingerprint(call.arguments, loosely)}`;
+  const identity = (one: CheckedCall): string => identityOf(one, loosely);
   const originals = new Set(calls.filter((one) => isReadable(one) && !mayBeEcho(one)).map(identity));
   return originals.size === 0 ? calls : calls.filter((one) => !mayBeEcho(one) || !originals.has(identity(one)));
+}
+
+/** Where one call was allowed, the same again is no second call. */
+function withoutRepeats(calls: CheckedCall[]): CheckedCall[] {
+  const seen = new Set<string>();
+  return calls.filter((one) => !isReadable(one) || seen.size < seen.add(identityOf(one)).size);
 }

@@ -1,5 +1,5 @@
 import { isFields } from '#core';
-import { escapeControls, fingerprint, JsonExtent, parseCallJson } from '#scanning';
+import { escapeControls, fingerprint, JsonExtent, literalAsJson, parseCallJson } from '#scanning';
 
 const FENCED = /^```(?:json)?([^]*)```$/;
 /** What a server's parser may leave after the arguments: a spare brace, or the markers that close the call. */
@@ -12,7 +12,15 @@ export function mendArguments(written: string): string | undefined {
   // Encoded twice.
   if (typeof value === 'string') return mendArguments(value);
   const trimmed = written.trim();
-  return soleObject(escapeControls(FENCED.exec(trimmed)?.[1] ?? trimmed).trim());
+  return soleObject(withoutTrailingCommas(escapeControls(FENCED.exec(trimmed)?.[1] ?? trimmed)).trim());
+}
+
+function withoutTrailingCommas(json: string): string {
+  if (!/,\s{0,80}[}\]]/.test(json)) return json;
+  // Only the commas go: a literal that needs more than that to be JSON is the model's to write again.
+  const read = literalAsJson(json);
+  const isSameElse = read?.replace(/[\s,]/g, '') === json.replace(/[\s,]/g, '');
+  return read !== undefined && isSameElse ? read : json;
 }
 
 /** Several objects in a row are one if all say the same; a `{}` sent as a placeholder says nothing. */

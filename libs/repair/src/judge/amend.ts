@@ -1,12 +1,11 @@
 import { newCallId } from '#core';
-import { fingerprint } from '#scanning';
-import { type CheckedCall, isReadable } from '../calls/check-call.js';
+import { type CheckedCall, identityOf, isReadable } from '../calls/check-call.js';
 import type { Defect } from './defects.js';
 import type { Verdict } from './judge.js';
 
 /** A verdict with the calls that it lacked taken from a second try's. The same verdict if that has none to give. */
 export function amended(first: Verdict, second: Verdict): Verdict {
-  const kept = new Set(first.calls.filter(({ problem }) => !problem).map(identityOf));
+  const kept = new Set(first.calls.filter(({ problem }) => !problem).map((one) => identityOf(one)));
   // A model that is asked for one call often repeats the others.
   let offered = second.calls.filter((one) => isReadable(one) && !kept.has(identityOf(one)));
   let { calls, defects } = first;
@@ -19,7 +18,10 @@ export function amended(first: Verdict, second: Verdict): Verdict {
     const theirDefects = taken.flatMap((one, at) =>
       second.defects.filter(({ call }) => call === one).map((its) => ({ ...its, call: added[at] })),
     );
-    calls = defect.call ? calls.flatMap((one) => (one === defect.call ? added : one)) : [...calls, ...added];
+    // Calls of other functions than the one that was demanded give way to it.
+    calls = defect.call
+      ? calls.flatMap((one) => (one === defect.call ? added : one))
+      : [...calls.filter(({ isSent }) => isSent), ...added];
     defects = [...defects.filter((one) => one !== defect), ...theirDefects];
   }
   if (calls === first.calls) return first;
@@ -37,10 +39,6 @@ function answersTo(
   const lesser = bad && isReadable(bad) ? [] : [named, hasNone && kind === 'tool_call_dropped' ? offered : []];
   const best = [good, ...lesser].find((some) => some.length > 0) ?? [];
   return bad ? best.slice(0, 1) : best;
-}
-
-function identityOf({ call }: CheckedCall): string {
-  return `${call.name} ${fingerprint(call.arguments)}`;
 }
 
 function withOwnId(one: CheckedCall, others: readonly CheckedCall[]): CheckedCall {

@@ -1,5 +1,6 @@
-import type { FindingKind } from '#core';
+import { type FindingKind, parseJson } from '#core';
 import type { CheckedCall } from '../calls/check-call.js';
+import { type Complaint, complaintsOf } from '../schema/complaints.js';
 import type { Evidence } from './diagnosis.js';
 
 /** A part of a reply that is not what was asked for, and that a second try could supply. */
@@ -10,16 +11,38 @@ export interface Defect {
   function?: string;
   /** The call that is to be replaced. */
   call?: CheckedCall;
+  complaints?: readonly Complaint[];
 }
 
-export function defectsOf({ calls, expectations }: Evidence): Defect[] {
+/** The calls that are unreadable or invalid, and that the client has had nothing of. */
+export function badCalls({ calls, expectations }: Evidence): Defect[] {
   return calls.flatMap((call): Defect[] => {
-    const {
-      problem,
-      isSent,
-      call: { name },
-    } = call;
-    if (!problem || isSent || problem.kind === 'tool_call_truncated') return [];
-    return [{ kind: problem.kind, wants: 'call', function: expectations.tools.has(name) ? name : undefined, call }];
+    const { problem: kind, isSent, complaints } = call;
+    if (!kind || isSent || kind === 'tool_call_truncated') return [];
+    const { name } = call.call;
+    return [{ kind, wants: 'call', function: expectations.tools.has(name) ? name : undefined, call, complaints }];
   });
+}
+
+/** A call that was demanded, or that the model wrote in markup that nothing reads. */
+export function missingCall({ calls, expectations, findings }: Evidence, isFinishedAnswer: boolean): Defect[] {
+  const { requiresCall, requiredName, tools } = expectations;
+  const calledAnother =
+    requiredName &&
+    calls.length > 0 &&
+    !calls.some(({ call, problem }) => call.name === requiredName || problem === 'tool_call_dropped');
+  const hasNone = isFinishedAnswer && calls.length === 0;
+  if (requiresCall && (hasNone || calledAnother))
+    return [{ kind: 'tool_choice_ignored', wants: 'call', function: requiredName }];
+  const unread = findings.find(({ kind, function: name = '' }) => kind === 'unread_markup' && tools.has(name));
+  return hasNone && unread ? [{ kind: unread.kind, wants: 'call', function: unread.function }] : [];
+}
+
+/** A finished answer that is not the JSON that was asked for. */
+export function badJson({ expectations: { schema }, validator }: Evidence, answer: string): Defect[] {
+  if (parseJson(answer) === undefined) return [{ kind: 'invalid_json', wants: 'answer' }];
+  const violations = schema ? validator.violations(schema, answer) : [];
+  return violations.length > 0
+    ? [{ kind: 'schema_violation', wants: 'answer', complaints: complaintsOf(violations) }]
+    : [];
 }

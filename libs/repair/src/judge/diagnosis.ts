@@ -2,6 +2,8 @@ import { type Ending, type Finding, type FindingKind, isBroken, parseJson } from
 import type { CheckedCall } from '../calls/check-call.js';
 import { type BlockNotes, wasCut } from '../context.js';
 import type { Expectations } from '../expectations.js';
+import type { Validator } from '../schema/validator.js';
+import { hasInvalidVector } from './embeddings.js';
 import { type Fault, FAULTS } from './faults.js';
 import type { Tally } from './tally.js';
 
@@ -17,6 +19,9 @@ export interface Evidence {
   /** The fault for which a stage ended the attempt. */
   halted?: Fault;
   serverSplits: boolean;
+  /** The server went back to reasoning after the answer had begun, and ended there. */
+  endsInReasoning: boolean;
+  validator: Validator;
   repeatedStart?: boolean;
 }
 
@@ -31,9 +36,10 @@ export function diagnose(evidence: Evidence): Diagnosis {
   const { ending } = tally;
   if (evidence.halted) return evidence.halted;
   if (isBroken(ending)) return FAULTS.broken;
-  if (evidence.calls.some(({ isSent, problem }) => isSent && problem?.kind === 'tool_call_dropped')) {
+  if (evidence.calls.some(({ isSent, problem }) => isSent && problem === 'tool_call_dropped')) {
     return FAULTS.droppedCall;
   }
+  if (tally.list && hasInvalidVector(tally.list, expectations.body)) return FAULTS.invalidEmbedding;
   if (tally.calls.length > 0 || found(evidence, 'tool_call_truncated')) return undefined;
   if (found(evidence, 'tool_call_dropped')) return FAULTS.droppedCall;
   if (tally.answered || ending.reason === 'content_filter') return undefined;

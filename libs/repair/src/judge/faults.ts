@@ -46,6 +46,21 @@ export const FAULTS = {
   unclosed: fault('reasoning_unclosed', 'thinking_off', 'answer', 'The model never closed its reasoning.'),
   droppedCall: fault('tool_call_dropped', 'unchanged', 'error', 'The model made a tool call that could not be read.'),
   broken: fault('stream_broken', 'unchanged', 'error', 'The reply broke off before it was finished.'),
+  invalidEmbedding: fault(
+    'invalid_embedding',
+    'unchanged',
+    'error',
+    'The model returned a vector of zeros, or of values that are not numbers.',
+  ),
+  loop: {
+    isHalt: true,
+    ...fault(
+      'repetition',
+      'thinking_off_if_possible',
+      'error',
+      "The model's reasoning went round in a loop, and was stopped.",
+    ),
+  },
   unjoinable: {
     isHalt: true,
     ...fault(

@@ -1,10 +1,11 @@
-import { type Ending, type Finding, type FindingKind, parseJson, type ReplyEvent } from '#core';
+import { type Ending, type Finding, type FindingKind, type ReplyEvent, type UncheckedReason } from '#core';
 import { dropLeadingBlankLines } from '#scanning';
 import type { CheckedCall } from '../calls/check-call.js';
 import { wasCut } from '../context.js';
-import { type Defect, defectsOf } from './defects.js';
+import { badCalls, badJson, type Defect, missingCall } from './defects.js';
 import { diagnose, type Diagnosis, type Evidence, found } from './diagnosis.js';
 import { type Fault, FAULTS } from './faults.js';
+import { flagsOf } from './flags.js';
 
 /** What one choice of one attempt came to. */
 export interface Verdict {
@@ -20,6 +21,7 @@ export interface Verdict {
   /** Every call that the model made, good or not. */
   calls: readonly CheckedCall[];
   defects: readonly Defect[];
+  unchecked: readonly UncheckedReason[];
   /** The server sent reasoning apart from the answer. */
   serverSplits: boolean;
   /** How much reasoning and answer it has, in UTF-16 units. */
@@ -42,7 +44,17 @@ export function judge(evidence: Evidence): Verdict {
   if (fault?.lastResort !== 'error' && wasMislabelled(evidence, reason)) {
     findings.push({ kind: 'finish_reason_wrong', action: 'repaired' });
   }
-  if (!isBroken) findings.push(...flags(evidence, diagnosis, reason));
+  const isJudged = !isBroken && !fault?.isHalt;
+  const defects = isJudged ? defectsOf(evidence, diagnosis, reason) : [];
+  // A stage has reported the defects of calls and of markup already.
+  const flags = new Set(isJudged ? [...defects.map(({ kind }) => kind), ...flagsOf(evidence)] : []);
+  for (const kind of flags) {
+    if (!evidence.findings.some((one) => one.kind === kind && one.action === 'flagged'))
+      findings.push({ kind, action: 'flagged' });
+  }
+  // A second try would meet the same limit.
+  const mayBeSupplied =
+    reason !== 'length' && expectations.isConversation && (expectations.offersTools || evidence.calls.length === 0);
 
   return {
     findings,
@@ -51,8 +63,8 @@ export function judge(evidence: Evidence): Verdict {
     emptyBecause: tally.hasOutput ? undefined : cause,
     withheld: withheld(evidence, diagnosis, cause),
     calls: evidence.calls,
-    // A second try would meet the same limit.
-    defects: cause === 'tool_call_truncated' || !expectations.offersTools ? [] : defectsOf(evidence),
+    defects: mayBeSupplied ? defects : [],
+    unchecked: [...evidence.validator.unchecked],
     serverSplits: evidence.serverSplits,
     chars: tally.chars,
     repeatedStart: evidence.repeatedStart,
@@ -73,26 +85,21 @@ function finishReason({ tally, expectations }: Evidence, cause: FindingKind | un
   return ending.reason === 'length' || ending.reason === 'content_filter' ? ending.reason : 'tool_calls';
 }
 
-function wasMislabelled({ tally }: Evidence, reason: string | undefined): boolean {
-  // A call recovered from the text changes the label as a matter of course.
-  const recovered = reason === 'tool_calls' && tally.calls.some((call) => call.inText);
-  return reason !== tally.ending.reason && !recovered;
+function wasMislabelled({ tally, expectations }: Evidence, reason: string | undefined): boolean {
+  // A call from the text changes the label as a matter of course, and OpenAI itself ends a named call in `stop`.
+  const isNamed = Boolean(expectations.requiredName ?? expectations.forcedName);
+  const isUsual = reason === 'tool_calls' && (isNamed || tally.calls.some((call) => call.inText));
+  return reason !== tally.ending.reason && !isUsual;
 }
 
-/** What is wrong with a reply, but is not ours to change. */
-function flags({ tally, expectations }: Evidence, diagnosis: Diagnosis, reason: string | undefined): Finding[] {
+function defectsOf(evidence: Evidence, diagnosis: Diagnosis, reason: string | undefined): Defect[] {
+  const { tally, expectations } = evidence;
   const misfiled = diagnosis === 'misfiled';
-  const finished = reason === 'stop' && (tally.answered || misfiled) && !tally.refused;
+  const isFinishedAnswer = reason === 'stop' && (tally.answered || misfiled) && !tally.refused;
+  const missing = missingCall(evidence, isFinishedAnswer);
+  if (missing.length > 0 || evidence.calls.length > 0) return missing.length > 0 ? missing : badCalls(evidence);
   const answer = misfiled ? tally.reasoning : tally.answer;
-  const isCut = wasCut(tally.ending, expectations);
-  const { requiredName } = expectations;
-  const calledAnother =
-    requiredName && reason === 'tool_calls' && !tally.calls.some(({ name }) => name === requiredName);
-  const kinds: FindingKind[] = [];
-  if ((finished || calledAnother) && expectations.requiresCall) kinds.push('tool_choice_ignored');
-  if (finished && expectations.json && answer && parseJson(answer.toString()) === undefined) kinds.push('invalid_json');
-  if (isCut && (tally.ending.reason === 'repetition' || tally.loops.endsInLoop())) kinds.push('repetition');
-  return kinds.map((kind) => ({ kind, action: 'flagged' }));
+  return isFinishedAnswer && expectations.json && answer ? badJson(evidence, answer.toString()) : [];
 }
 
 function lostFunctions({ findings }: Evidence): string[] {

@@ -1,5 +1,14 @@
-import { type Ending, GrowingText, MAX_HELD_CHARS, type ReplyEvent, type Stage, type ToolCall } from '#core';
+import {
+  type Ending,
+  type Fields,
+  GrowingText,
+  MAX_HELD_CHARS,
+  type ReplyEvent,
+  type Stage,
+  type ToolCall,
+} from '#core';
 import { dropLeadingBlankLines, isBlank } from '#scanning';
+import { LostCharacters } from './garbled.js';
 import { LoopDetector } from './repetition.js';
 
 /**
@@ -19,7 +28,12 @@ export class Tally implements Stage {
   reasoning: GrowingText | undefined = new GrowingText();
   /** Kept only to check that it is JSON. Absent otherwise, and once it is too long to keep. */
   answer: GrowingText | undefined;
+  /** A reply that is a list, as embeddings are. */
+  list: Fields | undefined;
   readonly loops = new LoopDetector();
+  readonly lost = new LostCharacters();
+  /** Set if a long loop in the reasoning is to be cut short. */
+  onLoop: (() => void) | undefined;
 
   constructor(
     private readonly deliver: (event: ReplyEvent) => void,
@@ -49,6 +63,7 @@ export class Tally implements Stage {
         break;
       case 'extra':
         this.answered ||= event.isAnswer === true;
+        if (event.isAnswer && event.scope === 'reply') this.list = event.fields;
     }
     this.deliver(event);
   }
@@ -70,6 +85,7 @@ export class Tally implements Stage {
     this.chars += text.length;
     this.answer = keep(this.answer, text);
     this.loops.read(text);
+    this.lost.read(text);
     this.deliver({ type: 'text', text });
   }
 
@@ -79,6 +95,7 @@ export class Tally implements Stage {
     this.reasoning = keep(this.reasoning, text);
     this.loops.read(text);
     this.deliver({ type: 'reasoning', text });
+    if (this.onLoop && this.loops.hasEnteredLongLoop()) this.onLoop();
   }
 }
 

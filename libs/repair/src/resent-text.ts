@@ -1,0 +1,87 @@
+import type { Ending, ReplyEvent, Stage } from '#core';
+import type { MendContext } from './context.js';
+
+const HEAD_CHARS = 256;
+/** Text of fewer different characters may well come twice: laughter, a rule, a row of digits. */
+const DISTINCT = { resent: 8, cumulative: 5 };
+
+/** Drops what a chunk sends again of all the text so far: once, beside a call, or in every chunk. */
+export class ResentText implements Stage {
+  private readonly texts = { text: new SoFar(), reasoning: new SoFar() };
+
+  constructor(
+    private readonly next: Stage,
+    private readonly context: MendContext,
+  ) {}
+
+  push(event: ReplyEvent): void {
+    if (event.type !== 'reasoning') this.release('reasoning');
+    if (event.type !== 'text' && event.type !== 'reasoning') return this.next.push(event);
+    const text = this.texts[event.type].newIn(event.text);
+    if (text) this.next.push(text === event.text ? event : { type: event.type, text });
+  }
+
+  end(ending: Ending): void {
+    this.release('reasoning');
+    this.release('text');
+    const { text, reasoning } = this.texts;
+    if (text.wasResent || reasoning.wasResent) this.context.report({ kind: 'output_repeated', action: 'repaired' });
+    this.next.end(ending);
+  }
+
+  private release(type: 'text' | 'reasoning'): void {
+    const text = this.texts[type].takeDoubted();
+    if (text) this.next.push({ type, text });
+  }
+}
+
+/** Knows a text again by its length, its start and its latest chunk. */
+class SoFar {
+  wasResent = false;
+  private length = 0;
+  private head = '';
+  private latest = '';
+  /** A second chunk that begins with the first. Only the third can tell whether every chunk holds all before it. */
+  private doubted = '';
+
+  newIn(chunk: string): string {
+    if (this.doubted) {
+      const isCumulative = chunk.length > this.doubted.length && chunk.startsWith(this.doubted);
+      if (!isCumulative || !isVaried(chunk, DISTINCT.cumulative)) return this.takeDoubted() + this.add(chunk);
+      this.doubted = '';
+      this.wasResent = true;
+    }
+    if (!this.isAllIn(chunk)) return this.add(chunk);
+    const isSecond = this.latest.length === this.length;
+    this.wasResent ||= !isSecond && isVaried(this.head, DISTINCT.resent);
+    if (this.wasResent) return this.add(chunk.slice(this.length));
+    if (!isSecond || chunk.length === this.length) return this.add(chunk);
+    this.doubted = chunk;
+    return '';
+  }
+
+  takeDoubted(): string {
+    const { doubted } = this;
+    this.doubted = '';
+    return this.add(doubted);
+  }
+
+  private isAllIn(chunk: string): boolean {
+    const { length, head, latest } = this;
+    return (
+      length > 0 && chunk.length >= length && chunk.startsWith(head) && chunk.startsWith(latest, length - latest.length)
+    );
+  }
+
+  private add(text: string): string {
+    if (text === '') return text;
+    if (this.length < HEAD_CHARS) this.head += text.slice(0, HEAD_CHARS - this.length);
+    this.length += text.length;
+    this.latest = text;
+    return text;
+  }
+}
+
+function isVaried(text: string, distinct: number): boolean {
+  return /\p{L}/u.test(text) && new Set(text.slice(0, HEAD_CHARS)).size >= distinct;
+}
