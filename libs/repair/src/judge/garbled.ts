@@ -1,5 +1,6 @@
 /** What byte-level and SentencePiece tokenizers write for a space or a line break, and for a byte. */
 const UNDECODED = /(?<=\S)[ĠĊ▁](?=[^▁-█])|<0x[\dA-F]{2}>/g;
+const DEEPSEEK_TOKEN = /｜[\w▁]{1,40}/g;
 const MIN_UNDECODED = 2;
 const LOST = '\uFFFD';
 
@@ -8,7 +9,7 @@ const LOST = '\uFFFD';
  * prose about tokenizers has all of them, but beside spaces of their own.
  */
 export function isGarbled(tail: string, hasLostCharacters: boolean, prompt: () => readonly string[]): boolean {
-  const marks: string[] = tail.match(UNDECODED) ?? [];
+  const marks: string[] = tail.replace(DEEPSEEK_TOKEN, '').match(UNDECODED) ?? [];
   const spaces = marks.length < MIN_UNDECODED ? 0 : (tail.match(/\S\s/g)?.length ?? 0);
   // Some servers decode all but the bytes, so that only line breaks are missing.
   const lacksBreaks = marks.filter((mark) => mark === '<0x0A>').length >= MIN_UNDECODED && !/[\n`]/.test(tail);
