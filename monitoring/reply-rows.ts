@@ -107,6 +107,33 @@ export const otherFindings = (): Panel[] => [
     noValue: 'None',
     stacked: true,
   }),
+  graph({
+    title: 'Calls and JSON that were not as asked, per minute',
+    description:
+      "Replies that broke a schema or `tool_choice`. `flagged` ones reached a client. Turn on the server's constrained decoding, or set `recovery.fail_on`.",
+    queries: {
+      '{{kind}} {{action}}': perMinuteIfSeen(
+        findings('kind=~"tool_arguments_invalid|schema_violation|invalid_json|tool_choice_ignored|unread_markup"'),
+        'kind, action',
+      ),
+      'unchecked: {{reason}}': perMinuteIfSeen(ofModel('telltale_unchecked_replies_total'), 'reason'),
+    },
+    noValue: 'None',
+    stacked: true,
+  }),
+  graph({
+    title: 'Signs of a server that is set up wrongly, per minute',
+    description:
+      'Garbled text, cut prompts, loops, resent text, missing usage and empty vectors, by deployment. `telltale doctor` names the cure.',
+    queries: {
+      '{{deployment}} {{kind}}': perMinuteIfSeen(
+        findings('kind=~"garbled_text|prompt_truncated|repetition|output_repeated|usage_missing|invalid_embedding"'),
+        'deployment, kind',
+      ),
+    },
+    noValue: 'None',
+    stacked: true,
+  }),
   ranking({
     title: 'Request fixes',
     description:

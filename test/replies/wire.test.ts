@@ -78,7 +78,7 @@ test('fewer choices than were asked for are flagged', async () => {
   const { gateway } = await behind(WHOLE);
   expect(await ask(gateway, { n: 2 })).toMatchObject({
     text: 'Tea.',
-    headers: { 'x-telltale-findings': 'empty_reply' },
+    headers: { 'x-telltale-findings': 'empty_reply,usage_missing' },
   });
 });
 

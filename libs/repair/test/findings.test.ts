@@ -11,6 +11,18 @@ const clock = (args = OSLO, name = 'clock') => ({ request, calls: [{ name, argum
 const hermes = `<tool_call>\n{"name": "clock", "arguments": ${OSLO}}\n</tool_call>`;
 const analysis = '<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant';
 const harmonyCall = `<|channel|>commentary to=functions.clock <|constrain|>json<|message|>${OSLO}<|call|>`;
+const LOOP = 'the answer is '.repeat(200);
+const says = (content) => ({ messages: [{ role: 'user', content }] });
+const schema = {
+  response_format: {
+    type: 'json_schema',
+    json_schema: { schema: { type: 'object', properties: { a: { type: 'integer' } }, required: ['a'] } },
+  },
+};
+const base64 = (...values) => Buffer.from(Float32Array.from(values).buffer).toString('base64');
+const vectors = (...all) => ({
+  more: [{ type: 'extra', scope: 'reply', isAnswer: true, fields: { data: all.map((embedding) => ({ embedding })) } }],
+});
 
 /** For each kind: what all its cases come to, and the cases as `[name, reply, what else it comes to]`. */
 const KINDS = {
@@ -304,6 +316,47 @@ const KINDS = {
     ]),
     ['in the reasoning', { reasoning: '!'.repeat(5000), finish: 'length' }, { fault: 'reasoning_exhausted' }],
     ['stopped by the server', { content: 'a a a', finish: 'repetition' }, { content: 'a a a', finish: 'repetition' }],
+    ['that stops by itself', { content: LOOP }, { content: LOOP, finish: 'stop' }],
+    ['with a last word', { content: `${LOOP} nine.` }, { content: `${LOOP} nine.`, finish: 'stop' }],
+  ],
+  tool_arguments_invalid: [
+    { findings: ['tool_arguments_invalid'], finish: 'tool_calls' },
+    ['mended', clock('{"arguments":{"city":"Oslo"}}'), { calls: [CLOCK], defects: [] }],
+    ['beyond mending', clock('{}'), { calls: [{ name: 'clock', arguments: {} }], defects: ['tool_arguments_invalid'] }],
+  ],
+  schema_violation: [
+    { findings: ['schema_violation'], defects: ['schema_violation'] },
+    ...['{}', '{"a":"1"}', '{"a":null}', '[]'].map((content) => [content, { request: schema, content }, { content }]),
+  ],
+  output_repeated: [
+    { findings: ['output_repeated'], calls: [CLOCK], finish: 'tool_calls' },
+    [
+      'the same call where one was allowed',
+      { request: { ...request, parallel_tool_calls: false }, calls: [...clock().calls, ...clock('{"city": "Oslo"}').calls] },
+    ],
+  ],
+  garbled_text: [
+    { findings: ['garbled_text'] },
+    ...['TheĠteaĠisĠhot.', 'The▁tea▁is▁hot.', 'One.<0x0A><0x0A>Two, and three.', 'Cr\uFFFDme', 'Tea \uFFFD'].map(
+      (content) => [content, { content }, { content }],
+    ),
+  ],
+  prompt_truncated: [
+    { findings: ['prompt_truncated'], content: 'Eh?' },
+    ['of words', { request: says('one more word '.repeat(400)), content: 'Eh?', promptTokens: 512 }],
+    ['of a script with no spaces', { request: says('茶很好喝'.repeat(2000)), content: 'Eh?', promptTokens: 512 }],
+  ],
+  usage_missing: [
+    { findings: ['usage_missing'], content: 'Hi' },
+    ['no completion tokens', { known: { countsTokens: true }, content: 'Hi', tokens: 0 }],
+    ['no prompt tokens', { known: { countsTokens: true }, request: says('Hi'), content: 'Hi', promptTokens: 0 }],
+  ],
+  invalid_embedding: [
+    { fault: 'invalid_embedding', retry: 'unchanged', lastResort: 'error' },
+    ['zeros', vectors([0.6, 0.8], [0, 0])],
+    ['a null', vectors([0.6, null])],
+    ['zeros in base64', vectors(base64(0, 0))],
+    ['NaN in base64', vectors(base64(1, NaN))],
   ],
 };
 

@@ -64,7 +64,7 @@ export const SCHEMAS = {
       findings: array(
         object(
           { kind: { enum: FINDING_KINDS }, action: { enum: ['repaired', 'retried', 'flagged', 'failed'] } },
-          { function: string },
+          { function: string, argument: string },
         ),
       ),
       attempts: integer,

@@ -20,16 +20,7 @@ const SIGNS: [FindingKind, (evidence: Evidence, isCut: boolean) => boolean][] = 
       isGarbled(loops.tail, lost.found(isCut), () => promptTexts(expectations)),
   ],
   ['prompt_truncated', ({ tally, expectations }) => isPromptCut(tally.ending.usage, expectations)],
-  [
-    'usage_missing',
-    ({
-      tally: {
-        hasOutput,
-        ending: { usage },
-      },
-      expectations,
-    }) => expectations.countsTokens && hasOutput && !(usage?.promptTokens && usage.completionTokens),
-  ],
+  ['usage_missing', lacksUsage],
 ];
 
 export function flagsOf(evidence: Evidence): FindingKind[] {
@@ -45,4 +36,10 @@ function exceedsChoice({ tally: { calls }, expectations: { oneCall, requiredName
   const listed = listOf(fieldsOf(fieldsOf(choice)['allowed_tools'])['tools']);
   const allowed = requiredName ? [requiredName] : listed.map((tool) => fieldsOf(fieldsOf(tool)['function'])['name']);
   return allowed.length > 0 && calls.some(({ name }) => !allowed.includes(name));
+}
+
+function lacksUsage({ tally: { hasOutput, ending }, expectations }: Evidence): boolean {
+  if (!expectations.countsTokens || !hasOutput) return false;
+  const { promptTokens, completionTokens } = ending.usage ?? {};
+  return !completionTokens || (!promptTokens && promptTexts(expectations).some(Boolean));
 }
