@@ -1511,10 +1511,19 @@ components:
                     invalid_json,
                     repetition,
                     unread_markup,
+                    tool_arguments_invalid,
+                    schema_violation,
+                    output_repeated,
+                    garbled_text,
+                    prompt_truncated,
+                    usage_missing,
+                    invalid_embedding,
                   ]
               action:
                 enum: [repaired, retried, flagged, failed]
               function:
+                type: string
+              argument:
                 type: string
         attempts:
           type: integer

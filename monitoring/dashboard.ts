@@ -1,7 +1,7 @@
 import * as dashboard from '@grafana/grafana-foundation-sdk/dashboard';
 import { DATASOURCE, type Panel } from './panels.js';
 import { ofGateway, ofModel } from './queries.js';
-import { costOfRecovery, emptyReplies, headline, otherFindings } from './reply-rows.js';
+import { costOfRecovery, emptyReplies, headline, notAsAsked, otherFindings } from './reply-rows.js';
 import { gateway, health, speed, traffic } from './service-rows.js';
 
 const GRID_COLUMNS = 24;
@@ -34,6 +34,7 @@ export function buildDashboard(): dashboard.Dashboard {
   for (const [title, panels] of Object.entries({
     'Silent-empty replies': emptyReplies(),
     'Tool calls, findings and fixes': otherFindings(),
+    'Not what was asked for': notAsAsked(),
     'What recovery cost': costOfRecovery(),
     'Traffic and errors': traffic(),
     Speed: speed(),

@@ -107,6 +107,16 @@ export const otherFindings = (): Panel[] => [
     noValue: 'None',
     stacked: true,
   }),
+  ranking({
+    title: 'Request fixes',
+    description:
+      'Requests that were rephrased for their server or template, by rule. They need no action, but show what would break without the gateway.',
+    by: ['rule'],
+    query: (by) => totalFromBirth(ofModel('telltale_request_fixes_total'), by),
+  }),
+];
+
+export const notAsAsked = (): Panel[] => [
   graph({
     title: 'Calls and JSON that were not as asked, per minute',
     description:
@@ -116,7 +126,6 @@ export const otherFindings = (): Panel[] => [
         findings('kind=~"tool_arguments_invalid|schema_violation|invalid_json|tool_choice_ignored|unread_markup"'),
         'kind, action',
       ),
-      'unchecked: {{reason}}': perMinuteIfSeen(ofModel('telltale_unchecked_replies_total'), 'reason'),
     },
     noValue: 'None',
     stacked: true,
@@ -134,12 +143,12 @@ export const otherFindings = (): Panel[] => [
     noValue: 'None',
     stacked: true,
   }),
-  ranking({
-    title: 'Request fixes',
+  graph({
+    title: 'Replies left unchecked per minute',
     description:
-      'Requests that were rephrased for their server or template, by rule. They need no action, but show what would break without the gateway.',
-    by: ['rule'],
-    query: (by) => totalFromBirth(ofModel('telltale_request_fixes_total'), by),
+      'Their schema was unreadable, too large or too slow to check, so a bad call may have passed. Simplify that schema.',
+    queries: { '{{reason}}': perMinute(ofModel('telltale_unchecked_replies_total'), 'reason') },
+    stacked: true,
   }),
 ];
 

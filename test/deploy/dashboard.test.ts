@@ -20,7 +20,7 @@ const EMPTY_REPLIES = {
   'demo-empty-always': { failed: 2 },
 };
 /** The simulator answers at once and never fills up, so a scrape may well find nothing under way. */
-const MAY_BE_ZERO = ['In flight and queued'];
+const MAY_BE_ZERO = ['Replies left unchecked per minute', 'In flight and queued'];
 
 let release: Release;
 let prometheus;

@@ -69,6 +69,22 @@ function once(faulty: Player, well = healthy): Player {
   };
 }
 
+/** A healthy reply, with damage done to it. */
+function damaged(damage: (reply: Reply, body: Body) => Reply): Player {
+  return (body, turn) => {
+    const reply = healthy(body, turn);
+    return { ...reply, ...damage(reply, body) };
+  };
+}
+
+/** Leaves out every argument, until the server's grammar holds it to the schema. */
+const invalidCall = damaged(({ calls }, { tool_choice: choice = 'auto' }) => ({
+  calls: choice === 'auto' ? calls?.map(({ name }) => ({ name, arguments: {} })) : calls,
+}));
+
+/** Thinks in a circle until it is stopped. */
+const looping = whenThinking(() => ({ reasoning: SECOND_THOUGHTS.repeat(200), finish: 'length' }));
+
 /**
  * Models that react to a request as real ones do, named so that their family can be guessed. The failure of LocalAI's
  * Responses route is the server's own, and any model shows it.
@@ -83,6 +99,19 @@ export function builtInModels(): Record<BuiltInModelName, Script> {
     'qwen3-empty-always': () => ({}),
     'qwen3-broken-once': once(() => ({ reasoning: THOUGHT, ending: 'error' })),
     'qwen3-busy-once': once(() => ({ error: { status: 503, message: 'The server is overloaded.' } })),
+    'qwen3-invalid-call': invalidCall,
+    'qwen3-invalid-json': damaged((_, { response_format: format }) => (format ? { content: '{"capital": 1}' } : {})),
+    'qwen3-garbled': damaged(({ content }) => ({ reasoning: '', content: content?.replaceAll(' ', 'Ġ') })),
+    'qwen3-resent-text': damaged(({ content }, { stream }) => (stream && content ? { deltas: [{ content }] } : {})),
+    'qwen3-unknown-markup': damaged(({ calls: [call] = [] }) =>
+      call ? { calls: [], content: `<|use|>${call.name}<|used|>` } : {},
+    ),
+    'qwen3-looping': looping,
+    'qwen3-cut-prompt': damaged((_, { messages }) =>
+      JSON.stringify(messages).length > 4000 ? { usage: { prompt_tokens: 512 } } : {},
+    ),
+    'qwen3-no-usage': damaged(() => ({ usage: null })),
+    'zero-embeddings': () => ({ extra: { data: [{ object: 'embedding', index: 0, embedding: [0, 0, 0, 0] }] } }),
     'gpt-oss-healthy': gptOss(),
     'gpt-oss-broken-header': gptOss((raw) => raw.replace('json<|message|>', 'json')),
     'gpt-oss-lost-call-once': once(
@@ -94,5 +123,8 @@ export function builtInModels(): Record<BuiltInModelName, Script> {
 
 export type BuiltInModelName =
   | `qwen3-${'healthy' | 'doubled-closer' | 'empty-once' | 'empty-always' | 'broken-once' | 'busy-once'}`
+  | `qwen3-${'invalid-call' | 'invalid-json' | 'garbled' | 'resent-text' | 'unknown-markup' | 'looping'}`
+  | `qwen3-${'cut-prompt' | 'no-usage'}`
+  | 'zero-embeddings'
   | `qwen3.5-${'long-thinker' | 'unsplit'}`
   | `gpt-oss-${'healthy' | 'broken-header' | 'lost-call-once'}`;

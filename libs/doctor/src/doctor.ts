@@ -4,7 +4,7 @@ import { Catalog } from '#pipeline';
 import { checkAdapter, checkFamily, checkPrompt, checkReachable, checkServedName } from './checks.js';
 import { listModels } from './listing.js';
 import { ANYONE, ProbeClient, SILENT } from './probe-client.js';
-import { probeAnswer, probeResponses, probeTokenLimit, probeToolCall } from './probes.js';
+import { probeAnswer, probeJson, probeLongPrompt, probeResponses, probeTokenLimit, probeToolCall } from './probes.js';
 import { type Check, type Diagnosis, type Examination, type Outcome, type Subject, worstOf } from './report.js';
 
 /** Told of each step as it is taken, since a probe may take minutes. */
@@ -103,6 +103,8 @@ async function examine(config: Config, one: Case, timeout: number, run: Run): Pr
     await run('token_limit', () => probeTokenLimit(client));
     await run('tool_call', () => probeToolCall(client, false));
     await run('streamed_call', () => probeToolCall(client, true));
+    await run('json', () => probeJson(client));
+    await run('long_prompt', () => probeLongPrompt(client));
     await run('responses', () => probeResponses(client));
   } finally {
     await client.close();

@@ -1,5 +1,5 @@
 import { chatApi, embeddingsApi, rerankApi } from '#apis';
-import { cureFor, fieldsOf, listOf } from '#core';
+import { CONTEXT_OVERFLOW, cureFor, fieldsOf, listOf } from '#core';
 import { BackendServer } from '#pipeline';
 import { troubleOf } from './listing.js';
 import type { ProbeClient } from './probe-client.js';
@@ -9,6 +9,9 @@ import { verdictOn } from './verdict.js';
 const ROOMY = 1024;
 /** What an application might set for a short answer, and what a thinking model spends before it begins one. */
 const TIGHT = 100;
+
+/** Well over the 4,096 tokens that Ollama keeps by default. */
+const LONG_PROMPT_WORDS = 6000;
 
 const QUESTION = 'What is the capital of Norway?';
 const said = (content: string): object[] => [{ role: 'user', content }];
@@ -41,8 +44,11 @@ export async function probeAnswer(client: ProbeClient): Promise<Outcome & { conv
   // An embedding model is not listed as one. It shows only in that it refuses to chat.
   const refusesChat = last?.result === 'rejected' || last?.status === 501;
   for (const [api, request] of refusesChat ? OTHER_USES : []) {
-    const { outcome } = await client.ask(request, api);
-    if (outcome === 'clean') return { status: 'ok', detail: `serves ${api.name}, and not chat`, converses };
+    const other = await client.ask(request, api);
+    const isServed =
+      other.outcome === 'clean' ||
+      other.attempts.some(({ findings }) => findings.some(({ kind }) => kind === 'invalid_embedding'));
+    if (isServed) return { ...verdictOn(other, client.served, `serves ${api.name}, and not chat`), converses };
   }
   return { ...verdictOn(trial, client.served, 'an answer, with no reasoning in it'), converses };
 }
@@ -52,6 +58,25 @@ export async function probeTokenLimit(client: ProbeClient): Promise<Outcome> {
   const messages = said('How many weekdays were there in February 2024? Answer with the number alone.');
   const trial = await client.ask({ messages, max_tokens: TIGHT });
   return verdictOn(trial, client.served, `an answer within ${TIGHT} tokens`);
+}
+
+/** Shows a server that does not enforce a schema. */
+export async function probeJson(client: ProbeClient): Promise<Outcome> {
+  const schema = { type: 'object', properties: { answer: { type: 'string' } }, required: ['answer'] };
+  const format = { type: 'json_schema', json_schema: { name: 'reply', schema } };
+  // The prompt does not name the key, so that only a grammar gets it right.
+  const messages = said(`${QUESTION} Answer in JSON.`);
+  const trial = await client.ask({ messages, max_tokens: ROOMY, response_format: format });
+  if (trial.attempts.at(-1)?.result === 'rejected') return { status: 'skipped', detail: 'the server takes no schema' };
+  return verdictOn(trial, client.served, 'JSON that fits its schema');
+}
+
+/** Shows a server that cuts a prompt to its context, and says nothing. */
+export async function probeLongPrompt(client: ProbeClient): Promise<Outcome> {
+  const messages = said(`${'Skip over these words. '.repeat(LONG_PROMPT_WORDS / 4)}${QUESTION}`);
+  const trial = await client.ask({ messages, max_tokens: ROOMY });
+  if (trial.error?.code === CONTEXT_OVERFLOW) return { status: 'ok', detail: 'refuses a prompt that does not fit' };
+  return verdictOn(trial, client.served, `reads all of ${LONG_PROMPT_WORDS} words`);
 }
 
 /** Shows a lost call, and a marker left beside one. Servers parse streams with other code than whole replies. */

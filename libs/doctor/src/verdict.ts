@@ -12,6 +12,9 @@ const MENDS: Partial<Record<FindingKind, string>> = {
   tool_call_in_text: 'Turns the text into a call.',
   tool_call_malformed: 'Recovers the call.',
   tool_call_truncated: 'Withholds the call, and finishes with `length`.',
+  tool_arguments_invalid: 'Mends the arguments, where their schema leaves one reading.',
+  invalid_json: 'Takes the fence or stray text off the JSON.',
+  output_repeated: 'Drops the repeat.',
   finish_reason_wrong: 'Corrects the finish reason.',
 };
 

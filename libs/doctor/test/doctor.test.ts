@@ -44,6 +44,8 @@ describe.each(SERVER_NAMES)('on %s', (server) => {
       token_limit: 'ok',
       tool_call: 'ok',
       streamed_call: 'ok',
+      json: 'ok',
+      long_prompt: 'ok',
       responses: dropsInput ? 'mended' : 'ok',
     });
     expect(checks.adapter.detail).toBe(server);
@@ -114,6 +116,23 @@ it.each([
   expect(checks.responses.faults).toEqual([
     { kind: 'empty_prompt', cure: expect.stringContaining('v4.3.3'), meanwhile: expect.stringContaining(meanwhile) },
   ]);
+});
+
+it.each([
+  ['qwen3-invalid-call', 'tool_call', 'mended', 'tool_arguments_invalid'],
+  ['qwen3-invalid-json', 'json', 'warning', 'schema_violation'],
+  ['qwen3-garbled', 'answer', 'warning', 'garbled_text'],
+  ['qwen3-cut-prompt', 'long_prompt', 'warning', 'prompt_truncated'],
+  ['qwen3-no-usage', 'answer', 'warning', 'usage_missing'],
+  ['qwen3-looping', 'streamed_call', 'mended', 'repetition'],
+])('finds the fault of %s with its probe %s', async (model, check, status, kind) => {
+  const { checks } = await examineBuiltIn('vllm', model);
+  expect(checks[check]).toMatchObject({ status, faults: [{ kind, cure: cureFor(kind, adapterOf('vllm')) }] });
+});
+
+it('takes the refusal of a long prompt for the right answer', async () => {
+  const { checks } = await examineScript(healthy, { server: { contextLength: 2048 } });
+  expect(checks.long_prompt).toMatchObject({ status: 'ok', detail: expect.stringContaining('refuses') });
 });
 
 it('misses a Responses route only where the transport needs it', async () => {

@@ -305,7 +305,8 @@ const KINDS = {
   ],
   invalid_json: [
     { findings: ['invalid_json'] },
-    ...['Sure!', '{"a":1', '```json\n{}\n```'].map((content) => [content, { request: json, content }, { content }]),
+    ...['Sure!', '{"a":1'].map((content) => [content, { request: json, content }, { content }]),
+    ['in a fence', { request: json, content: '```json\n{}\n```' }, { content: '{}', defects: [] }],
   ],
   repetition: [
     { findings: ['repetition'], finish: 'length' },
@@ -332,7 +333,10 @@ const KINDS = {
     { findings: ['output_repeated'], calls: [CLOCK], finish: 'tool_calls' },
     [
       'the same call where one was allowed',
-      { request: { ...request, parallel_tool_calls: false }, calls: [...clock().calls, ...clock('{"city": "Oslo"}').calls] },
+      {
+        request: { ...request, parallel_tool_calls: false },
+        calls: [...clock().calls, ...clock('{"city": "Oslo"}').calls],
+      },
     ],
   ],
   garbled_text: [

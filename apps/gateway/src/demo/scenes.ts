@@ -31,6 +31,8 @@ const BAD: readonly Scene[] = [
     request: { messages, max_tokens: 100, chat_template_kwargs: { enable_thinking: true } },
   },
   { ...chat, model: 'lost-call', served: 'gpt-oss-lost-call-once', server: 'trtllm', request: withTool },
+  { ...chat, model: 'invalid-call', served: 'qwen3-invalid-call', request: withTool },
+  { ...chat, model: 'garbled', served: 'qwen3-garbled' },
   { ...chat, model: 'empty-always', served: 'qwen3-empty-always', server: 'llamacpp' },
   { ...chat, model: 'broken-stream', served: 'qwen3-broken-once', request: { messages, stream } },
   { ...chat, model: 'busy', served: 'qwen3-busy-once' },

@@ -59,6 +59,18 @@ models:
         adapter: trtllm
         url: ${SIMULATOR_URL}/trtllm/v1
         model: gpt-oss-lost-call-once
+  - name: demo-invalid-call
+    deployments:
+      - name: vllm
+        adapter: vllm
+        url: ${SIMULATOR_URL}/vllm/v1
+        model: qwen3-invalid-call
+  - name: demo-garbled
+    deployments:
+      - name: vllm
+        adapter: vllm
+        url: ${SIMULATOR_URL}/vllm/v1
+        model: qwen3-garbled
   - name: demo-empty-always
     deployments:
       - name: llamacpp
