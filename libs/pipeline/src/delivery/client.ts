@@ -1,6 +1,6 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import type { Socket } from 'node:net';
 import { type Fields, type GatewayError, type Report, writeJson } from '#core';
+import { ChunkWriter } from './chunk-writer.js';
 
 /** How long a client that has stopped reading may keep the end of its reply waiting. */
 const LINGER_MS = 60_000;
@@ -21,18 +21,18 @@ export interface Client {
 
 export class HttpClient implements Client {
   started = false;
-  /** Set while chunks can go straight to it: the headers are sent, and Node holds nothing back. */
-  private socket: Socket | null = null;
+  private readonly body: ChunkWriter;
 
   /** `headers` go on the reply, whatever it is. */
   constructor(
     private readonly response: ServerResponse,
     private readonly headers: OutgoingHttpHeaders,
-  ) {}
+  ) {
+    this.body = new ChunkWriter(response);
+  }
 
   get isBehind(): boolean {
-    // A write that finds bytes waiting lets go of the socket.
-    return !this.socket && this.response.writableNeedDrain;
+    return this.body.needsDrain;
   }
 
   onCaughtUp(listener: () => void): void {
@@ -74,21 +74,12 @@ export class HttpClient implements Client {
   }
 
   write(text: string): void {
-    const { response, socket } = this;
-    // Node makes four writes and a tick of each chunk, so it is used only for the headers and for a client that is behind.
-    if (socket?.writable && socket.writableLength === 0) {
-      socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`);
-    } else {
-      const hasRoom = response.write(text);
-      this.socket = hasRoom && response.chunkedEncoding ? response.socket : null;
-    }
+    this.body.write(text);
   }
 
   end(last: string | Buffer): void {
     const { response } = this;
-    // The connection may go on to carry another reply.
-    this.socket = null;
-    response.end(last);
+    this.body.end(last);
     if (!response.writableFinished) response.setTimeout(LINGER_MS, () => response.destroy());
   }
 }
