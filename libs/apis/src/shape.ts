@@ -24,7 +24,7 @@ export function checkShape<Of extends object>(shape: Shape<Of>, body: Fields): a
   }
 }
 
-/** `validateSync` looks a class's rules up anew at each call, which was 6% of a small request's CPU time. */
+/** `validateSync` looks a class's rules up anew at each call. What that costs is in docs/benchmark.md. */
 function compile(shape: Shape): Check[] {
   const storage = getMetadataStorage();
   const rules = storage.getTargetValidationMetadatas(shape, '', false, false);

@@ -1,10 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeJson, LONG_STRING } from '#core';
+import { encodeJson } from '#core';
+import { LONG_STRING } from '../../core/src/json/originals.js';
+import { SLICE } from '../../core/src/json/slices.js';
 import { parseBody } from '../src/body.js';
 
 const LIMITS = { depth: Infinity, values: Infinity };
 const fieldsIn = async (json: string) => (await parseBody(Buffer.from(json), LIMITS)).fields;
+/** Only a large body has its long strings read apart. */
+const large = (json: string) => json.replace('{', `{${' '.repeat(SLICE)}`);
 
 const snippet = fc.string({ unit: fc.constantFrom('a', '"', '\\', ':', ' ', '\n', '{', ']', 'ø', '😀'), minLength: 1 });
 const long = fc
@@ -28,8 +32,8 @@ function expected(json: string) {
 const actual = (json: string) => fieldsIn(json).then(JSON.stringify, (error: Error) => error.message);
 
 test('a body with long strings and keys reads as JSON.parse reads it', async () => {
-  const property = fc.asyncProperty(body, async (json) => {
-    expect(await actual(json)).toBe(expected(json));
+  const property = fc.asyncProperty(body, async (small) => {
+    for (const json of [small, large(small)]) expect(await actual(json)).toBe(expected(json));
   });
   await fc.assert(property);
 });
@@ -38,24 +42,24 @@ test('a damaged body gets the error of the whole, with its position', async () =
   const damage = fc.constantFrom('', '"', '\\', '\n', ':', '\\u12');
   const property = fc.asyncProperty(body, fc.nat(), damage, fc.boolean(), async (whole, place, put, isCut) => {
     const at = 1 + (place % (whole.length - 1));
-    const json = Buffer.from(whole.slice(0, at) + put + (isCut ? '' : whole.slice(at + 1))).toString();
-    expect(await actual(json)).toBe(expected(json));
+    const small = Buffer.from(whole.slice(0, at) + put + (isCut ? '' : whole.slice(at + 1))).toString();
+    for (const json of [small, large(small)]) expect(await actual(json)).toBe(expected(json));
   });
   await fc.assert(property);
 });
 
 test('of two long values under one key, the last counts', async () => {
   const [first, last] = ['a', 'b'].map((char) => char.repeat(LONG_STRING));
-  expect(await fieldsIn(`{"k":"${first}","k":"${last}"}`)).toEqual({ k: last });
+  expect(await fieldsIn(large(`{"k":"${first}","k":"${last}"}`))).toEqual({ k: last });
 });
 
 test('only the byte order mark that leads the body is dropped', async () => {
   const k = '\uFEFF'.repeat(LONG_STRING);
-  expect(await fieldsIn(`\uFEFF{"k":"${k}"}`)).toEqual({ k });
+  expect(await fieldsIn(large(`\uFEFF{"k":"${k}"}`))).toEqual({ k });
 });
 
 test('a long integer keeps its digits beside a long string', async () => {
-  const { seed } = await fieldsIn(`{"k":"${'1'.repeat(LONG_STRING)}","seed":9007199254740993}`);
+  const { seed } = await fieldsIn(large(`{"k":"${'1'.repeat(LONG_STRING)}","seed":9007199254740993}`));
   expect(String(seed)).toBe('9007199254740993');
 });
 

@@ -27,3 +27,8 @@ test.each([ChatSettingsShape, MessagesShape, ResponsesShape])('%o refuses what c
   });
   fc.assert(property);
 });
+
+test.each(['constructor', '__proto__'])('a field named %s does not turn the checks off', (key) => {
+  expect(refusedParam(ChatSettingsShape, { model: 'm', [key]: {} })).toBeUndefined();
+  expect(refusedParam(ChatSettingsShape, { model: 1, [key]: {} })).toBe('model');
+});

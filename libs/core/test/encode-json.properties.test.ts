@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeJson, LONG_STRING, Originals } from '../src/index.js';
+import { encodeJson } from '../src/index.js';
+import { LONG_STRING, Originals } from '../src/json/originals.js';
+import { SLICE } from '../src/json/slices.js';
 
 const short = fc.string({ unit: 'binary' });
 const text = fc.oneof(
@@ -10,14 +12,29 @@ const text = fc.oneof(
 const key = fc.oneof(short, fc.constantFrom('__proto__', '2', '1'));
 const data = fc.anything({ key, values: [text, fc.double(), fc.constantFrom(true, null, undefined)], maxDepth: 4 });
 
-test('a value in pieces of any size reads as JSON.stringify wrote it, and is left as it was', async () => {
-  const property = fc.asyncProperty(data, fc.integer({ min: 8, max: 80 }), async (value, pieceChars) => {
+test('a value reads as JSON.stringify wrote it, and is left as it was', async () => {
+  const property = fc.asyncProperty(data, async (value) => {
     const json = JSON.stringify({ value });
-    const encoded = await encodeJson({ value }, undefined, pieceChars);
+    const encoded = await encodeJson({ value });
     expect(JSON.stringify(JSON.parse(encoded.toString()))).toBe(json);
     expect(JSON.stringify({ value })).toBe(json);
   });
   await fc.assert(property);
+});
+
+test.each([SLICE, SLICE + 1, 2 * SLICE, 2 * SLICE + 1])(
+  'slices of a text or of ids add up (%i long)',
+  async (length) => {
+    const value = { text: 'a😀"'.repeat(length).slice(0, length), ids: Array.from({ length }, (_, at) => at) };
+    expect(JSON.parse(String(await encodeJson(value)))).toEqual(value);
+  },
+);
+
+test('other work runs while many token ids are encoded', async () => {
+  let hasRun = false;
+  setImmediate(() => (hasRun = true));
+  await encodeJson({ prompt: Array.from({ length: 300_000 }, (_, at) => at) });
+  expect(hasRun).toBe(true);
 });
 
 test('other work runs while a large value is encoded', async () => {

@@ -1,101 +1,68 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { Breather } from '../breather.js';
-import { isFields } from '../fields.js';
+import { type Fields, isFields } from '../fields.js';
+import { YieldBudget } from '../yield-budget.js';
 import { writeJson } from './long-integers.js';
-import type { Originals } from './originals.js';
-import { aroundMarks, isWrittenAsFields, outlineOf } from './outline.js';
+import { LONG_STRING, type Originals } from './originals.js';
 import { SLICE } from './slices.js';
 
-/** About what a number, or the punctuation around a value, takes. */
-const CHARS_PER_VALUE = 8;
+/** Stands in for a long value. No client can guess it, and it never leaves this file. */
+const MARK = randomUUID();
+
+/** A long string, or a long list of token ids. */
+type LongValue = string | unknown[];
 
 /**
- * Plain data as JSON, written in pieces, so that other streams run on while a large value is encoded. A long string
- * that is among the `originals` is not encoded again.
+ * `writeJson` as UTF-8. Long values are written in slices, between which other streams run, and a long string that is
+ * among the `originals` is not encoded again.
  */
-export async function encodeJson(value: unknown, originals?: Originals, pieceChars = SLICE): Promise<Buffer> {
-  const written: Buffer[] = [];
-  const breather = new Breather();
-  for (const bytes of bytesOf(value, pieceChars, originals)) {
-    written.push(bytes);
-    if (breather.isDueAfter(bytes.length)) await otherWork();
-  }
-  return (written.length === 1 && written[0]) || Buffer.concat(written);
-}
+export async function encodeJson(value: unknown, originals?: Originals): Promise<Buffer> {
+  const longValues: LongValue[] = [];
+  const [first = '', ...afterEach] = writeJson(cutInto(longValues, value)).split(`"${MARK}"`);
+  if (longValues.length === 0) return Buffer.from(first);
 
-function* bytesOf(value: unknown, room: number, originals: Originals | undefined): Generator<Buffer> {
-  const { outline, texts } = outlineOf(value);
+  const written: Buffer[] = [Buffer.from(first)];
   const originalOf = originals?.finder();
-  let next = 0;
-  for (const json of joined(piecesOf(outline, room), room)) {
-    for (const [at, part] of aroundMarks(json).entries()) {
-      if (at > 0) {
-        const text = texts[next++] ?? '';
-        const original = originalOf?.(text);
-        if (original) yield original;
-        else for (const slice of joined(slicesOf(text, room), room)) yield Buffer.from(slice);
-      }
-      yield Buffer.from(part);
+  const budget = new YieldBudget();
+  for (const [at, long] of longValues.entries()) {
+    const original = typeof long === 'string' && originalOf?.(long);
+    for (const bytes of original ? [original] : slicesOf(long)) {
+      written.push(bytes);
+      if (budget.spend(bytes.length)) await otherWork();
     }
+    written.push(Buffer.from(afterEach[at] ?? ''));
   }
+  return Buffer.concat(written);
 }
 
-function* joined(pieces: Iterable<string>, room: number): Generator<string> {
-  let text = '';
-  for (const piece of pieces) {
-    if ((text += piece).length < room) continue;
-    yield text;
-    text = '';
+/** A copy with a mark for each long value. Those are listed in the order in which they are written. */
+function cutInto(longValues: LongValue[], value: unknown): unknown {
+  if (isLong(value)) {
+    longValues.push(value);
+    return MARK;
   }
-  yield text;
+  if (Array.isArray(value)) return value.map((item) => cutInto(longValues, item));
+  // A plugin may send an object that writes itself.
+  if (!isFields(value) || typeof value['toJSON'] === 'function') return value;
+  let copy: Fields | undefined;
+  for (const key of Object.keys(value)) {
+    const member = cutInto(longValues, value[key]);
+    if (member !== value[key]) (copy ??= { ...value })[key] = member;
+  }
+  return copy ?? value;
+}
+
+function isLong(value: unknown): value is LongValue {
+  if (typeof value === 'string') return value.length >= LONG_STRING;
+  return Array.isArray(value) && value.length > SLICE && value.every((item) => typeof item === 'number');
 }
 
 /** A surrogate pair that is cut becomes two escapes, which a parser joins again. */
-function* slicesOf(text: string, room: number): Generator<string> {
-  yield '"';
-  for (let at = 0; at < text.length; at += room) yield JSON.stringify(text.slice(at, at + room)).slice(1, -1);
-  yield '"';
-}
-
-function* piecesOf(value: unknown, room: number): Generator<string> {
-  if (roomLeftBy(value, room) >= 0) {
-    yield writeJson(value);
-  } else if (Array.isArray(value)) {
-    yield '[';
-    yield* itemsOf(value, room);
-    yield ']';
-  } else if (isWrittenAsFields(value)) {
-    const members = Object.entries(value).filter(([, member]) => member !== undefined);
-    yield '{';
-    for (const [at, [key, member]] of members.entries()) {
-      yield `${at > 0 ? ',' : ''}${JSON.stringify(key)}:`;
-      yield* piecesOf(member, room);
-    }
-    yield '}';
-  } else {
-    yield writeJson(value);
+function* slicesOf(long: LongValue): Generator<Buffer> {
+  const separator = typeof long === 'string' ? '' : ',';
+  for (let at = 0; at < long.length; at += SLICE) {
+    const json = JSON.stringify(long.slice(at, at + SLICE));
+    const continued = at > 0 ? separator + json.slice(1) : json;
+    yield Buffer.from(at + SLICE < long.length ? continued.slice(0, -1) : continued);
   }
-}
-
-/** As many items to a piece as fit. */
-function* itemsOf(list: readonly unknown[], room: number): Generator<string> {
-  for (let start = 0, end = 0; start < list.length; start = end) {
-    let left = room;
-    while (end < list.length && (left = roomLeftBy(list[end], left)) >= 0) end++;
-    if (start > 0) yield ',';
-    if (end > start) yield writeJson(list.slice(start, end)).slice(1, -1);
-    else yield* piecesOf(list[end++], room);
-  }
-}
-
-/** An estimate, which gives up once it is below zero. */
-function roomLeftBy(value: unknown, room: number): number {
-  let left = room - CHARS_PER_VALUE;
-  if (typeof value === 'string') return left - value.length;
-  if (Array.isArray(value)) {
-    for (let at = 0; at < value.length && left >= 0; at++) left = roomLeftBy(value[at], left);
-  } else if (isFields(value)) {
-    for (const key in value) if ((left = roomLeftBy(value[key], left)) < 0) break;
-  }
-  return left;
 }

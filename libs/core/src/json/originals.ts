@@ -1,3 +1,6 @@
+/** From this length on, a string costs less to keep as it came than to encode again. */
+export const LONG_STRING = 256;
+
 /** The JSON that a request's long strings came as. Since a string cannot change, those bytes can be sent in its place. */
 export class Originals {
   private readonly byLength = new Map<number, { text: string; json: Buffer }[]>();

@@ -1,6 +1,6 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { Breather } from '#core';
+import { YieldBudget } from '#core';
 
 /** A special token's id, or text. Text is only ever encoded as text, so a `<|end|>` in it stays inert. */
 export type Piece = number | string;
@@ -36,7 +36,7 @@ export function loadHarmonyTokenizer(): Promise<Encode> {
 export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> {
   const encode = await loadHarmonyTokenizer();
   const ids: number[] = [];
-  const breather = new Breather(SLICE_CHARS);
+  const budget = new YieldBudget(SLICE_CHARS);
   for (const piece of pieces) {
     const known = typeof piece === 'number' ? [piece] : encoded.get(piece);
     if (known) {
@@ -45,7 +45,7 @@ export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> 
       const first = ids.length;
       for (const slice of slices(piece)) {
         ids.push(...encode(slice));
-        if (breather.isDueAfter(slice.length)) await otherWork();
+        if (budget.spend(slice.length)) await otherWork();
       }
       encoded.set(piece, new Uint32Array(ids.slice(first)));
     }
