@@ -5,9 +5,9 @@ info:
   description: |-
     A gateway for self-hosted model servers: no reply fails silently, and no good reply is harmed.
 
-    An inference request's schema lists the top-level fields that the gateway checks. Fields that it does not know pass through, in both directions, so the rest is as each API's owner and the model's server define it. A `/key` route refuses any other field that has a value.
+    An inference request's schema lists the top-level fields that the gateway checks. Fields that it does not know pass through, in both directions, so the rest is as each API's owner and the model's server define it. A `/key` or `/team` route refuses any other field that has a value.
 
-    While the config has no key, only the routes that manage keys are closed.
+    While the config has no key, only the routes that manage keys and teams are closed.
   license:
     name: Apache-2.0
     identifier: Apache-2.0
@@ -23,6 +23,8 @@ tags:
   - name: Stored responses
   - name: Models
   - name: Keys
+  - name: Teams
+  - name: Usage
   - name: Operation
 paths:
   /v1/chat/completions:
@@ -803,6 +805,16 @@ paths:
                   minLength: 1
                   maxLength: 256
                   description: text of 1 to 256 characters
+                user_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
                 models:
                   type: [array, 'null']
                   maxItems: 1000
@@ -843,16 +855,12 @@ paths:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
                   description: a number and one of s, m, h, d, w or mo, such as '30d'
-                user_id:
-                  type: [string, 'null']
-                  minLength: 1
-                  maxLength: 256
-                  description: text of 1 to 256 characters
-                team_id:
-                  type: [string, 'null']
-                  minLength: 1
-                  maxLength: 256
-                  description: text of 1 to 256 characters
+                priority:
+                  type: [integer, 'null']
+                  description: a whole number
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: true or false
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
@@ -911,6 +919,16 @@ paths:
                   minLength: 1
                   maxLength: 256
                   description: text of 1 to 256 characters
+                user_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
                 models:
                   type: [array, 'null']
                   maxItems: 1000
@@ -951,16 +969,12 @@ paths:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
                   description: a number and one of s, m, h, d, w or mo, such as '30d'
-                user_id:
-                  type: [string, 'null']
-                  minLength: 1
-                  maxLength: 256
-                  description: text of 1 to 256 characters
-                team_id:
-                  type: [string, 'null']
-                  minLength: 1
-                  maxLength: 256
-                  description: text of 1 to 256 characters
+                priority:
+                  type: [integer, 'null']
+                  description: a whole number
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: true or false
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
@@ -1047,6 +1061,240 @@ paths:
                 $ref: '#/components/schemas/Key'
         default:
           $ref: '#/components/responses/Error'
+  /key/regenerate:
+    post:
+      tags: [Keys]
+      summary: Replace a key's secret, and keep its settings and spend
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [key]
+              properties:
+                key:
+                  $ref: '#/components/schemas/KeyName'
+                new_key:
+                  type: [string, 'null']
+                  pattern: ^sk-[!-~]{13,}$
+                  maxLength: 256
+                  description: "'sk-' and then 13 to 253 ASCII characters, with no spaces"
+                key_alias:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                user_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                models:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                blocked:
+                  type: [boolean, 'null']
+                  description: true or false
+                rpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                tpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_parallel_requests:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_budget:
+                  type: [number, 'null']
+                  minimum: 0
+                  description: a number, 0 or more
+                token_budget:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                budget_duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                priority:
+                  type: [integer, 'null']
+                  description: a whole number
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: true or false
+                tags:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                metadata:
+                  type: [object, 'null']
+                  description: an object of at most 16384 bytes
+            example:
+              key: sk-choose-your-own-secret
+              new_key: sk-choose-your-own-secret-2
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/Key'
+                  - type: object
+                    required: [key]
+                    properties:
+                      key:
+                        type: string
+                      warning:
+                        type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /key/{key}/regenerate:
+    post:
+      tags: [Keys]
+      summary: The same, for the key that the path names
+      description: Needs the master key.
+      parameters:
+        - name: key
+          in: path
+          required: true
+          schema:
+            type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                new_key:
+                  type: [string, 'null']
+                  pattern: ^sk-[!-~]{13,}$
+                  maxLength: 256
+                  description: "'sk-' and then 13 to 253 ASCII characters, with no spaces"
+                key_alias:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                user_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                models:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                blocked:
+                  type: [boolean, 'null']
+                  description: true or false
+                rpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                tpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_parallel_requests:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_budget:
+                  type: [number, 'null']
+                  minimum: 0
+                  description: a number, 0 or more
+                token_budget:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                budget_duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                priority:
+                  type: [integer, 'null']
+                  description: a whole number
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: true or false
+                tags:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                metadata:
+                  type: [object, 'null']
+                  description: an object of at most 16384 bytes
+            example:
+              duration: 30d
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/Key'
+                  - type: object
+                    required: [key]
+                    properties:
+                      key:
+                        type: string
+                      warning:
+                        type: string
+        default:
+          $ref: '#/components/responses/Error'
   /key/info:
     get:
       tags: [Keys]
@@ -1102,6 +1350,13 @@ paths:
             maximum: 100
             default: 10
         - name: key_alias
+          in: query
+          schema:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+        - name: team_id
           in: query
           schema:
             type: string
@@ -1186,6 +1441,438 @@ paths:
                     type: array
                     items:
                       type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /team/new:
+    post:
+      tags: [Teams]
+      summary: Make a team, whose keys share its limits
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                team_id:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_alias:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                models:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                blocked:
+                  type: [boolean, 'null']
+                  description: true or false
+                rpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                tpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_parallel_requests:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_budget:
+                  type: [number, 'null']
+                  minimum: 0
+                  description: a number, 0 or more
+                token_budget:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                budget_duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                priority:
+                  type: [integer, 'null']
+                  description: a whole number
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: true or false
+                tags:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                metadata:
+                  type: [object, 'null']
+                  description: an object of at most 16384 bytes
+            example:
+              team_id: search
+              token_budget: 50000000
+              budget_duration: 1mo
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/Team'
+                  - type: object
+                    properties:
+                      warning:
+                        type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /team/update:
+    post:
+      tags: [Teams]
+      summary: Change a team's settings; null clears one
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [team_id]
+              properties:
+                team_id:
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                team_alias:
+                  type: [string, 'null']
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+                models:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                blocked:
+                  type: [boolean, 'null']
+                  description: true or false
+                rpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                tpm_limit:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_parallel_requests:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                max_budget:
+                  type: [number, 'null']
+                  minimum: 0
+                  description: a number, 0 or more
+                token_budget:
+                  type: [integer, 'null']
+                  minimum: 0
+                  description: a whole number, 0 or more
+                budget_duration:
+                  type: [string, 'null']
+                  pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                priority:
+                  type: [integer, 'null']
+                  description: a whole number
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: true or false
+                tags:
+                  type: [array, 'null']
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+                metadata:
+                  type: [object, 'null']
+                  description: an object of at most 16384 bytes
+            example:
+              team_id: search
+              rpm_limit: 600
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [team_id, data]
+                properties:
+                  team_id:
+                    type: string
+                  data:
+                    $ref: '#/components/schemas/Team'
+        default:
+          $ref: '#/components/responses/Error'
+  /team/block:
+    post:
+      tags: [Teams]
+      summary: Block all of a team's keys
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [team_id]
+              properties:
+                team_id:
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+            example:
+              team_id: search
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Team'
+        default:
+          $ref: '#/components/responses/Error'
+  /team/unblock:
+    post:
+      tags: [Teams]
+      summary: Unblock a team
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [team_id]
+              properties:
+                team_id:
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                  description: text of 1 to 256 characters
+            example:
+              team_id: search
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Team'
+        default:
+          $ref: '#/components/responses/Error'
+  /team/info:
+    get:
+      tags: [Teams]
+      summary: Read a team and its keys
+      description: Needs the master key.
+      parameters:
+        - name: team_id
+          in: query
+          schema:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [team_id, team_info, keys]
+                properties:
+                  team_id:
+                    type: string
+                  team_info:
+                    $ref: '#/components/schemas/Team'
+                  keys:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Error'
+  /team/list:
+    get:
+      tags: [Teams]
+      summary: List teams, with their keys
+      description: Needs the master key.
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  allOf:
+                    - $ref: '#/components/schemas/Team'
+                    - type: object
+                      required: [keys]
+                      properties:
+                        keys:
+                          type: array
+                          items:
+                            $ref: '#/components/schemas/Key'
+        default:
+          $ref: '#/components/responses/Error'
+  /team/delete:
+    post:
+      tags: [Teams]
+      summary: Delete teams and their generated keys, but none unless all are found
+      description: Needs the master key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [team_ids]
+              properties:
+                team_ids:
+                  type: array
+                  maxItems: 1000
+                  description: a list of at most 1000 texts
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 256
+                    description: text of 1 to 256 characters
+            example:
+              team_ids: [search]
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deleted_teams]
+                properties:
+                  deleted_teams:
+                    type: array
+                    items:
+                      type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /usage:
+    get:
+      tags: [Usage]
+      summary: Sum this key's usage, or with the master key everyone's
+      description: Needs a key.
+      parameters:
+        - name: from
+          in: query
+          schema:
+            type: string
+            format: date
+            description: The first day, in UTC. By default, 30 days are summed.
+        - name: to
+          in: query
+          schema:
+            type: string
+            format: date
+            description: The last day. By default, today.
+        - name: group_by
+          in: query
+          schema:
+            type: string
+            description: Any of `day`, `key`, `team` and `model`, with commas between them.
+        - name: key
+          in: query
+          schema:
+            type: string
+        - name: team
+          in: query
+          schema:
+            type: string
+        - name: model
+          in: query
+          schema:
+            type: string
+        - name: format
+          in: query
+          schema:
+            enum: [json, csv]
+            default: json
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data]
+                properties:
+                  data:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Usage'
+            text/csv:
+              schema:
+                type: string
         default:
           $ref: '#/components/responses/Error'
   /healthz:
@@ -1594,6 +2281,8 @@ components:
           token_id,
           key_name,
           key_alias,
+          user_id,
+          team_id,
           models,
           blocked,
           rpm_limit,
@@ -1602,8 +2291,8 @@ components:
           max_budget,
           token_budget,
           budget_duration,
-          user_id,
-          team_id,
+          priority,
+          disable_fallbacks,
           tags,
           metadata,
           expires,
@@ -1622,6 +2311,16 @@ components:
         key_name:
           type: [string, 'null']
         key_alias:
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 256
+          description: text of 1 to 256 characters
+        user_id:
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 256
+          description: text of 1 to 256 characters
+        team_id:
           type: [string, 'null']
           minLength: 1
           maxLength: 256
@@ -1662,16 +2361,12 @@ components:
           type: [string, 'null']
           pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
           description: a number and one of s, m, h, d, w or mo, such as '30d'
-        user_id:
-          type: [string, 'null']
-          minLength: 1
-          maxLength: 256
-          description: text of 1 to 256 characters
-        team_id:
-          type: [string, 'null']
-          minLength: 1
-          maxLength: 256
-          description: text of 1 to 256 characters
+        priority:
+          type: [integer, 'null']
+          description: a whole number
+        disable_fallbacks:
+          type: [boolean, 'null']
+          description: true or false
         tags:
           type: [array, 'null']
           maxItems: 1000
@@ -1713,3 +2408,143 @@ components:
                 type: integer
               spend:
                 type: number
+    Team:
+      type: object
+      required:
+        [
+          team_id,
+          team_alias,
+          models,
+          blocked,
+          rpm_limit,
+          tpm_limit,
+          max_parallel_requests,
+          max_budget,
+          token_budget,
+          budget_duration,
+          priority,
+          disable_fallbacks,
+          tags,
+          metadata,
+          expires,
+          created_at,
+          budget_reset_at,
+          spend,
+          tokens_used,
+          usage,
+        ]
+      properties:
+        team_id:
+          type: string
+        team_alias:
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 256
+          description: text of 1 to 256 characters
+        models:
+          type: [array, 'null']
+          maxItems: 1000
+          description: a list of at most 1000 texts
+          items:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+        blocked:
+          type: [boolean, 'null']
+          description: true or false
+        rpm_limit:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        tpm_limit:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        max_parallel_requests:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        max_budget:
+          type: [number, 'null']
+          minimum: 0
+          description: a number, 0 or more
+        token_budget:
+          type: [integer, 'null']
+          minimum: 0
+          description: a whole number, 0 or more
+        budget_duration:
+          type: [string, 'null']
+          pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
+          description: a number and one of s, m, h, d, w or mo, such as '30d'
+        priority:
+          type: [integer, 'null']
+          description: a whole number
+        disable_fallbacks:
+          type: [boolean, 'null']
+          description: true or false
+        tags:
+          type: [array, 'null']
+          maxItems: 1000
+          description: a list of at most 1000 texts
+          items:
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
+        metadata:
+          type: [object, 'null']
+          description: an object of at most 16384 bytes
+        expires:
+          type: [string, 'null']
+          format: date-time
+        created_at:
+          type: [string, 'null']
+          format: date-time
+        budget_reset_at:
+          type: [string, 'null']
+          format: date-time
+        spend:
+          type: number
+        tokens_used:
+          type: integer
+        usage:
+          type: array
+          items:
+            type: object
+            required: [model, requests, prompt_tokens, completion_tokens, spend]
+            properties:
+              model:
+                type: string
+              requests:
+                type: integer
+              prompt_tokens:
+                type: integer
+              completion_tokens:
+                type: integer
+              spend:
+                type: number
+    Usage:
+      description: It has the fields that `group_by` names.
+      type: object
+      required: [requests, prompt_tokens, completion_tokens, spend, failed]
+      properties:
+        requests:
+          type: integer
+        prompt_tokens:
+          type: integer
+        completion_tokens:
+          type: integer
+        spend:
+          type: number
+        failed:
+          type: integer
+        day:
+          type: string
+          format: date
+        key:
+          type: string
+        team:
+          type: [string, 'null']
+        model:
+          type: string

@@ -2,7 +2,7 @@ import * as dashboard from '@grafana/grafana-foundation-sdk/dashboard';
 import { DATASOURCE, type Panel } from './panels.js';
 import { ofGateway, ofModel } from './queries.js';
 import { costOfRecovery, emptyReplies, headline, notAsAsked, otherFindings } from './reply-rows.js';
-import { gateway, health, speed, traffic } from './service-rows.js';
+import { gateway, health, speed, teams, traffic } from './service-rows.js';
 
 const GRID_COLUMNS = 24;
 /** A metric that every gateway has from its start. */
@@ -38,6 +38,7 @@ export function buildDashboard(): dashboard.Dashboard {
     'What recovery cost': costOfRecovery(),
     'Traffic and errors': traffic(),
     Speed: speed(),
+    Teams: teams(),
     'Health and limits': health(),
     Gateway: gateway(),
   })) {

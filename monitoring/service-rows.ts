@@ -1,6 +1,16 @@
 // The lower half of the dashboard: what any gateway is watched for.
-import { graph, type Panel } from './panels.js';
-import { ofDeployment, ofGateway, ofModel, perMinuteIfSeen, perSecond, quantile, ratio, sum } from './queries.js';
+import { graph, type Panel, ranking } from './panels.js';
+import {
+  ofDeployment,
+  ofGateway,
+  ofModel,
+  perMinuteIfSeen,
+  perSecond,
+  quantile,
+  ratio,
+  sum,
+  totalFromBirth,
+} from './queries.js';
 
 const requests = (...matchers: string[]): string => ofModel('telltale_requests_total', ...matchers);
 
@@ -73,6 +83,23 @@ export const speed = (): Panel[] => [
     title: 'Generated tokens per second',
     description: 'Of all requests together. If it stays flat while the duration rises, the servers are full: add one.',
     queries: { '{{model}}': perSecond(ofDeployment('telltale_tokens_total', 'type="completion"'), 'model') },
+    stacked: true,
+  }),
+];
+
+export const teams = (): Panel[] => [
+  ranking({
+    title: 'Tokens by team',
+    description:
+      'Prompt and completion tokens in the time range. `none` is keys with no team. For exact sums by day and key, ask `/usage`.',
+    by: ['team'],
+    query: (by) => totalFromBirth(ofModel('telltale_team_tokens_total'), by),
+  }),
+  graph({
+    title: 'Tokens per second by team',
+    description:
+      'If one team crowds the others out, give it a `tpm`, or a higher `priority` so that it waits behind them.',
+    queries: { '{{team}}': perSecond(ofModel('telltale_team_tokens_total'), 'team') },
     stacked: true,
   }),
 ];

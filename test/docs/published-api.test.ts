@@ -61,13 +61,14 @@ test('it is valid, and has every route and no other', async () => {
 
 test('each example fits its schema, and gets the reply that is described', async () => {
   const call = await caller();
-  const values = { model: 'qwen', file: 'style.css', id: '' };
+  const values = { model: 'qwen', file: 'style.css', id: '', key: 'sk-choose-your-own-secret-2' };
+  const queries = { '/key/info': '?key_alias=app', '/team/info': '?team_id=search' };
   const deletionsLast = (await published()).sort((a, b) => (a.method === 'DELETE') - (b.method === 'DELETE'));
   for (const { method, path, isAlias, request, responses } of deletionsLast) {
     if (isAlias) continue;
     expect(faultsOf(request?.schema ?? {}, request?.example), path).toEqual([]);
     const address = path.replace(/{(\w+)}/, (_, name) => values[name]);
-    const response = await call(method, path === '/key/info' ? `${path}?key_alias=app` : address, request?.example);
+    const response = await call(method, address + (queries[path] ?? ''), request?.example);
     expect(String(response.status), path).toBe(Object.keys(responses)[0]);
     const body = await expectDocumented(response, responses[response.status]);
     if (body.object === 'response') values.id = body.id;

@@ -1,19 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { AuthSettings } from '#config';
-import type { Charge } from '#core';
-import { type Admission, type Policy, type Store, StoreUnavailableError, sumByModel, type ModelUsage } from '#store';
+import type { Fields } from '#core';
+import { type Admission, type KeyPolicy, type Store, StoreUnavailableError, teamAccount } from '#store';
 import type { Logger } from '#telemetry';
 import { periodEnd } from './durations.js';
-import { Keyring, MASTER_ACCOUNT } from './keyring.js';
+import { Keyring, MASTER_ACCOUNT, UNLIMITED } from './keyring.js';
 import { Ledger } from './ledger.js';
 import { hasLimits, limitHeaders } from './limits.js';
 import { KeyManager } from './management/key-manager.js';
-import { allowsModel, ANONYMOUS, type Principal } from './principal.js';
-import { explainStoreError, notMaster, refusalError, unauthorized } from './refusals.js';
+import { TeamManager } from './management/team-manager.js';
+import { AdmittedKey, namesOf, type Payer, type Principal } from './principal.js';
+import { explainStoreError, notMaster, refusalOf, unauthorized } from './refusals.js';
 import { hashOf, secretIn } from './secrets.js';
 import { Slots } from './slots.js';
 import { Standby } from './standby.js';
+import { readUsageQuery } from './usage/query.js';
+import { UsageReport } from './usage/report.js';
+
+/** Everyone, while no key is configured. */
+const ANONYMOUS = 'anonymous';
 
 /**
  * What a route asks for.
@@ -27,6 +33,7 @@ export type Requirement = 'key' | 'inference' | 'operator' | 'master';
 /** Decides who is let in, and keeps account of what they use. */
 export class Access {
   readonly keys: KeyManager;
+  readonly teams: TeamManager;
   private keyring: Keyring;
   private readonly standby = new Standby();
   private readonly ledger: Ledger;
@@ -40,7 +47,9 @@ export class Access {
     this.keyring = new Keyring(auth);
     this.ledger = new Ledger(store, logger);
     this.slots = new Slots(store, this.standby);
-    this.keys = new KeyManager(store, () => this.keyring, this.standby, this.ledger, logger);
+    const services = { store, keyring: () => this.keyring, standby: this.standby, ledger: this.ledger, logger };
+    this.keys = new KeyManager(services);
+    this.teams = new TeamManager(services);
   }
 
   /** Whether no key is configured, so that everyone is let in. */
@@ -52,24 +61,45 @@ export class Access {
     this.keyring = new Keyring(auth);
   }
 
-  /** Takes at most one round trip to the store. Fails with an `AccessError`. */
+  /** Takes one round trip to the store, or none. Fails with an `AccessError`. */
   async admit(headers: IncomingHttpHeaders, requirement: Requirement): Promise<Principal> {
     const { keyring } = this;
-    if (keyring.empty && requirement !== 'master') return ANONYMOUS;
+    if (keyring.empty && requirement !== 'master')
+      return new AdmittedKey(ANONYMOUS, {}, this.payer(ANONYMOUS, UNLIMITED, false));
     if (keyring.empty) throw notMaster('This route needs the master key, and auth.master_key is not set.');
 
     const secret = secretIn(headers);
     if (!secret) throw unauthorized('missing_key');
     const hash = hashOf(secret);
-    const { account = hash, policy } = keyring.withHash(hash) ?? {};
+    const { account: token = hash, policy: given } = keyring.withHash(hash) ?? {};
     const lease = requirement === 'inference' ? randomUUID() : undefined;
 
-    const admission = await this.check(account, policy, lease);
+    const admission = await this.check(token, given, lease, keyring);
     if (!admission) throw unauthorized('unknown_key');
-    if (admission.refusal) throw refusalError(admission.refusal, admission);
+    const { policy, team } = admission;
+    const refusal = refusalOf(admission);
+    if (refusal) throw Object.assign(refusal, { caller: namesOf(token, policy) });
     const needsMaster = requirement === 'master' || requirement === 'operator';
-    if (needsMaster && account !== MASTER_ACCOUNT) throw notMaster('This route needs the master key.');
-    return this.principalOf(account, policy === undefined, admission, lease);
+    if (needsMaster && token !== MASTER_ACCOUNT) throw notMaster('This route needs the master key.');
+
+    const { account = token, teamId = '' } = policy;
+    const own = this.payer(account, policy, !given, lease);
+    const shared = team && this.payer(teamAccount(teamId), team.policy, !keyring.teams.has(teamId), lease);
+    return new AdmittedKey(token, lease ? limitHeaders(admission) : {}, own, shared);
+  }
+
+  /** `GET /usage`. Only the master key sees what others have used. */
+  async usage(query: Fields, { id }: Principal): Promise<UsageReport> {
+    const report = new UsageReport(readUsageQuery(query));
+    const { from, to } = report.query;
+    await this.ledger.flush();
+    try {
+      const history = this.store.meter.history({ from, to, account: id === MASTER_ACCOUNT ? undefined : id });
+      for await (const usage of history) report.add(usage);
+    } catch (error) {
+      throw explainStoreError(error, 'usage cannot be read');
+    }
+    return report;
   }
 
   /** Writes the usage that is still pending. Call it before the store is closed. */
@@ -78,55 +108,45 @@ export class Access {
     await this.ledger.close();
   }
 
-  private async check(account: string, policy?: Policy, lease?: string): Promise<Admission | undefined> {
-    const needsStore = !policy || (lease !== undefined && hasLimits(policy));
-    if (!needsStore) return this.standby.admit(account, policy, undefined);
+  private async check(
+    token: string,
+    policy: KeyPolicy | undefined,
+    lease: string | undefined,
+    { teams }: Keyring,
+  ): Promise<Admission | undefined> {
+    const team = policy?.teamId === undefined ? UNLIMITED : teams.get(policy.teamId);
+    const needsStore = !policy || !team || (lease !== undefined && (hasLimits(policy) || hasLimits(team)));
+    if (!needsStore) return this.standby.admit(token, policy, undefined, teams);
     try {
-      const admission = await this.store.meter.admit(account, policy, lease);
-      if (admission) this.standby.remember(account, admission.policy).adopt(admission);
-      else this.standby.forget(account);
+      const admission = await this.store.meter.admit(token, policy, lease, teams);
+      if (admission) this.standby.adopt(token, admission);
+      else this.standby.forget(token);
       return admission;
     } catch (error) {
-      const admission = error instanceof StoreUnavailableError && this.standby.admit(account, policy, lease);
+      const admission = error instanceof StoreUnavailableError && this.standby.admit(token, policy, lease, teams);
       if (!admission) throw explainStoreError(error, 'the API key cannot be checked');
       return admission;
     }
   }
 
-  private principalOf(account: string, stored: boolean, admission: Admission, lease: string | undefined): Principal {
-    const { policy } = admission;
+  private payer(account: string, policy: KeyPolicy, stored: boolean, lease?: string): Payer {
     let slot = policy.maxParallel === undefined ? undefined : lease;
-    let charged = false;
     if (slot) this.slots.hold(account, slot);
 
-    const settle = (charges: readonly Charge[]): void => {
+    const pay: Payer['pay'] = (usage, daily = []) => {
       const leases = slot ? [slot] : [];
-      const usage = charged ? [] : usageOf(charges);
       if (slot) this.slots.release(account, slot);
       slot = undefined;
-      charged ||= usage.length > 0;
-      if (leases.length + usage.length === 0) return;
+      if (leases.length + usage.length + daily.length === 0) return undefined;
 
       const duration = policy.budgetDuration;
       const period = duration ? { duration, endsAt: periodEnd(duration, Date.now()) } : undefined;
-      const settlement = { account, stored, leases, usage, period, late: false };
-      this.standby.countersOf(account)?.settle(settlement);
-      this.ledger.record(settlement, hasLimits(policy));
+      const settlement = { account, stored, leases, usage, daily, period, late: false };
+      const isLimited = hasLimits(policy);
+      if (isLimited) this.standby.countersOf(account).settle(settlement);
+      const written = this.ledger.record(settlement, isLimited);
+      return leases.length > 0 ? written : undefined;
     };
-    const mayUse = (names: readonly string[]): boolean => allowsModel(policy.models, names);
-    return { id: account, headers: lease ? limitHeaders(admission) : {}, mayUse, settle };
+    return { policy, pay };
   }
-}
-
-function usageOf(charges: readonly Charge[]): ModelUsage[] {
-  // The counts come from a backend, and one that is no number, or is below zero, would spoil a key's sums for good.
-  const sane = (amount: number): number => (amount > 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : 0);
-  const attempts = charges.map(({ model, promptTokens, completionTokens, cost }) => ({
-    model,
-    requests: 0,
-    promptTokens: Math.ceil(sane(promptTokens)),
-    completionTokens: Math.ceil(sane(completionTokens)),
-    cost: sane(cost),
-  }));
-  return sumByModel(attempts).map((usage) => ({ ...usage, requests: 1 }));
 }

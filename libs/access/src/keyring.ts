@@ -1,43 +1,46 @@
-import type { AuthSettings, KeySettings } from '#config';
-import type { Policy } from '#store';
+import type { AuthSettings, LimitSettings } from '#config';
+import type { FileTeams, KeyPolicy, Policy } from '#store';
 import { hashOf } from './secrets.js';
 
 export const MASTER_ACCOUNT = 'master';
+export const UNLIMITED: Policy = { models: [], blocked: false };
 
 /** A key from the config file. Its account follows its name, so a new secret keeps the counters. */
 export interface FileKey {
   account: string;
-  name?: string;
-  policy: Policy;
+  policy: KeyPolicy;
 }
 
-/** The keys of one version of the config file. */
+/** The keys and teams of one version of the config file. */
 export class Keyring {
-  private readonly keys = new Map<string, FileKey>();
+  readonly keys: readonly FileKey[];
+  readonly teams: FileTeams;
+  private readonly byHash = new Map<string, FileKey>();
 
-  constructor({ master_key, keys }: AuthSettings) {
+  constructor({ master_key, keys = [], teams = [] }: Partial<AuthSettings>) {
     for (const each of keys) {
-      this.keys.set(hashOf(each.key), { account: `file:${each.name}`, name: each.name, policy: policyOf(each) });
+      const policy = { ...policyOf(each), alias: each.name, teamId: each.team };
+      this.byHash.set(hashOf(each.key), { account: `file:${each.name}`, policy });
     }
-    if (master_key) {
-      this.keys.set(hashOf(master_key), { account: MASTER_ACCOUNT, policy: { models: [], blocked: false } });
-    }
+    if (master_key) this.byHash.set(hashOf(master_key), { account: MASTER_ACCOUNT, policy: UNLIMITED });
+    this.keys = [...this.byHash.values()];
+    this.teams = new Map(teams.map((team) => [team.name, policyOf(team)]));
   }
 
   get empty(): boolean {
-    return this.keys.size === 0;
+    return this.byHash.size === 0;
   }
 
   withHash(hash: string): FileKey | undefined {
-    return this.keys.get(hash);
+    return this.byHash.get(hash);
   }
 
-  find(test: (key: FileKey) => boolean): FileKey | undefined {
-    return [...this.keys.values()].find(test);
+  withName(name: string): FileKey | undefined {
+    return this.keys.find(({ policy }) => policy.alias === name);
   }
 }
 
-function policyOf(key: KeySettings): Policy {
+function policyOf(key: LimitSettings): Policy {
   return {
     models: key.models,
     blocked: key.blocked,
@@ -48,5 +51,7 @@ function policyOf(key: KeySettings): Policy {
     maxBudget: key.max_budget,
     tokenBudget: key.token_budget,
     budgetDuration: key.budget_duration,
+    priority: key.priority,
+    disableFallbacks: key.disable_fallbacks,
   };
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Settlement, type Store, StoreUnavailableError, sumByModel, WINDOW_MS } from '#store';
+import { type Settlement, type Store, StoreUnavailableError, sumByDay, sumByModel, WINDOW_MS } from '#store';
 import { describeError, type Logger } from '#telemetry';
 
 const FLUSH_EVERY_MS = 1000;
@@ -27,7 +27,7 @@ interface Book {
 }
 
 /**
- * Writes usage to the store exactly once, and never makes a request wait. While writes fail, usage is summed by
+ * Writes usage to the store exactly once. While writes fail, usage is summed by
  * account and model, so the backlog does not grow with the number of requests.
  */
 export class Ledger {
@@ -45,12 +45,12 @@ export class Ledger {
     });
   }
 
-  /** What no limit depends on is not `urgent`, and waits for the next flush. */
-  record(settlement: Settlement, urgent: boolean): void {
+  /** What no limit depends on is not `urgent`, and waits for the next flush. Returns the write, if one began. */
+  record(settlement: Settlement, urgent: boolean): Promise<void> | undefined {
     const book = this.books.get(settlement.account) ?? { unconfirmed: [] };
     this.books.set(settlement.account, book);
     book.unsent = book.unsent ? add(book.unsent, settlement) : { settlement, since: Date.now() };
-    if (urgent) this.sendUnsent(book);
+    return urgent ? this.sendUnsent(book) : undefined;
   }
 
   /** Tries once to write everything. */
@@ -59,7 +59,7 @@ export class Ledger {
     await Promise.all(
       [...this.books.values()].map(async (book) => {
         if (hasFailures(book)) await this.writeAll(book);
-        this.sendUnsent(book);
+        void this.sendUnsent(book);
         await Promise.all(book.unconfirmed.flatMap((entry) => entry.write ?? []));
       }),
     );
@@ -71,12 +71,12 @@ export class Ledger {
     if (this.books.size > 0) this.logger.error('usage could not be written to Redis', { keys: this.books.size });
   }
 
-  private sendUnsent(book: Book): void {
-    if (!book.unsent || !this.store.connected || hasFailures(book)) return;
+  private sendUnsent(book: Book): Promise<void> | undefined {
+    if (!book.unsent || !this.store.connected || hasFailures(book)) return undefined;
     const entry: SentEntry = { ...book.unsent, serial: ++this.serial };
     book.unsent = undefined;
     book.unconfirmed.push(entry);
-    entry.write = this.write(book, entry);
+    return (entry.write = this.write(book, entry));
   }
 
   private async writeAll(book: Book): Promise<void> {
@@ -107,5 +107,7 @@ function hasFailures(book: Book): boolean {
 
 function add({ settlement: earlier, since }: Entry, later: Settlement): Entry {
   const leases = [...earlier.leases, ...later.leases].slice(0, MAX_LEASES);
-  return { settlement: { ...later, leases, usage: sumByModel([...earlier.usage, ...later.usage]) }, since };
+  const usage = sumByModel([...earlier.usage, ...later.usage]);
+  const daily = sumByDay([...(earlier.daily ?? []), ...(later.daily ?? [])]);
+  return { settlement: { ...later, leases, usage, daily }, since };
 }

@@ -61,9 +61,11 @@ export function secondsToRenewal({ endsAt }: Limit, standing: Standing): number 
   return time ? Math.max(1, Math.ceil((time - Date.now()) / 1000)) : undefined;
 }
 
-export function limitHeaders({ policy, standing }: Admission): Record<string, string> {
+/** Of a limit that both the key and its team have, the one that leaves less. */
+export function limitHeaders(own: Admission): Record<string, string> {
   const headers: Record<string, string> = {};
   for (const limit of EVERY_LIMIT) {
+    const { policy, standing } = own.team && leftOf(limit, own.team) < leftOf(limit, own) ? own.team : own;
     const size = policy[limit.size];
     if (size === undefined) continue;
     headers[`x-ratelimit-limit-${limit.header}`] = String(size);
@@ -74,7 +76,11 @@ export function limitHeaders({ policy, standing }: Admission): Record<string, st
   return headers;
 }
 
+function leftOf({ size, used }: Limit, { policy, standing }: Admission): number {
+  return (policy[size] ?? Infinity) - standing[used];
+}
+
 /** Without the noise that sums of fractions pick up. */
 export function tidy(amount: number): number {
-  return Number(amount.toFixed(9));
+  return Math.round(amount * 1e9) / 1e9;
 }

@@ -1,6 +1,7 @@
 import { type ErrorDetails, GatewayError } from '#core';
-import { type Admission, type DenialReason, StoreFormatError, StoreUnavailableError } from '#store';
-import { limitHeaders, LIMITS, secondsToRenewal } from './limits.js';
+import { type Admission, StoreFormatError, StoreUnavailableError } from '#store';
+import { limitHeaders, type LimitName, LIMITS, secondsToRenewal } from './limits.js';
+import type { Names } from './principal.js';
 
 export const REFUSAL_REASONS = [
   'missing_key',
@@ -22,6 +23,9 @@ type Reason = (typeof REFUSAL_REASONS)[number];
 const RETRY_SPENT_BUDGET_SECONDS = 3600;
 
 export class AccessError extends GatewayError {
+  /** Whose request it was, if the key is known. */
+  caller?: Names;
+
   constructor(
     readonly reason: Reason,
     status: number,
@@ -32,6 +36,7 @@ export class AccessError extends GatewayError {
   }
 }
 
+const CHALLENGE = { 'www-authenticate': 'Bearer' };
 const UNAUTHORIZED = {
   missing_key: ['missing_api_key', "No API key was sent. Send one as 'Authorization: Bearer KEY' or 'x-api-key: KEY'."],
   unknown_key: ['invalid_api_key', 'The API key is not valid.'],
@@ -41,20 +46,36 @@ const UNAUTHORIZED = {
 
 export function unauthorized(reason: keyof typeof UNAUTHORIZED): AccessError {
   const [code, message] = UNAUTHORIZED[reason];
-  return new AccessError(reason, 401, message, { code, headers: { 'www-authenticate': 'Bearer' } });
+  return new AccessError(reason, 401, message, { code, headers: CHALLENGE });
 }
 
 export function notMaster(message: string): AccessError {
   return new AccessError('not_master', 403, message, { code: 'master_key_required' });
 }
 
-export function refusalError(refusal: DenialReason, admission: Admission): AccessError {
+/** `undefined` if neither the key nor its team refuses. */
+export function refusalOf(admission: Admission): AccessError | undefined {
+  const { refusal, team, policy } = admission;
   if (refusal === 'blocked' || refusal === 'expired') return unauthorized(refusal);
+  const subject = team?.refusal && `The team '${policy.teamId}'`;
+  if (team?.refusal === 'blocked' || team?.refusal === 'expired') {
+    const message = `${subject} ${team.refusal === 'blocked' ? 'is blocked' : 'has expired'}.`;
+    return new AccessError(team.refusal, 401, message, { code: `team_${team.refusal}`, headers: CHALLENGE });
+  }
+  if (refusal) return limitError(refusal, 'The API key', admission, limitHeaders(admission));
+  return team?.refusal && subject ? limitError(team.refusal, subject, team, limitHeaders(admission)) : undefined;
+}
+
+function limitError(
+  refusal: LimitName,
+  subject: string,
+  { policy, standing }: Admission,
+  headers: Record<string, string>,
+): AccessError {
   const limit = LIMITS[refusal];
-  const seconds = secondsToRenewal(limit, admission.standing);
-  const reached = `The API key has reached its ${limit.words(admission.policy[limit.size] ?? 0)}.`;
+  const seconds = secondsToRenewal(limit, standing);
+  const reached = `${subject} has reached its ${limit.words(policy[limit.size] ?? 0)}.`;
   const message = seconds ? `${reached} Try again in ${seconds}s.` : reached;
-  const headers = limitHeaders(admission);
   if (limit.endsAt !== 'budgetEndsAt') {
     headers['retry-after'] = String(seconds ?? 1);
     return new AccessError(refusal, 429, message, { code: 'rate_limit_exceeded', headers });

@@ -18,7 +18,7 @@ export class Slots {
 
   hold(account: string, lease: string): void {
     this.held.set(account, (this.held.get(account) ?? new Set<string>()).add(lease));
-    this.standby.countersOf(account)?.renew([lease]);
+    this.standby.countersOf(account).renew([lease]);
   }
 
   release(account: string, lease: string): void {
@@ -34,7 +34,7 @@ export class Slots {
   private renew(): void {
     for (const [account, held] of this.held) {
       const leases = [...held];
-      this.standby.countersOf(account)?.renew(leases);
+      this.standby.countersOf(account).renew(leases);
       // A lease outlasts two missed renewals.
       this.store.meter.renew(account, leases).catch(() => {});
     }

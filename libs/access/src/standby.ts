@@ -1,39 +1,67 @@
 import { LRUCache } from 'lru-cache';
-import { type Admission, Counters, type Policy } from '#store';
+import {
+  type Admission,
+  admitTogether,
+  Counters,
+  type FileTeams,
+  type KeyPolicy,
+  type Policy,
+  teamAccount,
+} from '#store';
 
 const MAX_KEYS = 50_000;
 /** How long after its last use here a stored key is trusted without Redis. */
 const TRUST_MS = 3_600_000;
 
-interface Known {
-  counters: Counters;
-  policy: Policy;
-  seenAt: number;
-}
-
-/** This replica's own copy of the keys and counters that it has seen, to go on with while Redis is down. */
+/** This replica's own copy of the keys, teams and counters that it has seen, to go on with while Redis is down. */
 export class Standby {
-  private readonly known = new LRUCache<string, Known>({ max: MAX_KEYS });
+  private readonly keys = new LRUCache<string, { policy: KeyPolicy; seenAt: number }>({ max: MAX_KEYS });
+  /** With no policy, the id was seen to be only a label. */
+  private readonly teams = new LRUCache<string, { policy?: Policy }>({ max: MAX_KEYS });
+  private readonly counters = new LRUCache<string, Counters>({ max: 2 * MAX_KEYS });
 
-  /** Notes the latest word on a key, and returns its counters. */
-  remember(account: string, policy: Policy): Counters {
-    const counters = this.countersOf(account) ?? new Counters();
-    this.known.set(account, { counters, policy, seenAt: Date.now() });
+  rememberKey(id: string, policy: KeyPolicy): void {
+    this.keys.set(id, { policy, seenAt: Date.now() });
+  }
+
+  rememberTeam(id: string, policy: Policy | undefined): void {
+    this.teams.set(id, { policy });
+  }
+
+  /** Notes the store's latest word on a key and its team. */
+  adopt(id: string, admission: Admission): void {
+    const { policy, team } = admission;
+    this.rememberKey(id, policy);
+    this.countersOf(policy.account ?? id).adopt(admission);
+    if (policy.teamId === undefined) return;
+    this.rememberTeam(policy.teamId, team?.policy);
+    if (team) this.countersOf(teamAccount(policy.teamId)).adopt(team);
+  }
+
+  forget(id: string): void {
+    this.keys.delete(id);
+  }
+
+  readonly countersOf = (account: string): Counters => {
+    let counters = this.counters.get(account);
+    if (!counters) this.counters.set(account, (counters = new Counters()));
     return counters;
-  }
+  };
 
-  forget(account: string): void {
-    this.known.delete(account);
-  }
-
-  countersOf(account: string): Counters | undefined {
-    return this.known.get(account)?.counters;
-  }
-
-  /** As `Meter.admit`, for the keys that were seen lately. */
-  admit(account: string, given: Policy | undefined, lease: string | undefined): Admission | undefined {
-    const known = this.known.get(account);
-    const policy = given ?? (known && Date.now() - known.seenAt < TRUST_MS ? known.policy : undefined);
-    return policy && this.remember(account, policy).admit(policy, lease);
+  /** As `Meter.admit`, for a key from the file, and for a stored one that was seen lately, as was its team. */
+  admit(
+    id: string,
+    given: KeyPolicy | undefined,
+    lease: string | undefined,
+    fileTeams: FileTeams,
+  ): Admission | undefined {
+    const known = given ? undefined : this.keys.get(id);
+    const policy = known && Date.now() - known.seenAt < TRUST_MS ? known.policy : given;
+    if (!policy) return undefined;
+    const { teamId } = policy;
+    const team = teamId === undefined ? undefined : (fileTeams.get(teamId) ?? this.teams.get(teamId)?.policy);
+    if (known && teamId !== undefined && !team && !this.teams.has(teamId)) return undefined;
+    if (known) known.seenAt = Date.now();
+    return admitTogether(this.countersOf, id, policy, team, lease);
   }
 }

@@ -114,7 +114,7 @@ it.each([
   ['delete', {}, 'keys'],
   ['delete', { keys: [MASTER] }, 'keys[0]'],
   ['list', { size: '101' }, 'size'],
-  ['list', { team_id: 't' }, 'team_id'],
+  ['list', { user_id: 'u' }, 'user_id'],
 ] as const)('answers %s of case %# with a 400 that names the field', async (method, input, param) => {
   const { keys } = await replica(auth({ name: 'ci' }));
   await expect(keys[method](input as never)).rejects.toMatchObject({ status: 400, param });

@@ -139,14 +139,24 @@ function checkKeys(loading: Loading, served: ServedNames): void {
   const { auth } = settings;
   const secrets = auth.keys.map((key): Named => [key.key, placeOf(key, 'key')]);
   refuseRepeats(loading, [[auth.master_key ?? '', placeOf(auth, 'master_key')], ...secrets], 'key');
-  refuseRepeats(
-    loading,
-    auth.keys.map((key) => [key.name, placeOf(key, 'name')]),
-    'name',
-  );
+  for (const named of [auth.keys, auth.teams]) {
+    refuseRepeats(
+      loading,
+      named.map((each) => [each.name, placeOf(each, 'name')]),
+      'name',
+    );
+  }
+  const teams = auth.teams.map(({ name }) => name);
+  for (const key of auth.keys) {
+    if (!key.team || teams.includes(key.team)) continue;
+    problems.warn(
+      placeOf(key, 'team'),
+      `${noSuch('team', key.team, teams)} Unless /team/new makes it, it is only a label.`,
+    );
+  }
 
   const priced = settings.models.some(({ price }) => price.input > 0 || price.output > 0);
-  for (const key of auth.keys) {
+  for (const key of [...auth.keys, ...auth.teams]) {
     key.models.forEach((name, at) => {
       if (name.includes('*') || served.has(name)) return;
       problems.warn(placeOf(key, 'models', at), noSuch('model', name, served.all));

@@ -8,12 +8,29 @@ export interface Charge {
   cost: number;
 }
 
+/** How a request is counted: once, however many models worked on it. */
+export interface Tally {
+  /** The model that served it, else the one that it asked for. */
+  model: string;
+  /** It ended in an error. A client that left is no error. */
+  failed: boolean;
+}
+
 /** Who is asking: one admitted request's view of its key. */
 export interface Caller {
-  /** The same for every request with this key, and no secret. It owns what the request stores. */
+  /** The same for every request with this key, even once it is rotated, and no secret. It owns what the request stores. */
   readonly id: string;
+  /** The key's name or alias, else its token. */
+  readonly key: string;
+  readonly team?: string;
+  /** In a queue, the lowest goes first. */
+  readonly priority: number;
+  readonly disableFallbacks: boolean;
   /** Whether the key may use a model that goes by any of these names. */
   mayUse(names: readonly string[]): boolean;
-  /** Called exactly once, however the request ended, to free its slot and record what it used. */
-  settle(charges: readonly Charge[]): void;
+  /**
+   * Frees the request's slot and records what it used, however it ended. Only the first charges count. The end of the reply
+   * waits for what this returns, so that a client's next request finds the slot free on any replica.
+   */
+  settle(charges: readonly Charge[], tally?: Tally): PromiseLike<void> | void;
 }

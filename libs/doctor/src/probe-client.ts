@@ -7,7 +7,14 @@ import { Upstream } from '#routing';
 import { Logger, type RequestRecord, startTracing } from '#telemetry';
 
 export const SILENT = new Logger('silent');
-export const ANYONE: Caller = { id: 'doctor', mayUse: () => true, settle() {} };
+export const ANYONE: Caller = {
+  id: 'doctor',
+  key: 'doctor',
+  priority: 0,
+  disableFallbacks: false,
+  mayUse: () => true,
+  settle() {},
+};
 
 /** What came of a request. */
 export interface Trial extends RequestRecord {

@@ -2,12 +2,12 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { ClientApi } from '#apis';
 import { type Caller, type Fields, type Finding, GatewayError, type Originals, textOf } from '#core';
 import type { Upstream } from '#routing';
-import { type Logger, reportUnexpected, type RequestRecord, type RequestTrace, vouch } from '#telemetry';
+import { type Logger, namesIn, reportUnexpected, type RequestRecord, type RequestTrace, vouch } from '#telemetry';
 import type { AttemptContext } from './attempt/attempt.js';
 import { isGood, type StepResult, wasSent } from './attempt/result.js';
 import { runStep } from './attempt/run-step.js';
 import type { Step } from './attempt/step.js';
-import { Cancellation } from './cancellation.js';
+import { Cancellation, CLIENT_LEFT } from './cancellation.js';
 import type { Catalog, Target } from './catalog/catalog.js';
 import type { Client } from './delivery/client.js';
 import { Reply } from './delivery/reply.js';
@@ -54,7 +54,7 @@ export class Exchange {
   run(): Promise<RequestRecord> {
     this.cancellation.watch(this.incoming.client);
     return this.serve().then(
-      (account) => this.settle(account),
+      (account) => this.record(account),
       (thrown: unknown) => this.fail(thrown),
     );
   }
@@ -91,6 +91,7 @@ export class Exchange {
     const account = new Account(history.filter(wasSent), this.omissions, conclusion);
     account.enforce(settings);
     const { rest, endings, usage } = conclusion;
+    await this.settle(account);
     await reply.finish(rest, { endings, usage, report: account.report() });
     return account;
   }
@@ -114,24 +115,38 @@ export class Exchange {
     }
   }
 
-  private fail(thrown: unknown): RequestRecord {
+  private async fail(thrown: unknown): Promise<RequestRecord> {
     const { id, api, client } = this.incoming;
     const error = thrown instanceof GatewayError ? thrown : reportUnexpected(this.services.logger, id, thrown);
     const account = new Account(this.history.filter(wasSent), this.omissions);
+    await this.settle(account, error);
     if (this.reply) this.reply.fail(error, account.report());
     else client.sendJson(api.errorBody(error), undefined, error);
-    return this.settle(account, error);
+    return this.record(account, error);
   }
 
-  /** Charges the caller, and returns all that telemetry may know. */
-  private settle(account: Account, error?: GatewayError): RequestRecord {
-    const { id, api, body, caller } = this.incoming;
+  /** Charges the caller before the reply ends, so that its next request is judged by what this one used. */
+  private settle({ attempts, delivered }: Account, error?: GatewayError): PromiseLike<void> | void {
     this.cancellation.clearDeadline();
-    caller.settle(account.attempts.flatMap(chargeFor));
+    const failed = error !== undefined && error.status !== CLIENT_LEFT;
+    const model = delivered?.base.endpoint.member.labels.model ?? this.modelName;
+    return this.incoming.caller.settle(attempts.flatMap(chargeFor), { model, failed });
+  }
+
+  private get modelName(): string {
+    return this.services.catalog.find(textOf(this.incoming.body['model']))?.model.settings.name ?? 'unknown';
+  }
+
+  /** All that telemetry may know. */
+  private record(account: Account, error?: GatewayError): RequestRecord {
+    const { id, api, caller } = this.incoming;
+    const { key, team } = namesIn(caller);
     return {
       id: vouch(id),
+      key,
+      team,
       api: api.name,
-      model: vouch(this.services.catalog.find(textOf(body['model']))?.model.settings.name ?? 'unknown'),
+      model: vouch(this.modelName),
       outcome: account.outcome(error),
       status: error?.status,
       seconds: (performance.now() - this.startedAt) / 1000,

@@ -21,10 +21,10 @@ export class StoreFormatError extends Error {
   }
 }
 
-export class KeyConflictError extends Error {
-  override readonly name = 'KeyConflictError';
+export class ConflictError extends Error {
+  override readonly name = 'ConflictError';
 
   constructor(readonly field: 'id' | 'alias') {
-    super(`Another key has this ${field}.`);
+    super(`Another key or team has this ${field}.`);
   }
 }

@@ -1,4 +1,4 @@
-/** What a key may do. A limit that is absent does not apply. Times are in milliseconds since 1970. */
+/** What a key or a team may do. A limit that is absent does not apply. Times are in milliseconds since 1970. */
 export interface Policy {
   /** With `*` as a wildcard. Empty: all. */
   models: string[];
@@ -11,35 +11,57 @@ export interface Policy {
   tokenBudget?: number;
   /** Names the budgets' period, such as `1d`. Absent: they never renew. */
   budgetDuration?: string;
+  priority?: number;
+  disableFallbacks?: boolean;
 }
 
-/** A key that was made at run time. The secret itself is never stored. */
-export interface StoredKey extends Policy {
-  /** The secret's hash, which also names the key's account. */
-  id: string;
-  /** The secret, masked. */
-  hint: string;
-  createdAt: number;
-  /** Unique among stored keys. */
+/** A key's policy, and whose it is. */
+export interface KeyPolicy extends Policy {
   alias?: string;
-  userId?: string;
   teamId?: string;
+  /** Set once the secret has been replaced: the key's first id, which goes on naming its account. */
+  account?: string;
+}
+
+/** A key or team that was made at run time. */
+export interface Stored extends Policy {
+  id: string;
+  createdAt: number;
+  /** Unique among its kind. */
+  alias?: string;
   tags?: string[];
   metadata?: Record<string, unknown>;
 }
 
-/** A field that is present and `undefined` is removed. */
-export type KeyChanges = Partial<Omit<StoredKey, 'id' | 'hint' | 'createdAt'>>;
+/** Its `id` is the hash of its secret, which is never stored. */
+export interface StoredKey extends Stored, KeyPolicy {
+  /** The secret, masked. */
+  hint: string;
+  userId?: string;
+}
 
-export interface Keys {
-  /** Fails with a `KeyConflictError` if the id or the alias is taken. */
-  create(key: StoredKey): Promise<void>;
-  get(id: string): Promise<StoredKey | undefined>;
+/** A field that is present and `undefined` is removed. */
+export type Changes<Entry extends Stored> = Partial<Omit<Entry, 'id' | 'hint' | 'createdAt' | 'account'>>;
+
+export interface Registry<Entry extends Stored> {
+  /** Fails with a `ConflictError` if the id or the alias is taken. */
+  create(entry: Entry): Promise<void>;
+  get(id: string): Promise<Entry | undefined>;
   idOf(alias: string): Promise<string | undefined>;
-  /** Newest first. */
-  list(offset: number, count: number): Promise<{ keys: StoredKey[]; total: number }>;
+  /** Newest first. By default, all. */
+  list(offset?: number, count?: number): Promise<{ keys: Entry[]; total: number }>;
   /** Touches only the fields given, so that changes made at the same time do not undo each other. */
-  update(id: string, changes: KeyChanges): Promise<StoredKey | undefined>;
-  /** Removes the key and its account, and says whether it was there. */
+  update(id: string, changes: Changes<Entry>): Promise<Entry | undefined>;
+  /** Removes it and its account, and says whether it was there. */
   delete(id: string): Promise<boolean>;
+}
+
+export interface Keys extends Registry<StoredKey> {
+  /** Gives a key another secret in one step, and keeps its account. An id that still names an account is taken. */
+  rotate(id: string, next: Pick<StoredKey, 'id' | 'hint'>): Promise<StoredKey | undefined>;
+}
+
+/** No key's account can have such a name. */
+export function teamAccount(teamId: string): string {
+  return `team:${teamId}`;
 }

@@ -1,4 +1,5 @@
-import type { Policy } from './keys.js';
+import type { DailyUsage, HistoryQuery, SeriesUsage } from './history.js';
+import type { KeyPolicy, Policy } from './keys.js';
 
 /** The span of `rpm` and `tpm`. A window opens with the first use after the last one closed. */
 export const WINDOW_MS = 60_000;
@@ -24,12 +25,17 @@ export interface Standing {
 export type DenialReason = 'blocked' | 'expired' | 'budget' | 'token_budget' | 'rpm' | 'tpm' | 'parallel';
 
 export interface Admission {
-  policy: Policy;
+  policy: KeyPolicy;
   /** With this request counted, if it was. */
   standing: Standing;
   /** A request that is refused counts for nothing. */
   refusal?: DenialReason;
+  /** The same for the key's team, if there is such a team. A refusal by either counts for neither. */
+  team?: Admission;
 }
+
+/** The teams of the config file, by id. They come before stored ones. */
+export type FileTeams = ReadonlyMap<string, Policy>;
 
 export interface ModelUsage {
   model: string;
@@ -42,11 +48,13 @@ export interface ModelUsage {
 /** What one or more finished requests of an account leave to be written. */
 export interface Settlement {
   account: string;
-  /** Whether the account is a stored key's. If that key has been deleted, nothing is written. */
+  /** Whether the account is a stored key's or team's. If that has been deleted, only `daily` is written. */
   stored: boolean;
   /** The slots to free. */
   leases: string[];
   usage: ModelUsage[];
+  /** For the history, which outlives the key. */
+  daily?: DailyUsage[];
   /** The budget period to charge, and when it would end if it began now. */
   period?: { duration: string; endsAt: number };
   /** Usage that was held up counts for budgets, but not against the present minute's `tpm`. */
@@ -66,15 +74,22 @@ export interface Receipt {
 /** Limits, budgets and usage, by account. */
 export interface Meter {
   /**
-   * Checks and counts a request in one atomic step. With no `policy`, the account is a stored key's, and the answer is
+   * Checks and counts a request in one atomic step. With no `policy`, `id` is a stored key's, and the answer is
    * `undefined` if there is no such key. With no `lease`, only block and expiry are checked, and nothing is counted.
+   * With `teams`, the answer says whose key it is, and the step takes in the key's team.
    */
-  admit(account: string, policy: Policy | undefined, lease: string | undefined): Promise<Admission | undefined>;
+  admit(
+    id: string,
+    policy: KeyPolicy | undefined,
+    lease: string | undefined,
+    teams?: FileTeams,
+  ): Promise<Admission | undefined>;
   /** Holds these slots for another `LEASE_MS`. */
   renew(account: string, leases: readonly string[]): Promise<void>;
   settle(settlement: Settlement, receipt: Receipt): Promise<void>;
   /** Over the account's whole life, by model name. */
   usage(account: string): Promise<ModelUsage[]>;
+  history(query: HistoryQuery): AsyncIterable<SeriesUsage>;
 }
 
 export function totalOf(usage: readonly ModelUsage[]): { tokens: number; cost: number } {

@@ -4,7 +4,7 @@ import type { Store } from './store.js';
 
 export interface StoreOptions {
   redis?: RedisOptions;
-  /** The most that documents may take without Redis. */
+  /** The most that a shelf may hold without Redis, where a document is put with no quota. */
   maxDocumentBytes: number;
 }
 

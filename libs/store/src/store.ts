@@ -1,5 +1,5 @@
 import type { Documents } from './documents.js';
-import type { Keys } from './keys.js';
+import type { Keys, Registry, Stored } from './keys.js';
 import type { Meter } from './meter.js';
 
 /** All that the gateway remembers between requests. Any call may fail with one of the errors in `errors.ts`. */
@@ -9,11 +9,26 @@ export interface Store {
   /** While it is false, every call fails at once. */
   readonly connected: boolean;
   readonly keys: Keys;
+  readonly teams: Registry<Stored>;
   readonly meter: Meter;
+  /** The shelf of stored responses. */
   readonly documents: Documents;
+  /** A shelf for another kind of document. Its ids and its quotas are its own. */
+  shelf(name: string): Documents;
   /** Tells the listener the state of a shared store, now and at each change. */
   watch(listener: (state: StoreState) => void): void;
   close(): Promise<void>;
+}
+
+/** Opens each shelf once. */
+export function shelves(open: (name: string) => Documents): Pick<Store, 'documents' | 'shelf'> {
+  const opened = new Map<string, Documents>();
+  const shelf = (name: string): Documents => {
+    const documents = opened.get(name) ?? open(name);
+    opened.set(name, documents);
+    return documents;
+  };
+  return { documents: shelf(''), shelf };
 }
 
 export interface StoreState {

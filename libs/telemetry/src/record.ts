@@ -1,5 +1,5 @@
-import type { ApiName, FindingAction, FindingKind, UncheckedReason } from '#core';
-import type { SafeText } from './logger.js';
+import type { ApiName, Caller, FindingAction, FindingKind, UncheckedReason } from '#core';
+import { type SafeText, vouch } from './logger.js';
 
 export const OUTCOMES = ['clean', 'repaired', 'recovered', 'flagged', 'failed', 'rejected', 'cancelled'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
@@ -18,6 +18,9 @@ export type EmptyOutcome = (typeof EMPTY_OUTCOMES)[number];
 /** All that telemetry learns of a request. By its types it holds nothing private. */
 export interface RequestRecord {
   id: SafeText;
+  /** The names of the key and its team. Absent if the key was not known, or has no team. */
+  key?: SafeText;
+  team?: SafeText;
   api: ApiName;
   /** The configured name, else `unknown`. */
   model: SafeText;
@@ -27,6 +30,14 @@ export interface RequestRecord {
   seconds: number;
   fixes: readonly SafeText[];
   attempts: readonly AttemptRecord[];
+}
+
+/** The operator chose both, and neither is a secret. */
+export function namesIn({ key, team }: Partial<Pick<Caller, 'key' | 'team'>> = {}): Pick<
+  RequestRecord,
+  'key' | 'team'
+> {
+  return { key: key === undefined ? key : vouch(key), team: team === undefined ? team : vouch(team) };
 }
 
 export interface AttemptRecord {

@@ -1,4 +1,5 @@
 import { API_NAMES, FINDING_KINDS, type FindingAction, type FindingKind, UNCHECKED_REASONS } from '#core';
+import { vouch } from './logger.js';
 import type { Metrics } from './metrics.js';
 import {
   ATTEMPT_REASONS,
@@ -11,6 +12,9 @@ import {
 
 /** Function names come from clients. Past this many for one model, the label is `other`. */
 const MAX_FUNCTION_LABELS = 50;
+
+/** A `team_id` may be any label, such as one for each customer. */
+const MAX_TEAM_LABELS = 1000;
 
 const EMPTY_CAUSES: readonly FindingKind[] = [
   'empty_reply',
@@ -39,6 +43,7 @@ const REPAIRED_OR_RETRIED: readonly FindingKind[] = ['tool_arguments_invalid', '
 /** What is counted of each request and its attempts. */
 export class RequestMetrics {
   private readonly functionLabels = new Map<string, Set<string>>();
+  private readonly teamLabels = new Set<string>();
   private readonly requests;
   private readonly findings;
   private readonly emptyReplies;
@@ -48,6 +53,7 @@ export class RequestMetrics {
   private readonly attempts;
   private readonly attemptSeconds;
   private readonly tokens;
+  private readonly teamTokens;
   private readonly duration;
   private readonly firstToken;
 
@@ -96,6 +102,11 @@ export class RequestMetrics {
       'type',
       'use',
     ]);
+    this.teamTokens = metrics.counter('team_tokens_total', 'Tokens, by the team of the key that used them.', [
+      'team',
+      'model',
+      'type',
+    ]);
     this.duration = metrics.histogram('request_duration_seconds', 'From a request to the end of its reply.', ['model']);
     this.firstToken = metrics.histogram(
       'time_to_first_token_seconds',
@@ -122,14 +133,14 @@ export class RequestMetrics {
     }
   }
 
-  count({ model, api, outcome, seconds, fixes, attempts }: RequestRecord): void {
+  count({ team = vouch('none'), model, api, outcome, seconds, fixes, attempts }: RequestRecord): void {
     this.requests.inc({ model, api, outcome });
     if (outcome !== 'rejected') this.duration.observe({ model }, seconds);
     for (const rule of fixes) this.fixes.inc({ model, rule });
-    for (const attempt of attempts) this.countAttempt(attempt);
+    for (const attempt of attempts) this.countAttempt(attempt, capped(this.teamLabels, team, MAX_TEAM_LABELS));
   }
 
-  private countAttempt(attempt: AttemptRecord): void {
+  private countAttempt(attempt: AttemptRecord, team: string): void {
     const { model, deployment, adapter, reason, result, firstTokenSeconds, empty } = attempt;
     // A reply that the client left was not thrown away by us.
     const use = attempt.delivered || result === 'cancelled' ? 'delivered' : 'discarded';
@@ -137,24 +148,30 @@ export class RequestMetrics {
     this.attemptSeconds.inc({ model, deployment, use }, attempt.seconds);
     this.tokens.inc({ model, deployment, type: 'prompt', use }, attempt.promptTokens);
     this.tokens.inc({ model, deployment, type: 'completion', use }, attempt.completionTokens);
+    this.teamTokens.inc({ team, model, type: 'prompt' }, attempt.promptTokens);
+    this.teamTokens.inc({ team, model, type: 'completion' }, attempt.completionTokens);
     if (firstTokenSeconds !== undefined) this.firstToken.observe({ model, deployment }, firstTokenSeconds);
     for (const why of attempt.unchecked) this.unchecked.inc({ model, reason: why });
     if (empty) this.emptyReplies.inc({ model, deployment, ...empty });
     for (const { kind, action, function: name = 'unknown' } of attempt.findings) {
       this.findings.inc({ model, deployment, adapter, kind, action });
       if (kind === 'tool_call_dropped') {
-        this.droppedCalls.inc({ model, deployment, function: this.capped(model, name) });
+        this.droppedCalls.inc({ model, deployment, function: this.functionLabel(model, name) });
       }
     }
   }
 
-  private capped(model: string, name: string): string {
+  private functionLabel(model: string, name: string): string {
     if (name === 'unknown' || name === 'undeclared') return name;
     const names = this.functionLabels.get(model) ?? new Set();
     this.functionLabels.set(model, names);
-    if (names.size < MAX_FUNCTION_LABELS) names.add(name);
-    return names.has(name) ? name : 'other';
+    return capped(names, name, MAX_FUNCTION_LABELS);
   }
+}
+
+function capped(seen: Set<string>, label: string, most: number): string {
+  if (seen.size < most) seen.add(label);
+  return seen.has(label) ? label : 'other';
 }
 
 function actionsOf(kind: FindingKind): FindingAction[] {

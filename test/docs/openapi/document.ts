@@ -6,9 +6,9 @@ import { ref, SCHEMAS, string } from './schemas.js';
 
 const DESCRIPTION = `${manifest.description}
 
-An inference request's schema lists the top-level fields that the gateway checks. Fields that it does not know pass through, in both directions, so the rest is as each API's owner and the model's server define it. A \`/key\` route refuses any other field that has a value.
+An inference request's schema lists the top-level fields that the gateway checks. Fields that it does not know pass through, in both directions, so the rest is as each API's owner and the model's server define it. A \`/key\` or \`/team\` route refuses any other field that has a value.
 
-While the config has no key, only the routes that manage keys are closed.`;
+While the config has no key, only the routes that manage keys and teams are closed.`;
 
 const WHO = {
   inference: 'Needs a key, and counts against its limits.',

@@ -6,7 +6,18 @@ import { CompletionsShape } from '../../../libs/apis/src/plain/completions.js';
 import { EmbeddingsShape, RerankShape } from '../../../libs/apis/src/plain/retrieval.js';
 import { ResponsesShape } from '../../../libs/apis/src/responses/shape.js';
 import { messages } from '../../support/samples.js';
-import { array, boolean, integer, keySettings, nullable, object, ref, schemaOf, string } from './schemas.js';
+import {
+  array,
+  boolean,
+  integer,
+  keySettings,
+  nullable,
+  object,
+  ref,
+  schemaOf,
+  string,
+  teamSettings,
+} from './schemas.js';
 
 const model = 'qwen';
 const key = 'sk-choose-your-own-secret';
@@ -18,6 +29,12 @@ const response = object({ id: string, object: { const: 'response' }, status: str
 const choices = object({ id: string, model: string, choices: objects }, report);
 const messagesFields = { system: textOrItems, tools: nullable(objects), thinking: nullable({ type: 'object' }) };
 const namedKey = object({ key: ref('KeyName') });
+const namedTeam = object({ team_id: text.schema });
+const team = { team_id: 'search' };
+const teamKeys = { keys: array(ref('Key')) };
+const rotation = { new_key: nullable(chosenSecret.schema), ...keySettings };
+const newKey = { allOf: [ref('Key'), object({ key: string }, { warning: string })] };
+const date = { ...string, format: 'date' };
 const pageSize = { ...integer, minimum: 1, maximum: 100 };
 
 export const OPERATIONS = {
@@ -101,7 +118,7 @@ export const OPERATIONS = {
       summary: 'Make a key, whose secret is shown only this once',
       body: object({}, { key: nullable(chosenSecret.schema), ...keySettings }),
       example: { key, key_alias: 'app', models: [model], rpm_limit: 100, duration: '30d' },
-      reply: { allOf: [ref('Key'), object({ key: string }, { warning: string })] },
+      reply: newKey,
     },
     'POST /key/update': {
       summary: "Change a key's settings; null clears one",
@@ -111,6 +128,18 @@ export const OPERATIONS = {
     },
     'POST /key/block': { summary: 'Block a key', body: namedKey, example: { key }, reply: ref('Key') },
     'POST /key/unblock': { summary: 'Unblock a key', body: namedKey, example: { key }, reply: ref('Key') },
+    'POST /key/regenerate': {
+      summary: "Replace a key's secret, and keep its settings and spend",
+      body: object({ key: ref('KeyName') }, rotation),
+      example: { key, new_key: `${key}-2` },
+      reply: newKey,
+    },
+    'POST /key/{key}/regenerate': {
+      summary: 'The same, for the key that the path names',
+      body: object({}, rotation),
+      example: { duration: '30d' },
+      reply: newKey,
+    },
     'GET /key/info': {
       summary: "Read this key's record, or with the master key any other's",
       query: { key: ref('KeyName'), key_alias: text.schema },
@@ -122,6 +151,7 @@ export const OPERATIONS = {
         page: { ...integer, minimum: 1, default: 1 },
         size: { ...pageSize, default: 10 },
         key_alias: text.schema,
+        team_id: text.schema,
         return_full_object: boolean,
       },
       reply: object({
@@ -136,6 +166,55 @@ export const OPERATIONS = {
       body: object({}, { keys: nullable(texts.schema), key_aliases: nullable(texts.schema) }),
       example: { key_aliases: ['app'] },
       reply: object({ deleted_keys: array(string) }),
+    },
+  },
+
+  Teams: {
+    'POST /team/new': {
+      summary: 'Make a team, whose keys share its limits',
+      body: object({}, { team_id: nullable(text.schema), ...teamSettings }),
+      example: { ...team, token_budget: 50_000_000, budget_duration: '1mo' },
+      reply: { allOf: [ref('Team'), object({}, { warning: string })] },
+    },
+    'POST /team/update': {
+      summary: "Change a team's settings; null clears one",
+      body: object({ team_id: text.schema }, teamSettings),
+      example: { ...team, rpm_limit: 600 },
+      reply: object({ team_id: string, data: ref('Team') }),
+    },
+    'POST /team/block': { summary: "Block all of a team's keys", body: namedTeam, example: team, reply: ref('Team') },
+    'POST /team/unblock': { summary: 'Unblock a team', body: namedTeam, example: team, reply: ref('Team') },
+    'GET /team/info': {
+      summary: 'Read a team and its keys',
+      query: { team_id: text.schema },
+      reply: object({ team_id: string, team_info: ref('Team'), ...teamKeys }),
+    },
+    'GET /team/list': {
+      summary: 'List teams, with their keys',
+      reply: array({ allOf: [ref('Team'), object(teamKeys)] }),
+    },
+    'POST /team/delete': {
+      summary: 'Delete teams and their generated keys, but none unless all are found',
+      body: object({ team_ids: texts.schema }),
+      example: { team_ids: [team.team_id] },
+      reply: object({ deleted_teams: array(string) }),
+    },
+  },
+
+  Usage: {
+    'GET /usage': {
+      summary: "Sum this key's usage, or with the master key everyone's",
+      query: {
+        from: { ...date, description: 'The first day, in UTC. By default, 30 days are summed.' },
+        to: { ...date, description: 'The last day. By default, today.' },
+        group_by: { ...string, description: 'Any of `day`, `key`, `team` and `model`, with commas between them.' },
+        key: string,
+        team: string,
+        model: string,
+        format: { enum: ['json', 'csv'], default: 'json' },
+      },
+      reply: object({ data: array(ref('Usage')) }),
+      types: ['text/csv'],
     },
   },
 

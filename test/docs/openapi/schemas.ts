@@ -1,6 +1,7 @@
 import { getMetadataStorage } from 'class-validator';
-import { FINDING_KINDS } from '#core';
-import { SETTINGS, text } from '../../../libs/access/src/management/input.js';
+import { FINDING_KINDS, omit } from '#core';
+import { text } from '../../../libs/access/src/management/input.js';
+import { KEY_SETTINGS, TEAM_SETTINGS } from '../../../libs/access/src/management/settings.js';
 
 export const string = { type: 'string' };
 export const integer = { type: 'integer' };
@@ -52,10 +53,22 @@ function keywordsOf(rule) {
   return KEYWORDS[rule.name](rule);
 }
 
-export const keySettings = Object.fromEntries([...SETTINGS].map(([name, { schema }]) => [name, nullable(schema)]));
-const { duration: _, ...shownSettings } = keySettings;
+const schemasOf = (settings) =>
+  Object.fromEntries(Object.entries(settings).map(([name, { schema }]) => [name, nullable(schema)]));
+export const keySettings = schemasOf(KEY_SETTINGS);
+export const teamSettings = schemasOf(TEAM_SETTINGS);
 const time = nullable({ type: 'string', format: 'date-time' });
 const spend = { type: 'number' };
+const used = { requests: integer, prompt_tokens: integer, completion_tokens: integer, spend };
+const shown = (settings) => ({
+  ...omit(settings, 'duration'),
+  expires: time,
+  created_at: time,
+  budget_reset_at: time,
+  spend,
+  tokens_used: integer,
+  usage: array(object({ model: string, ...used })),
+});
 
 export const SCHEMAS = {
   Report: {
@@ -87,14 +100,14 @@ export const SCHEMAS = {
     token: { ...string, description: 'The SHA-256 hash of the secret.' },
     token_id: string,
     key_name: nullable(string),
-    ...shownSettings,
-    expires: time,
-    created_at: time,
-    budget_reset_at: time,
-    spend,
-    tokens_used: integer,
-    usage: array(
-      object({ model: string, requests: integer, prompt_tokens: integer, completion_tokens: integer, spend }),
-    ),
+    ...shown(keySettings),
   }),
+  Team: object({ team_id: string, ...shown(teamSettings) }),
+  Usage: {
+    description: 'It has the fields that `group_by` names.',
+    ...object(
+      { ...used, failed: integer },
+      { day: { ...string, format: 'date' }, key: string, team: nullable(string), model: string },
+    ),
+  },
 };

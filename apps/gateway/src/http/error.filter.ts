@@ -4,7 +4,7 @@ import { AccessError, REFUSAL_REASONS } from '#access';
 import { messagesApi, openAiErrorBody } from '#apis';
 import { fieldsOf, GatewayError } from '#core';
 import { Pipeline } from '#pipeline';
-import { type Counter, Logger, Metrics, reportUnexpected, vouch } from '#telemetry';
+import { type Counter, Logger, Metrics, namesIn, reportUnexpected, vouch } from '#telemetry';
 
 /** Answers and counts every error that comes before the pipeline, in the shape of the route's API. */
 @Catch()
@@ -20,18 +20,21 @@ export class ErrorFilter implements ExceptionFilter {
     for (const reason of REFUSAL_REASONS) this.refusals.inc({ reason }, 0);
   }
 
-  catch(thrown: unknown, host: ArgumentsHost): void {
+  async catch(thrown: unknown, host: ArgumentsHost): Promise<void> {
     const [request, reply] = host.getArgs<[FastifyRequest, FastifyReply]>();
     const { api, requires } = request.routeOptions.config;
     const error = this.explain(thrown, request);
     const { status } = error;
     if (error instanceof AccessError) this.refusals.inc({ reason: error.reason });
+    let freed;
     if (api && requires === 'inference') {
       // A request can be refused after it was admitted, for its body.
-      if (Object.hasOwn(request, 'principal')) request.principal.settle([]);
+      const principal = Object.hasOwn(request, 'principal') ? request.principal : undefined;
+      freed = principal?.settle([], { model: 'unknown', failed: true });
       const outcome = status === 500 ? 'failed' : 'rejected';
       this.pipeline.record({
         id: vouch(request.id),
+        ...namesIn(principal ?? (error instanceof AccessError ? error.caller : undefined)),
         api,
         model: vouch('unknown'),
         outcome,
@@ -43,6 +46,7 @@ export class ErrorFilter implements ExceptionFilter {
     }
     // Where the route does not tell the API, as with `/v1/models` or a 404, Anthropic's header does.
     const isAnthropic = api ? api === 'messages' : 'anthropic-version' in request.headers;
+    await freed;
     void reply
       .status(status)
       .headers(error.headers)

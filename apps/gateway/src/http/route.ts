@@ -1,4 +1,4 @@
-import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import { applyDecorators, createParamDecorator, type ExecutionContext, HttpCode, Post } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyRequest } from 'fastify';
 import type { Principal, Requirement } from '#access';
@@ -18,6 +18,10 @@ declare module 'fastify' {
 }
 
 export const Requires = (requires: Requirement, api?: ApiName): MethodDecorator => RouteConfig({ requires, api });
+
+/** A POST that changes keys or teams. */
+export const Command = (path: string): MethodDecorator =>
+  applyDecorators(Post(path), HttpCode(200), Requires('master'));
 
 /** A route that anyone may call, even while the gateway is full or stopping. */
 export const Open = (): MethodDecorator => RouteConfig({ requires: 'nothing' });

@@ -16,12 +16,13 @@ export class InferenceModule {}
 
 function responsesApi(config: LiveConfig, { documents }: Store): ResponsesApi {
   const ownSecret = randomBytes(32).toString('hex');
+  const { max_memory_bytes: totalBytes } = config.settings.responses;
   return new ResponsesApi({
     documents,
     settings() {
       const { responses, auth } = config.settings;
-      const { store, ttl, max_bytes, secret = auth.master_key ?? ownSecret } = responses;
-      return { store, ttl, maxBytes: max_bytes, secret };
+      const { store, ttl, max_bytes, max_key_bytes: ownerBytes, secret = auth.master_key ?? ownSecret } = responses;
+      return { store, ttl, maxBytes: max_bytes, caps: { ownerBytes, totalBytes }, secret };
     },
   });
 }

@@ -1,11 +1,9 @@
-import { applyDecorators, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
+import { Controller, Get, Param, Query } from '@nestjs/common';
 import { Access, type Principal } from '#access';
 import type { ParsedBody } from '#apis';
 import type { Fields } from '#core';
 import { JsonBody } from '../http/json-body.js';
-import { Admitted, Requires } from '../http/route.js';
-
-const Command = (path: string): MethodDecorator => applyDecorators(Post(path), HttpCode(200), Requires('master'));
+import { Admitted, Command, Requires } from '../http/route.js';
 
 /** Keys made at run time, in LiteLLM's shapes. */
 @Controller('key')
@@ -32,6 +30,16 @@ export class KeysController {
   @Command('update')
   update(@JsonBody() { fields }: ParsedBody): Promise<Fields> {
     return this.access.keys.update(fields);
+  }
+
+  @Command('regenerate')
+  regenerate(@JsonBody() { fields }: ParsedBody): Promise<Fields> {
+    return this.access.keys.regenerate(fields);
+  }
+
+  @Command(':key/regenerate')
+  regenerateNamed(@Param('key') key: string, @JsonBody() { fields }: ParsedBody): Promise<Fields> {
+    return this.access.keys.regenerate({ ...fields, key });
   }
 
   @Command('block')

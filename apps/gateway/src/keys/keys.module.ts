@@ -1,5 +1,7 @@
 import { Module } from '@nestjs/common';
 import { KeysController } from './keys.controller.js';
+import { TeamsController } from './teams.controller.js';
+import { UsageController } from './usage.controller.js';
 
-@Module({ controllers: [KeysController] })
+@Module({ controllers: [KeysController, TeamsController, UsageController] })
 export class KeysModule {}

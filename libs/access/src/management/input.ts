@@ -1,23 +1,17 @@
 import { PERIOD } from '#config';
 import { type Fields, type GatewayError, invalidRequest, isFields } from '#core';
-import type { KeyChanges } from '#store';
-import { timeAfter } from '../durations.js';
 
 /** Checks one value of a request; `param` names it in the error. */
 type Read<Value> = (value: unknown, param: string) => Value;
 /** Its `schema` is the JSON Schema of what it takes, for the OpenAPI document. */
-type Reader<Value> = Read<Value> & { schema: Fields };
+export type Reader<Value> = Read<Value> & { schema: Fields };
 
 const MAX_CHARS = 256;
 const MAX_ITEMS = 1000;
 const MAX_METADATA_BYTES = 16_384;
 const SECRET = /^sk-[!-~]{13,}$/;
 
-/** LiteLLM reads these restrictions from a key's metadata too. */
-const RESTRICTION =
-  /^(allowed_|enforced_)|^(guardrails|policies|permissions)$|_limit$|_budget$|^max_parallel_requests$/;
-
-function described<Value>(schema: Fields, read: Read<Value>): Reader<Value> {
+export function described<Value>(schema: Fields, read: Read<Value>): Reader<Value> {
   return Object.assign(read, { schema });
 }
 
@@ -31,25 +25,26 @@ function reader<Value>(expected: string, schema: Fields, test: (value: unknown) 
 export const text = reader<string>(
   `text of 1 to ${MAX_CHARS} characters`,
   { type: 'string', minLength: 1, maxLength: MAX_CHARS },
-  (value) => typeof value === 'string' && value.trim() !== '' && value.length <= MAX_CHARS,
+  (value) => typeof value === 'string' && value.trim() !== '' && value.length <= MAX_CHARS && !/\p{Cs}/u.test(value),
 );
 export const chosenSecret = reader<string>(
   `'sk-' and then 13 to ${MAX_CHARS - 3} ASCII characters, with no spaces`,
   { type: 'string', pattern: SECRET.source, maxLength: MAX_CHARS },
   (value) => typeof value === 'string' && SECRET.test(value) && value.length <= MAX_CHARS,
 );
-const whole = reader<number>(
+export const integer = reader<number>('a whole number', { type: 'integer' }, Number.isSafeInteger);
+export const whole = reader<number>(
   'a whole number, 0 or more',
   { type: 'integer', minimum: 0 },
   (value) => Number.isSafeInteger(value) && Number(value) >= 0,
 );
-const amount = reader<number>(
+export const amount = reader<number>(
   'a number, 0 or more',
   { type: 'number', minimum: 0 },
   (value) => Number.isFinite(value) && Number(value) >= 0,
 );
-const flag = reader<boolean>('true or false', { type: 'boolean' }, (value) => typeof value === 'boolean');
-const duration = reader<string>(
+export const flag = reader<boolean>('true or false', { type: 'boolean' }, (value) => typeof value === 'boolean');
+export const duration = reader<string>(
   "a number and one of s, m, h, d, w or mo, such as '30d'",
   { type: 'string', pattern: PERIOD.source },
   (value) => typeof value === 'string' && PERIOD.test(value),
@@ -59,7 +54,7 @@ const list = reader<unknown[]>(
   { type: 'array', maxItems: MAX_ITEMS },
   (value) => Array.isArray(value) && value.length <= MAX_ITEMS,
 );
-const smallObject = reader<Fields>(
+export const smallObject = reader<Fields>(
   `an object of at most ${MAX_METADATA_BYTES} bytes`,
   { type: 'object' },
   (value) => isFields(value) && Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES,
@@ -69,67 +64,19 @@ export const texts = described({ ...list.schema, items: text.schema }, (value, p
   list(value, param).map((item, index) => text(item, `${param}[${index}]`)),
 );
 
-const models = described(texts.schema, (value, param) =>
-  texts(value, param).map((name) => (name === 'all-proxy-models' ? '*' : name)),
-);
-
-const expiry = described({ ...duration.schema, pattern: `${PERIOD.source}|^-1$` }, (value, param) =>
-  value === '-1' ? undefined : timeAfter(duration(value, param), Date.now()),
-);
-
-const metadata = described(smallObject.schema, (value, param) => {
-  const fields = smallObject(value, param);
-  const restriction = Object.keys(fields).find((name) => RESTRICTION.test(name) && !asksNothing(fields[name]));
-  if (restriction) throw unsupported(`${param}.${restriction}`);
-  return fields;
-});
-
-function setting<Field extends keyof KeyChanges>(
-  field: Field,
-  read: Reader<KeyChanges[Field]>,
-  cleared?: KeyChanges[Field],
-): Reader<KeyChanges> {
-  return described(read.schema, (value, param) => ({ [field]: value === null ? cleared : read(value, param) }));
-}
-
-/** By LiteLLM's names. `null` clears a setting. */
-export const SETTINGS = new Map([
-  ['key_alias', setting('alias', text)],
-  ['models', setting('models', models, [])],
-  ['duration', setting('expiresAt', expiry)],
-  ['blocked', setting('blocked', flag, false)],
-  ['rpm_limit', setting('rpm', whole)],
-  ['tpm_limit', setting('tpm', whole)],
-  ['max_parallel_requests', setting('maxParallel', whole)],
-  ['max_budget', setting('maxBudget', amount)],
-  ['token_budget', setting('tokenBudget', whole)],
-  ['budget_duration', setting('budgetDuration', duration)],
-  ['user_id', setting('userId', text)],
-  ['team_id', setting('teamId', text)],
-  ['tags', setting('tags', texts)],
-  ['metadata', setting('metadata', metadata)],
-]);
-
-export function readSettings(fields: Fields): KeyChanges {
-  refuseOthers(fields, [...SETTINGS.keys()]);
-  const changes: KeyChanges = {};
-  for (const [param, read] of SETTINGS) if (param in fields) Object.assign(changes, read(fields[param], param));
-  return changes;
-}
-
 /** A field that was skipped quietly could be a restriction that someone relies on. */
 export function refuseOthers(fields: Fields, known: readonly string[]): void {
   const other = Object.keys(fields).find((name) => !known.includes(name) && !asksNothing(fields[name]));
-  if (other !== undefined) throw unsupported(other, ` This route takes: ${known.join(', ')}`);
+  if (other !== undefined) throw unsupported(other, ` This route takes: ${known.join(', ') || 'nothing'}`);
 }
 
 /** Generated clients send every field that LiteLLM has, most of them empty. */
-function asksNothing(value: unknown): boolean {
+export function asksNothing(value: unknown): boolean {
   if (typeof value === 'object') return value === null || Object.keys(value).length === 0;
   return value === undefined || value === false || value === 'default';
 }
 
-function unsupported(param: string, advice = ' Leave it out'): GatewayError {
+export function unsupported(param: string, advice = ' Leave it out'): GatewayError {
   const shown = param.slice(0, MAX_CHARS);
   return invalidRequest(shown, `is not supported, and would have no effect.${advice}`, 'unsupported_parameter');
 }

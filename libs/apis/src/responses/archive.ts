@@ -1,5 +1,5 @@
 import { encodeJson, type Fields, GatewayError, readJson } from '#core';
-import { type Documents, StoreFormatError, StoreUnavailableError } from '#store';
+import { type Documents, type Quota, StoreFormatError, StoreUnavailableError } from '#store';
 import type { ResponseObject } from './resource.js';
 
 export interface ArchiveSettings {
@@ -8,6 +8,8 @@ export interface ArchiveSettings {
   ttl: number;
   /** The most that one turn may take. */
   maxBytes: number;
+  /** The most that one caller's turns may take, and everyone's. */
+  caps?: Omit<Quota, 'owner'>;
 }
 
 /** One request and its response. It holds none of the earlier turns' text, so a chain grows linearly. */
@@ -49,14 +51,14 @@ export class Archive {
 
   /** Says whether it was stored. The turns that it builds on, `earlier` and `cited`, then live as long as it does. */
   async write({ earlier, input, response }: StoredTurn, cited: readonly string[]): Promise<boolean> {
-    const { ttl, maxBytes } = this.settings;
+    const { ttl, maxBytes, caps } = this.settings;
     const json = await encodeJson({ earlier: earlier.slice(-LOOKBACK), input, response } satisfies StoredTurn);
     if (json.length > maxBytes) return false;
     const needed = [...earlier, ...cited].map(this.key);
     try {
       const [, stored] = await Promise.all([
         needed.length > 0 && this.documents.extend(needed, ttl),
-        this.documents.put(this.key(response.id), json.toString(), ttl),
+        this.documents.put(this.key(response.id), json.toString(), ttl, caps && { ...caps, owner: this.callerId }),
       ]);
       return stored;
     } catch (error) {

@@ -63,6 +63,7 @@ export function whole(minimum: number): Kind {
   return numeric(`a whole number, ${minimum} or more`, { type: 'integer', minimum }, test);
 }
 
+export const integer = numeric('a whole number', { type: 'integer' }, Number.isSafeInteger);
 export const amount = numeric('a number, 0 or more', { type: 'number', minimum: 0 }, (value) => value >= 0);
 export const positive = numeric('a number above 0', { type: 'number', exclusiveMinimum: 0 }, (value) => value > 0);
 export const ratio = numeric('a number from 0 to 1', { ...amount.schema, maximum: 1 }, (n) => n >= 0 && n <= 1);

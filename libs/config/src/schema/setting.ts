@@ -53,6 +53,7 @@ export function Required(kind: Kind, description: string, options: SettingOption
   return Setting(kind, description, { ...options, required: true });
 }
 
+/** Its own, and then those that it inherits. */
 export function settingsOf(section: SectionClass): ReadonlyMap<string, SettingInfo> {
-  return SECTIONS.get(section) ?? new Map<string, SettingInfo>();
+  return new Map([section, Object.getPrototypeOf(section)].flatMap((each) => [...(SECTIONS.get(each) ?? [])]));
 }

@@ -1,14 +1,9 @@
 import { apiKey, moment, period } from '../schema/formats.js';
-import { amount, flag, list, section, text, whole } from '../schema/kinds.js';
+import { amount, flag, integer, list, section, text, whole } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
 
-export class KeySettings {
-  @Required(text, 'Its name in usage records. Counters follow it, so a new `key` keeps them.')
-  name!: string;
-
-  @Required(apiKey, 'What the client sends.')
-  key!: string;
-
+/** What a key has for itself, and a team for all its keys together. */
+export class LimitSettings {
   @Setting(list(text), 'The models it may use, with `*` as a wildcard.', { otherwise: 'all' })
   models: string[] = [];
 
@@ -33,8 +28,30 @@ export class KeySettings {
   @Setting(moment, 'When it stops working.', { otherwise: 'never' })
   expires?: string;
 
-  @Setting(flag, 'Refuses the key without removing it.')
+  @Setting(flag, 'Refuses it without removing it.')
   blocked: boolean = false;
+
+  @Setting(integer, "In a queue, the lowest goes first. A key's own comes before its team's.", { otherwise: '`0`' })
+  priority?: number;
+
+  @Setting(flag, 'Keeps its requests on the model that they ask for.')
+  disable_fallbacks: boolean = false;
+}
+
+export class TeamSettings extends LimitSettings {
+  @Required(text, 'Its `team_id`. Counters follow it.')
+  name!: string;
+}
+
+export class KeySettings extends LimitSettings {
+  @Required(text, 'Its name in logs and usage. Counters follow it, so a new `key` keeps them.')
+  name!: string;
+
+  @Required(apiKey, 'What the client sends.')
+  key!: string;
+
+  @Setting(text, 'The team whose limits it shares. A name that no team has is only a label.')
+  team?: string;
 }
 
 export class AuthSettings {
@@ -43,4 +60,7 @@ export class AuthSettings {
 
   @Setting(list(section(KeySettings)), 'Keys for clients.')
   keys: KeySettings[] = [];
+
+  @Setting(list(section(TeamSettings)), 'Limits that several keys share.')
+  teams: TeamSettings[] = [];
 }

@@ -46,7 +46,10 @@ export class ResponsesSettings {
   @Setting(size, 'The most that one stored turn may take.')
   max_bytes: number = 8 * 1024 * 1024;
 
-  @Setting(size, 'The most that all of them may take without Redis; the least recently used go first.')
+  @Setting(size, "The most that one key's may take; its oldest go first.")
+  max_key_bytes: number = 64 * 1024 * 1024;
+
+  @Setting(size, 'The most that all of them may take, in Redis or without it; the key that holds the most gives way.')
   max_memory_bytes: number = 128 * 1024 * 1024;
 
   @Setting(secret, 'Seals `encrypted_content`.', {

@@ -1,4 +1,4 @@
-import type { Policy } from '../keys.js';
+import { type KeyPolicy, type Policy, teamAccount } from '../keys.js';
 import {
   type Admission,
   LEASE_MS,
@@ -23,20 +23,22 @@ export class Counters {
   /** When each slot's lease runs out. */
   private readonly leases = new Map<string, number>();
 
-  admit(policy: Policy, lease: string | undefined): Admission {
+  /** With no `lease`, only block and expiry refuse. */
+  check(policy: KeyPolicy, lease: string | undefined): Admission {
     const now = Date.now();
-    const window = this.windowAt(now);
     const budget = this.budgetAt(now, policy.budgetDuration ?? LIFE);
-    const standing = { ...window, ...budget, inFlight: this.inFlightAt(now) };
+    const standing = { ...this.windowAt(now), ...budget, inFlight: this.inFlightAt(now) };
     const refusal = barOn(policy, now) ?? (lease === undefined ? undefined : limitReached(policy, standing));
-    if (refusal || lease === undefined) return { policy, standing, refusal };
+    return { policy, standing, refusal };
+  }
 
-    this.window = { ...window, windowRequests: ++standing.windowRequests };
-    if (policy.maxParallel !== undefined) {
-      this.renew([lease]);
-      standing.inFlight++;
-    }
-    return { policy, standing };
+  /** Counts the request that was just checked, here and in its `standing`. */
+  count({ policy, standing }: Admission, lease: string): void {
+    const { windowTokens, windowEndsAt } = standing;
+    this.window = { windowRequests: ++standing.windowRequests, windowTokens, windowEndsAt };
+    if (policy.maxParallel === undefined) return;
+    this.renew([lease]);
+    standing.inFlight++;
   }
 
   renew(leases: readonly string[]): void {
@@ -63,11 +65,21 @@ export class Counters {
     }
   }
 
-  /** Takes over what was counted elsewhere, to go on from there. Slots are not taken over. */
-  adopt({ policy, standing }: Admission): void {
-    const { windowRequests, windowTokens, windowEndsAt, budgetSpend, budgetTokens, budgetEndsAt } = standing;
-    this.window = { windowRequests, windowTokens, windowEndsAt };
-    this.budgets.set(policy.budgetDuration ?? LIFE, { budgetSpend, budgetTokens, budgetEndsAt });
+  /**
+   * Takes over what was counted elsewhere, to go on from there; but not slots. A count never falls, since a Redis that
+   * refuses writes still answers with the counts that it had.
+   */
+  adopt({ policy, standing: theirs }: Admission): void {
+    const ours = this.check(policy, undefined).standing;
+    const most = (count: keyof Standing): number => Math.max(ours[count], theirs[count]);
+    const isAhead = ours.windowRequests > theirs.windowRequests || ours.windowTokens > theirs.windowTokens;
+    const { windowEndsAt } = isAhead ? ours : theirs;
+    this.window = { windowRequests: most('windowRequests'), windowTokens: most('windowTokens'), windowEndsAt };
+    this.budgets.set(policy.budgetDuration ?? LIFE, {
+      budgetSpend: most('budgetSpend'),
+      budgetTokens: most('budgetTokens'),
+      budgetEndsAt: theirs.budgetEndsAt || ours.budgetEndsAt,
+    });
   }
 
   private windowAt(now: number): Window {
@@ -85,6 +97,24 @@ export class Counters {
     for (const [lease, endsAt] of this.leases) if (endsAt <= now) this.leases.delete(lease);
     return this.leases.size;
   }
+}
+
+/** Counts a request for a key and its team, or for neither. */
+export function admitTogether(
+  countersOf: (account: string) => Counters,
+  id: string,
+  policy: KeyPolicy,
+  team: Policy | undefined,
+  lease: string | undefined,
+): Admission {
+  const own = countersOf(policy.account ?? id);
+  const admission = own.check(policy, lease);
+  const shared = team && countersOf(teamAccount(policy.teamId ?? ''));
+  if (shared) admission.team = shared.check(team, lease);
+  if (lease === undefined || admission.refusal || admission.team?.refusal) return admission;
+  own.count(admission, lease);
+  if (admission.team) shared?.count(admission.team, lease);
+  return admission;
 }
 
 function barOn({ blocked, expiresAt = Infinity }: Policy, now: number): DenialReason | undefined {

@@ -1,6 +1,17 @@
-import type { Policy } from '../keys.js';
-import { type Admission, type Meter, type Receipt, type Settlement, sumByModel, type ModelUsage } from '../meter.js';
-import { Counters } from './counters.js';
+import type { HistoryQuery, SeriesUsage } from '../history.js';
+import { type KeyPolicy, type Stored, teamAccount } from '../keys.js';
+import {
+  type Admission,
+  type FileTeams,
+  type Meter,
+  type Receipt,
+  type Settlement,
+  sumByModel,
+  type ModelUsage,
+} from '../meter.js';
+import { admitTogether, Counters } from './counters.js';
+import { MemoryHistory } from './history.js';
+import type { MemoryKeys, MemoryRegistry } from './keys.js';
 
 class Account {
   readonly counters = new Counters();
@@ -19,12 +30,24 @@ class Account {
 
 export class MemoryMeter implements Meter {
   private readonly accounts = new Map<string, Account>();
+  private readonly days = new MemoryHistory();
 
-  constructor(private readonly storedPolicy: (id: string) => Policy | undefined) {}
+  constructor(
+    private readonly keys: MemoryKeys,
+    private readonly teams: MemoryRegistry<Stored>,
+  ) {}
 
-  async admit(account: string, given: Policy | undefined, lease: string | undefined): Promise<Admission | undefined> {
-    const policy = given ?? this.storedPolicy(account);
-    return policy && this.open(account).counters.admit(policy, lease);
+  async admit(
+    id: string,
+    given: KeyPolicy | undefined,
+    lease: string | undefined,
+    teams?: FileTeams,
+  ): Promise<Admission | undefined> {
+    const policy = given ?? this.keys.peek(id);
+    if (!policy) return undefined;
+    const { teamId } = policy;
+    const team = teams && teamId !== undefined ? (teams.get(teamId) ?? this.teams.peek(teamId)) : undefined;
+    return admitTogether((account) => this.open(account).counters, id, policy, team, lease);
   }
 
   async renew(account: string, leases: readonly string[]): Promise<void> {
@@ -32,9 +55,10 @@ export class MemoryMeter implements Meter {
   }
 
   async settle(settlement: Settlement, receipt: Receipt): Promise<void> {
-    if (settlement.stored && !this.storedPolicy(settlement.account)) return;
-    const account = this.open(settlement.account);
+    const isDeleted = settlement.stored && !this.isStored(settlement.account);
+    const account = isDeleted ? new Account() : this.open(settlement.account);
     if (!account.accept(receipt)) return;
+    for (const usage of settlement.daily ?? []) this.days.add(usage);
     account.counters.settle(settlement);
     account.usage = sumByModel([...account.usage, ...settlement.usage]);
   }
@@ -43,8 +67,19 @@ export class MemoryMeter implements Meter {
     return this.accounts.get(account)?.usage ?? [];
   }
 
+  history(query: HistoryQuery): AsyncIterable<SeriesUsage> {
+    return this.days.read(query);
+  }
+
   forget(account: string): void {
     this.accounts.delete(account);
+  }
+
+  private isStored(account: string): boolean {
+    const teams = teamAccount('');
+    return account.startsWith(teams)
+      ? this.teams.peek(account.slice(teams.length)) !== undefined
+      : this.keys.hasAccount(account);
   }
 
   private open(name: string): Account {

@@ -1,17 +1,20 @@
-import type { Store } from '../store.js';
+import { type Stored, teamAccount } from '../keys.js';
+import { shelves, type Store } from '../store.js';
 import { MemoryDocuments } from './documents.js';
-import { MemoryKeys } from './keys.js';
+import { MemoryKeys, MemoryRegistry } from './keys.js';
 import { MemoryMeter } from './meter.js';
 
 export function memoryStore(maxDocumentBytes: number): Store {
-  const meter: MemoryMeter = new MemoryMeter((id) => keys.peek(id));
-  const keys = new MemoryKeys((id) => meter.forget(id));
+  const keys: MemoryKeys = new MemoryKeys(({ id, account = id }) => meter.forget(account));
+  const teams: MemoryRegistry<Stored> = new MemoryRegistry(({ id }) => meter.forget(teamAccount(id)));
+  const meter = new MemoryMeter(keys, teams);
   return {
     shared: false,
     connected: true,
     keys,
+    teams,
     meter,
-    documents: new MemoryDocuments(maxDocumentBytes),
+    ...shelves(() => new MemoryDocuments(maxDocumentBytes)),
     watch() {},
     async close() {},
   };

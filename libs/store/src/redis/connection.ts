@@ -22,11 +22,15 @@ const PING_EVERY_MS = 1000;
 /** One connection that never makes a caller wait for it: while it is down, commands fail at once. */
 export class Connection {
   private readonly redis: Redis;
-  private readonly pings = setInterval(() => void this.ping(), PING_EVERY_MS).unref();
+  private readonly pings = setInterval(() => void this.check(), PING_EVERY_MS).unref();
   private readonly listeners: ((state: StoreState) => void)[] = [];
   private state: StoreState = { status: 'down' };
 
-  constructor(options: RedisOptions) {
+  /** `probe` names a key that may be written, to see whether Redis takes writes again. */
+  constructor(
+    options: RedisOptions,
+    private readonly probe: string,
+  ) {
     this.redis = new Redis(clientOptions(options))
       .on('ready', () => this.report({ status: 'up' }))
       .on('error', (error) => this.report({ status: 'down', cause: causeOf(error) }))
@@ -76,6 +80,14 @@ export class Connection {
     // Answers come in order, so this one means that all before it are done.
     await this.ping();
     this.redis.disconnect();
+  }
+
+  private async check(): Promise<void> {
+    if (this.state.status !== 'refusing') return this.ping();
+    await this.run((redis) => redis.set(this.probe, '', 'PX', PING_EVERY_MS)).then(
+      () => this.report({ status: 'up' }),
+      () => {},
+    );
   }
 
   private async ping(): Promise<void> {

@@ -1,18 +1,32 @@
-import { type Documents, wholeMilliseconds } from '../documents.js';
+import { type Documents, type Quota, wholeMilliseconds } from '../documents.js';
 import { FORMAT_VERSION } from '../errors.js';
 import type { Connection } from './connection.js';
-import { checkVersion, type Layout } from './layout.js';
+import { DELETE, EXTEND, PUT } from './document-scripts.js';
+import { checkVersion, type ShelfLayout } from './layout.js';
 
-/** Each is a string: the format version, a colon, and the text. */
+/** Each is a string: the format version, a colon, and the text. One that was put with no quota is in no book. */
 export class RedisDocuments implements Documents {
+  private readonly scripts;
+
   constructor(
     private readonly connection: Connection,
-    private readonly layout: Layout,
-  ) {}
+    private readonly layout: ShelfLayout,
+  ) {
+    const script = (name: string, lua: string): ((args: (string | number)[]) => Promise<unknown>) => {
+      const run = connection.script(name, lua);
+      return (args) => run(layout.books, [Date.now(), layout.document(''), layout.owned(''), ...args]);
+    };
+    this.scripts = {
+      put: script('putDocument', PUT),
+      extend: script('extendDocuments', EXTEND),
+      delete: script('deleteDocument', DELETE),
+    };
+  }
 
-  async put(id: string, text: string, ttl: number): Promise<boolean> {
-    const record = `${FORMAT_VERSION}:${text}`;
-    await this.connection.run((redis) => redis.set(this.layout.document(id), record, 'PX', wholeMilliseconds(ttl)));
+  async put(id: string, text: string, ttl: number, quota?: Quota): Promise<boolean> {
+    const ms = wholeMilliseconds(ttl);
+    if (quota) return (await this.scripts.put([id, text, ms, quota.owner, quota.ownerBytes, quota.totalBytes])) === 1;
+    await this.connection.run((redis) => redis.set(this.layout.document(id), `${FORMAT_VERSION}:${text}`, 'PX', ms));
     return true;
   }
 
@@ -28,11 +42,10 @@ export class RedisDocuments implements Documents {
   }
 
   async extend(ids: readonly string[], ttl: number): Promise<void> {
-    const names = ids.map(this.layout.document);
-    await this.connection.run((redis) => Promise.all(names.map((name) => redis.pexpire(name, wholeMilliseconds(ttl)))));
+    await this.scripts.extend([wholeMilliseconds(ttl), ...ids]);
   }
 
   async delete(id: string): Promise<boolean> {
-    return (await this.connection.run((redis) => redis.del(this.layout.document(id)))) > 0;
+    return (await this.scripts.delete([id])) === 1;
   }
 }

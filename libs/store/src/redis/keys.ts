@@ -1,98 +1,131 @@
-import { FORMAT_VERSION, KeyConflictError } from '../errors.js';
-import type { KeyChanges, Keys, StoredKey } from '../keys.js';
+import { ConflictError, FORMAT_VERSION } from '../errors.js';
+import type { Changes, Keys, Registry, Stored, StoredKey } from '../keys.js';
 import type { Connection } from './connection.js';
-import { checkVersion, type Layout, LUA_EXISTS } from './layout.js';
+import { checkVersion, LUA_EXISTS, type RegistryLayout } from './layout.js';
 
-/** ARGV: the id, the time of creation (empty for an update), then fields and values. An empty value removes. */
-const WRITE = `${LUA_EXISTS}
-local key, byAge, aliases = KEYS[1], KEYS[2], KEYS[3]
-local id, creating = ARGV[1], ARGV[2] ~= ''
-if exists(key) == creating then return creating and 'id' or false end
+// Every script takes the record and the two indexes as KEYS. ARGV begins with the id, and with how the names of accounts
+// and of their slots begin.
+const COMMON = `${LUA_EXISTS}
+local record, byAge, aliases = unpack(KEYS)
+local id, accounts, slots = unpack(ARGV)
+local function ownAccount() return cjson.decode(redis.call('HGET', record, 'account') or cjson.encode(id)) end
+local function isRetired(id) return redis.call('HEXISTS', accounts .. id, 'rotated') == 1 end`;
+
+/** ARGV: the time of creation (empty for an update), then fields and values. An empty value removes. */
+const WRITE = `${COMMON}
+local creating = ARGV[4] ~= ''
+if exists(record) == creating or (creating and isRetired(id)) then return creating and 'id' or false end
 
 local changes = {}
-for i = 3, #ARGV, 2 do changes[ARGV[i]] = ARGV[i + 1] end
+for i = 5, #ARGV, 2 do changes[ARGV[i]] = ARGV[i + 1] end
 if changes.alias then
   if (redis.call('HGET', aliases, changes.alias) or id) ~= id then return 'alias' end
-  local old = redis.call('HGET', key, 'alias')
+  local old = redis.call('HGET', record, 'alias')
   if old then redis.call('HDEL', aliases, old) end
   if changes.alias ~= '' then redis.call('HSET', aliases, changes.alias, id) end
 end
 for field, value in pairs(changes) do
-  if value == '' then redis.call('HDEL', key, field) else redis.call('HSET', key, field, value) end
+  if value == '' then redis.call('HDEL', record, field) else redis.call('HSET', record, field, value) end
 end
-if creating then redis.call('ZADD', byAge, ARGV[2], id) end
-return redis.call('HGETALL', key)`;
+if creating then redis.call('ZADD', byAge, ARGV[4], id) end
+return redis.call('HGETALL', record)`;
 
-const DELETE = `${LUA_EXISTS}
-local key, byAge, aliases, account, slots = unpack(KEYS)
-if not exists(key) then return 0 end
-local alias = redis.call('HGET', key, 'alias')
+/** KEYS: also the new record. ARGV: the new id, and the new hint as JSON. */
+const ROTATE = `${COMMON}
+local renamed, newId, hint = KEYS[4], ARGV[4], ARGV[5]
+if exists(renamed) or isRetired(newId) then return 'id' end
+if not exists(record) then return false end
+local account, alias = ownAccount(), redis.call('HGET', record, 'alias')
+exists(accounts .. account)
+redis.call('HSET', accounts .. account, 'v', ${FORMAT_VERSION}, 'rotated', 1)
+redis.call('HSET', record, 'id', cjson.encode(newId), 'hint', hint, 'account', cjson.encode(account))
+redis.call('RENAME', record, renamed)
+redis.call('ZADD', byAge, redis.call('ZSCORE', byAge, id), newId)
+redis.call('ZREM', byAge, id)
+if alias then redis.call('HSET', aliases, alias, newId) end
+return redis.call('HGETALL', renamed)`;
+
+const DELETE = `${COMMON}
+if not exists(record) then return 0 end
+local account, alias = ownAccount(), redis.call('HGET', record, 'alias')
 if alias then redis.call('HDEL', aliases, alias) end
-redis.call('ZREM', byAge, ARGV[1])
-return redis.call('DEL', key, account, slots)`;
+redis.call('ZREM', byAge, id)
+return redis.call('DEL', record, accounts .. account, slots .. account)`;
 
-/** Each key is a hash with one JSON value for each field. */
-export class RedisKeys implements Keys {
-  private readonly scripts;
+/** The record's fields, the field that is taken, or nothing if there is no such record. */
+type WriteReply = string[] | ConflictError['field'] | null;
+
+/** Each entry is a hash with one JSON value for each field. */
+export class RedisRegistry<Entry extends Stored> implements Registry<Entry> {
+  protected readonly scripts;
 
   constructor(
     private readonly connection: Connection,
-    private readonly layout: Layout,
+    protected readonly layout: RegistryLayout,
   ) {
+    const script = <Reply>(name: string, lua: string) => {
+      const run = connection.script<Reply>(name, lua);
+      const { record, byAge, aliases, accounts, slots } = layout;
+      return (id: string, args: (string | number)[] = [], keys: string[] = []): Promise<Reply> =>
+        run([record(id), byAge, aliases, ...keys], [id, accounts, slots, ...args]);
+    };
     this.scripts = {
-      write: connection.script<string[] | KeyConflictError['field'] | null>('writeKey', WRITE),
-      delete: connection.script<number>('deleteKey', DELETE),
+      write: script<WriteReply>('writeRecord', WRITE),
+      rotate: script<WriteReply>('rotateRecord', ROTATE),
+      delete: script<number>('deleteRecord', DELETE),
     };
   }
 
-  async create(key: StoredKey): Promise<void> {
-    await this.write(key.id, { v: FORMAT_VERSION, ...key }, key.createdAt);
+  async create(entry: Entry): Promise<void> {
+    await this.write(entry.id, { v: FORMAT_VERSION, ...entry }, entry.createdAt);
   }
 
-  async get(id: string): Promise<StoredKey | undefined> {
-    const fields = Object.entries(await this.connection.run((redis) => redis.hgetall(this.layout.key(id))));
-    return fields.length > 0 ? decodeKey(fields.flat()) : undefined;
+  async get(id: string): Promise<Entry | undefined> {
+    const fields = Object.entries(await this.connection.run((redis) => redis.hgetall(this.layout.record(id))));
+    return fields.length > 0 ? this.decode(fields.flat()) : undefined;
   }
 
   async idOf(alias: string): Promise<string | undefined> {
-    const id = await this.connection.run((redis) => redis.hget(this.layout.aliases(), JSON.stringify(alias)));
+    const id = await this.connection.run((redis) => redis.hget(this.layout.aliases, JSON.stringify(alias)));
     return id ?? undefined;
   }
 
-  async list(offset: number, count: number): Promise<{ keys: StoredKey[]; total: number }> {
-    const byAge = this.layout.keysByAge();
+  async list(offset = 0, count?: number): Promise<{ keys: Entry[]; total: number }> {
+    const { byAge } = this.layout;
     const [ids, total] = await this.connection.run((redis) =>
-      Promise.all([redis.zrevrange(byAge, offset, offset + count - 1), redis.zcard(byAge)]),
+      Promise.all([redis.zrevrange(byAge, offset, count ? offset + count - 1 : -1), redis.zcard(byAge)]),
     );
-    const keys = await Promise.all(ids.map((id) => this.get(id)));
-    return { keys: keys.filter((key) => key !== undefined), total };
+    const entries = await Promise.all(ids.map((id) => this.get(id)));
+    return { keys: entries.filter((entry) => entry !== undefined), total };
   }
 
-  update(id: string, changes: KeyChanges): Promise<StoredKey | undefined> {
+  update(id: string, changes: Changes<Entry>): Promise<Entry | undefined> {
     return this.write(id, changes);
   }
 
   async delete(id: string): Promise<boolean> {
-    const names = [...this.namesOf(id), this.layout.account(id), this.layout.slots(id)];
-    return (await this.scripts.delete(names, [id])) > 0;
+    return (await this.scripts.delete(id)) > 0;
   }
 
-  private async write(id: string, fields: object, createdAt?: number): Promise<StoredKey | undefined> {
+  protected decode(reply: WriteReply): Entry | undefined {
+    if (typeof reply === 'string') throw new ConflictError(reply);
+    if (!reply) return undefined;
+    const version = reply.findIndex((field, at) => at % 2 === 0 && field === 'v');
+    checkVersion(reply[version + 1]);
+    return decodeFields<Entry>(reply.toSpliced(version, 2));
+  }
+
+  private async write(id: string, fields: object, createdAt?: number): Promise<Entry | undefined> {
     const encoded = Object.entries(fields).flatMap(([field, value]) => [field, JSON.stringify(value) ?? '']);
-    const reply = await this.scripts.write(this.namesOf(id), [id, createdAt ?? '', ...encoded]);
-    if (typeof reply === 'string') throw new KeyConflictError(reply);
-    return reply ? decodeKey(reply) : undefined;
-  }
-
-  private namesOf(id: string): string[] {
-    return [this.layout.key(id), this.layout.keysByAge(), this.layout.aliases()];
+    return this.decode(await this.scripts.write(id, [createdAt ?? '', ...encoded]));
   }
 }
 
-function decodeKey(fields: string[]): StoredKey {
-  checkVersion(fields.find((_, index) => index % 2 === 1 && fields[index - 1] === 'v'));
-  const { v: _, ...key } = decodeFields<StoredKey & { v: number }>(fields);
-  return key;
+export class RedisKeys extends RedisRegistry<StoredKey> implements Keys {
+  async rotate(id: string, next: Pick<StoredKey, 'id' | 'hint'>): Promise<StoredKey | undefined> {
+    const args = [next.id, JSON.stringify(next.hint)];
+    return this.decode(await this.scripts.rotate(id, args, [this.layout.record(next.id)]));
+  }
 }
 
 /** From a list in which names and JSON values take turns. */

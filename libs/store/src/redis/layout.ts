@@ -1,16 +1,60 @@
 import { FORMAT_VERSION, StoreFormatError } from '../errors.js';
+import { teamAccount } from '../keys.js';
+
+export interface RegistryLayout {
+  record: (id: string) => string;
+  byAge: string;
+  aliases: string;
+  /** How the names of its entries' accounts begin, and those of their slots. */
+  accounts: string;
+  slots: string;
+}
+
+export interface ShelfLayout {
+  document: (id: string) => string;
+  /** An owner's ids, by when they expire. */
+  owned: (owner: string) => string;
+  /** Each document's owner and size; all ids, by when they expire; the bytes of each owner; and the bytes in all. */
+  books: string[];
+}
 
 /** The name of everything that is kept in Redis. */
 export class Layout {
   constructor(private readonly prefix: string) {}
 
-  readonly key = (id: string): string => `${this.prefix}key:${id}`;
-  readonly keysByAge = (): string => `${this.prefix}keys`;
-  readonly aliases = (): string => `${this.prefix}aliases`;
+  readonly record = (account: string): string => `${this.prefix}key:${account}`;
   readonly account = (account: string): string => `${this.prefix}account:${account}`;
   readonly slots = (account: string): string => `${this.prefix}slots:${account}`;
   readonly receipts = (writer: string, account: string): string => `${this.prefix}receipts:${writer}:${account}`;
-  readonly document = (id: string): string => `${this.prefix}document:${id}`;
+  readonly history = (block: number): string => `${this.prefix}history:${block}`;
+  readonly probe = (): string => `${this.prefix}probe`;
+
+  keys(): RegistryLayout {
+    return this.registry('keys', 'aliases', '');
+  }
+
+  teams(): RegistryLayout {
+    return this.registry('teams', 'team-aliases', teamAccount(''));
+  }
+
+  shelf(name: string): ShelfLayout {
+    const books = `${this.prefix}shelf:${name}:`;
+    return {
+      document: (id) => `${this.prefix}document${name && `-${name}`}:${id}`,
+      owned: (owner) => `${books}owned:${owner}`,
+      books: ['entries', 'expiries', 'holdings', 'total'].map((book) => books + book),
+    };
+  }
+
+  private registry(byAge: string, aliases: string, accounts: string): RegistryLayout {
+    return {
+      record: (id) => this.record(accounts + id),
+      byAge: this.prefix + byAge,
+      aliases: this.prefix + aliases,
+      accounts: this.account(accounts),
+      slots: this.slots(accounts),
+    };
+  }
 }
 
 export function checkVersion(version: string | undefined): void {

@@ -1,6 +1,8 @@
 // The rules of `memory/counters.ts`, run inside Redis so that replicas share them with no lock.
-// Every script takes the stored key, the account and its slots as KEYS, and the time as the first of ARGV.
+// Every script takes an account's record, its counts and its slots as KEYS, and the time as the first of ARGV.
 import { FORMAT_VERSION } from '../errors.js';
+import { DAY_BYTES, DAY_FORMAT } from '../history.js';
+import { teamAccount } from '../keys.js';
 import { LEASE_MS, MONEY_PRECISION, WINDOW_MS } from '../meter.js';
 import { LUA_EXISTS } from './layout.js';
 
@@ -8,93 +10,127 @@ import { LUA_EXISTS } from './layout.js';
 const RECEIPT_MS = 86_400_000;
 
 const COMMON = `${LUA_EXISTS}
-local key, account, slots = KEYS[1], KEYS[2], KEYS[3]
 local now = tonumber(ARGV[1])
 
-local function numbers(...)
+local function numbers(account, ...)
   local values = redis.call('HMGET', account, ...)
   return tonumber(values[1]) or 0, tonumber(values[2]) or 0, tonumber(values[3]) or 0
 end
 
-local function readWindow()
-  local requests, tokens, endsAt = numbers('window:requests', 'window:tokens', 'window:endsAt')
+local function readWindow(account)
+  local requests, tokens, endsAt = numbers(account, 'window:requests', 'window:tokens', 'window:endsAt')
   if endsAt > now then return requests, tokens, endsAt end
   return 0, 0, now + ${WINDOW_MS}
 end
 
-local function writeWindow(requests, tokens, endsAt)
+local function writeWindow(account, requests, tokens, endsAt)
   redis.call('HSET', account, 'v', ${FORMAT_VERSION},
     'window:requests', requests, 'window:tokens', tokens, 'window:endsAt', endsAt)
 end
 
-local function readBudget(duration)
+local function readBudget(account, duration)
   local name = 'budget:' .. (duration or 'life')
-  local spend, tokens, endsAt = numbers(name .. ':spend', name .. ':tokens', name .. ':endsAt')
+  local spend, tokens, endsAt = numbers(account, name .. ':spend', name .. ':tokens', name .. ':endsAt')
   if duration and endsAt <= now then return 0, 0, 0, name end
   return spend, tokens, endsAt, name
 end
 
-local function hold(lease)
+local function hold(slots, lease)
   redis.call('ZADD', slots, now + ${LEASE_MS}, lease)
   redis.call('PEXPIRE', slots, ${LEASE_MS})
 end`;
 
-/** ARGV: the limits as JSON (empty for a stored key), the lease (empty to count nothing). */
+/**
+ * KEYS are only how those names begin, since the key's record says which accounts count. ARGV: the key's id, the lease
+ * (empty to count nothing), the key's policy as JSON (empty for a stored key), and what the config says of teams as JSON
+ * (empty to leave teams out): whether it has `any`, and the `policy` that it has for the team `id`. If the key is in another
+ * team, nothing is counted, and the answer is that team's id.
+ */
 export const ADMIT = `${COMMON}
-local policy, stored, lease = {}, {}, ARGV[3]
-if ARGV[2] ~= '' then
-  policy = cjson.decode(ARGV[2])
-elseif exists(key) then
+local id, lease, teams = ARGV[2], ARGV[3], ARGV[5] ~= '' and cjson.decode(ARGV[5])
+
+local function stored(id, ...)
+  if not exists(KEYS[1] .. id) then return end
   local fields = { 'models', 'blocked', 'expiresAt', 'rpm', 'tpm', 'maxParallel', 'maxBudget', 'tokenBudget',
-    'budgetDuration' }
-  for i, value in ipairs(redis.call('HMGET', key, unpack(fields))) do
+    'budgetDuration', 'priority', 'disableFallbacks', ... }
+  local policy, written = {}, {}
+  for i, value in ipairs(redis.call('HMGET', KEYS[1] .. id, unpack(fields))) do
     if value then
-      table.insert(stored, fields[i])
-      table.insert(stored, value)
-      if fields[i] ~= 'models' then policy[fields[i]] = cjson.decode(value) end
+      table.insert(written, fields[i])
+      table.insert(written, value)
+      -- A name may hold half a surrogate pair, which cjson refuses.
+      local isRead, decoded = pcall(cjson.decode, value)
+      if isRead then policy[fields[i]] = decoded end
     end
   end
-else
-  return false
+  return policy, written
 end
-exists(account)
 
-local requests, tokens, windowEndsAt = readWindow()
-local spend, budgetTokens, budgetEndsAt = readBudget(policy.budgetDuration)
-local inFlight = redis.call('ZCOUNT', slots, now + 1, '+inf')
-local function reached(used, limit) return limit and used >= limit end
+local function check(name, policy, written)
+  local account, slots = KEYS[2] .. name, KEYS[3] .. name
+  exists(account)
+  local requests, tokens, windowEndsAt = readWindow(account)
+  local spend, budgetTokens, budgetEndsAt = readBudget(account, policy.budgetDuration)
+  local inFlight = redis.call('ZCOUNT', slots, now + 1, '+inf')
+  local function reached(used, limit) return limit and used >= limit end
 
-local refusal = false
-if policy.blocked then refusal = 'blocked'
-elseif reached(now, policy.expiresAt) then refusal = 'expired'
-elseif lease == '' then refusal = false
-elseif reached(spend + ${MONEY_PRECISION}, policy.maxBudget) then refusal = 'budget'
-elseif reached(budgetTokens, policy.tokenBudget) then refusal = 'token_budget'
-elseif reached(requests, policy.rpm) then refusal = 'rpm'
-elseif reached(tokens, policy.tpm) then refusal = 'tpm'
-elseif reached(inFlight, policy.maxParallel) then refusal = 'parallel'
-else
-  requests = requests + 1
-  writeWindow(requests, tokens, windowEndsAt)
-  if policy.maxParallel then
-    redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
-    hold(lease)
-    inFlight = inFlight + 1
+  local refusal = false
+  if policy.blocked then refusal = 'blocked'
+  elseif reached(now, policy.expiresAt) then refusal = 'expired'
+  elseif lease == '' then refusal = false
+  elseif reached(spend + ${MONEY_PRECISION}, policy.maxBudget) then refusal = 'budget'
+  elseif reached(budgetTokens, policy.tokenBudget) then refusal = 'token_budget'
+  elseif reached(requests, policy.rpm) then refusal = 'rpm'
+  elseif reached(tokens, policy.tpm) then refusal = 'tpm'
+  elseif reached(inFlight, policy.maxParallel) then refusal = 'parallel'
+  end
+
+  return refusal, function(counts)
+    if counts then
+      requests = requests + 1
+      writeWindow(account, requests, tokens, windowEndsAt)
+      if policy.maxParallel then
+        redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
+        hold(slots, lease)
+        inFlight = inFlight + 1
+      end
+    end
+    -- Redis would cut a number to an integer, so the money goes back as text.
+    return { refusal, written or {}, requests, tokens, windowEndsAt, inFlight, string.format('%.17g', spend),
+      budgetTokens, budgetEndsAt }
   end
 end
--- Redis would cut a number to an integer, so the money goes back as text.
-return { refusal, stored, requests, tokens, windowEndsAt, inFlight, string.format('%.17g', spend), budgetTokens,
-  budgetEndsAt }`;
+
+local policy, written
+if ARGV[4] ~= '' then policy = cjson.decode(ARGV[4])
+elseif teams then policy, written = stored(id, 'alias', 'teamId', 'account')
+else policy, written = stored(id) end
+if not policy then return false end
+local refusal, concludeKey = check(policy.account or id, policy, written)
+
+local teamRefusal, concludeTeam
+if teams and policy.teamId then
+  if teams.any and teams.id ~= policy.teamId then return policy.teamId end
+  local name, team, teamWritten = '${teamAccount('')}' .. policy.teamId, teams.policy
+  if not team then team, teamWritten = stored(name) end
+  if team then teamRefusal, concludeTeam = check(name, team, teamWritten) end
+end
+local counts = lease ~= '' and not refusal and not teamRefusal
+return { concludeKey(counts), concludeTeam and concludeTeam(counts) }`;
 
 /** ARGV: the leases. */
 export const RENEW = `${COMMON}
-for i = 2, #ARGV do hold(ARGV[i]) end`;
+for i = 2, #ARGV do hold(KEYS[3], ARGV[i]) end`;
 
-/** KEYS: also the writer's receipts. ARGV: the rest of the settlement as JSON, then usage fields and amounts. */
+/**
+ * KEYS: also the writer's receipts, then a block of history for each of `days`. ARGV: the rest of the settlement as JSON,
+ * then usage fields and amounts.
+ */
 export const SETTLE = `${COMMON}
-local receipts, settlement = KEYS[4], cjson.decode(ARGV[2])
-if settlement.stored and not exists(key) then return end
-exists(account)
+local record, account, slots, receipts = unpack(KEYS)
+local settlement = cjson.decode(ARGV[2])
+-- A key that was rotated has an account, and its record has moved.
+local isDeleted = not exists(account) and settlement.stored and not exists(record)
 
 local floor = tonumber(redis.call('ZSCORE', receipts, 'floor')) or 0
 if settlement.serial < floor or redis.call('ZSCORE', receipts, settlement.serial) then return end
@@ -103,18 +139,32 @@ redis.call('ZADD', receipts, settlement.serial, settlement.serial, floor, 'floor
 redis.call('ZREMRANGEBYSCORE', receipts, '-inf', floor - 1)
 redis.call('PEXPIRE', receipts, ${RECEIPT_MS})
 
+for i, used in ipairs(settlement.days) do
+  local block, sums = KEYS[4 + i], used.totals
+  local packed = redis.call('HGET', block, used.series) or ''
+  local at = 1
+  while at < #packed and struct.unpack('${DAY_FORMAT}', packed, at) ~= used.day do at = at + ${DAY_BYTES} end
+  if at < #packed then
+    local before = { struct.unpack('${DAY_FORMAT}', packed, at) }
+    for field = 1, #sums do sums[field] = sums[field] + before[field + 1] end
+  end
+  local day = struct.pack('${DAY_FORMAT}', used.day, unpack(sums))
+  redis.call('HSET', block, used.series, packed:sub(1, at - 1) .. day .. packed:sub(at + ${DAY_BYTES}))
+  redis.call('PEXPIRE', block, used.ttl)
+end
+
 for _, lease in ipairs(settlement.leases) do redis.call('ZREM', slots, lease) end
-if #ARGV == 2 then return end
+if isDeleted or #ARGV == 2 then return end
 
 local function charge(period)
-  local spend, tokens, endsAt, name = readBudget(period.duration)
+  local spend, tokens, endsAt, name = readBudget(account, period.duration)
   redis.call('HSET', account, 'v', ${FORMAT_VERSION}, name .. ':spend', spend + settlement.cost,
     name .. ':tokens', tokens + settlement.tokens, name .. ':endsAt', endsAt > 0 and endsAt or period.endsAt)
 end
 charge({ endsAt = 0 })
 if settlement.period then charge(settlement.period) end
 if not settlement.late then
-  local requests, tokens, endsAt = readWindow()
-  writeWindow(requests, tokens + settlement.tokens, endsAt)
+  local requests, tokens, endsAt = readWindow(account)
+  writeWindow(account, requests, tokens + settlement.tokens, endsAt)
 end
 for i = 3, #ARGV, 2 do redis.call('HINCRBYFLOAT', account, ARGV[i], ARGV[i + 1]) end`;

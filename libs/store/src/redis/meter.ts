@@ -1,6 +1,18 @@
-import type { Policy } from '../keys.js';
+import { LRUCache } from 'lru-cache';
+import {
+  type Block,
+  blockExpiry,
+  blockOf,
+  type HistoryQuery,
+  readHistory,
+  seriesName,
+  seriesPrefix,
+  type SeriesUsage,
+} from '../history.js';
+import type { KeyPolicy } from '../keys.js';
 import {
   type Admission,
+  type FileTeams,
   type Meter,
   type Receipt,
   type DenialReason,
@@ -14,49 +26,67 @@ import { decodeFields } from './keys.js';
 import { checkVersion, type Layout } from './layout.js';
 import { ADMIT, RENEW, SETTLE } from './meter-scripts.js';
 
-type AdmitReply = [DenialReason | null, string[], number, number, number, number, string, number, number];
+type AccountReply = [DenialReason | null, string[], number, number, number, number, string, number, number];
 
+const MAX_KEYS = 50_000;
 const NO_USAGE = { requests: 0, promptTokens: 0, completionTokens: 0, cost: 0 };
 
 export class RedisMeter implements Meter {
   private readonly scripts;
+  /** The team that each stored key was last in, so that the script can be given that one of the file's teams. */
+  private readonly lastTeams = new LRUCache<string, string>({ max: MAX_KEYS });
 
   constructor(
     private readonly connection: Connection,
     private readonly layout: Layout,
   ) {
     this.scripts = {
-      admit: connection.script<AdmitReply | null>('admit', ADMIT),
+      admit: connection.script<[AccountReply, AccountReply?] | string | null>('admit', ADMIT),
       renew: connection.script<null>('renew', RENEW),
       settle: connection.script<null>('settle', SETTLE),
     };
   }
 
-  async admit(account: string, policy: Policy | undefined, lease: string | undefined): Promise<Admission | undefined> {
-    const limits = policy ? JSON.stringify({ ...policy, models: undefined }) : '';
-    const reply = await this.scripts.admit(this.namesOf(account), [Date.now(), limits, lease ?? '']);
+  async admit(
+    id: string,
+    policy: KeyPolicy | undefined,
+    lease: string | undefined,
+    teams?: FileTeams,
+  ): Promise<Admission | undefined> {
+    const teamId = policy ? policy.teamId : this.lastTeams.get(id);
+    const team = teamId === undefined ? undefined : teams?.get(teamId);
+    const ofTeams = teams && { any: teams.size > 0, id: teamId, policy: team && rulesOf(team) };
+    const args = [policy && rulesOf(policy), ofTeams].map((value) => JSON.stringify(value) ?? '');
+    const reply = await this.scripts.admit(this.namesOf(''), [Date.now(), id, lease ?? '', ...args]);
     if (!reply) return undefined;
-    const [refusal, stored, windowRequests, windowTokens, windowEndsAt, inFlight, spend, budgetTokens, budgetEndsAt] =
-      reply;
-    const budgetSpend = Number(spend);
-    return {
-      policy: policy ?? decodeFields<Policy>(stored),
-      standing: { windowRequests, windowTokens, windowEndsAt, inFlight, budgetSpend, budgetTokens, budgetEndsAt },
-      refusal: refusal ?? undefined,
-    };
+    if (typeof reply === 'string') {
+      this.lastTeams.set(id, reply);
+      return this.admit(id, policy, lease, teams);
+    }
+    const admission = admissionOf(reply[0], policy);
+    if (reply[1]) admission.team = admissionOf(reply[1], team);
+    return admission;
   }
 
   async renew(account: string, leases: readonly string[]): Promise<void> {
     await this.scripts.renew(this.namesOf(account), [Date.now(), ...leases]);
   }
 
-  async settle({ account, usage, ...rest }: Settlement, { writer, ...serials }: Receipt): Promise<void> {
+  async settle({ account, usage, daily = [], ...rest }: Settlement, { writer, ...serials }: Receipt): Promise<void> {
     const amounts = usage.flatMap(({ model, ...measures }) =>
       Object.entries(measures).flatMap(([measure, amount]) => [`usage:${measure}:${model}`, amount]),
     );
+    const now = Date.now();
+    const days = daily.map(({ series, day, requests, failed, promptTokens, completionTokens, cost }) => ({
+      series: seriesName(series),
+      day,
+      totals: [requests, failed, promptTokens, completionTokens, cost],
+      ttl: blockExpiry(blockOf(day)) - now,
+    }));
+    const blocks = daily.map(({ day }) => this.layout.history(blockOf(day)));
     await this.scripts.settle(
-      [...this.namesOf(account), this.layout.receipts(writer, account)],
-      [Date.now(), JSON.stringify({ ...rest, ...serials, ...totalOf(usage) }), ...amounts],
+      [...this.namesOf(account), this.layout.receipts(writer, account), ...blocks],
+      [now, JSON.stringify({ ...rest, ...serials, ...totalOf(usage), days }), ...amounts],
     );
   }
 
@@ -71,7 +101,43 @@ export class RedisMeter implements Meter {
     );
   }
 
-  private namesOf(account: string): string[] {
-    return [this.layout.key(account), this.layout.account(account), this.layout.slots(account)];
+  history(query: HistoryQuery): AsyncIterable<SeriesUsage> {
+    const pattern = `${seriesPrefix(query.account).replace(/[[\]\\*?]/g, '\\$&')}*`;
+    return readHistory(query, (block) => this.scan(this.layout.history(block), pattern));
   }
+
+  /** In steps, so that admissions do not wait behind it. */
+  private async scan(name: string, pattern: string): Promise<Block> {
+    const block: Block = new Map();
+    let cursor = '0';
+    do {
+      const [next, found] = await this.connection.run((redis) =>
+        redis.hscanBuffer(name, cursor, 'MATCH', pattern, 'COUNT', 1000),
+      );
+      found.forEach((packed, at) => at % 2 === 1 && block.set(String(found[at - 1]), packed));
+      cursor = String(next);
+    } while (cursor !== '0');
+    return block;
+  }
+
+  private namesOf(account: string): string[] {
+    return [this.layout.record(account), this.layout.account(account), this.layout.slots(account)];
+  }
+}
+
+/** What the script needs of a policy. */
+function rulesOf(policy: KeyPolicy): object {
+  const { blocked, expiresAt, rpm, tpm, maxParallel, maxBudget, tokenBudget, budgetDuration, teamId } = policy;
+  return { blocked, expiresAt, rpm, tpm, maxParallel, maxBudget, tokenBudget, budgetDuration, teamId };
+}
+
+function admissionOf(reply: AccountReply, given: KeyPolicy | undefined): Admission {
+  const [refusal, stored, windowRequests, windowTokens, windowEndsAt, inFlight, spend, budgetTokens, budgetEndsAt] =
+    reply;
+  const budgetSpend = Number(spend);
+  return {
+    policy: given ?? decodeFields<KeyPolicy>(stored),
+    standing: { windowRequests, windowTokens, windowEndsAt, inFlight, budgetSpend, budgetTokens, budgetEndsAt },
+    refusal: refusal ?? undefined,
+  };
 }
