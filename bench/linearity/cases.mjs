@@ -6,6 +6,7 @@ const content = (before, unit, after = '') => ({ text: (size) => before + fill(u
 
 const PROSE = 'The kettle is on, and `tea` is near.\n';
 const CALL = '<tool_call>{"name":"note","arguments":';
+const M3 = ']<]minimax[>[<';
 const HEADER = '<|channel|>commentary to=functions.note<|message|>';
 
 /** `text` is sent as content, unless `as` names reasoning, a call's arguments or raw harmony. */
@@ -29,6 +30,18 @@ export const CASES = {
   },
   'deep JSON in content': { text: (size) => `${CALL}${nested(size)}}</tool_call>` },
   'deep braces in content': { text: (size) => `<|tool_call>call:note${nested(size)}` },
+  'many values in a call': content(`${CALL}{"a":[`, '{},1,', '2]}}</tool_call>'),
+  'many escapes in a Python call': content("[note(text='", '\\n\\x41', "')]"),
+  'many Python arguments': content('[note(', 'a=1,', ')]'),
+  'endless bare words in braces': content('<|tool_call>call:note{a:[', 'a,', ']}'),
+  'a long bare value in braces': content('<|tool_call>call:note{text:', '{a},', '}'),
+  'endless members of an envelope': content('<tool_call>{', '"id":1,', '}'),
+  'endless nested elements': content(`${M3}invoke name="note">`, `${M3}a>`),
+  'endless quoted calls': content('', `> ${CALL}{}}</tool_call>\n\n`),
+  'endless call openers in a fence': content('```\n', '<tool_call>'),
+  'endless unknown markup': content('', '<|use|>notes<a b>'),
+  'endless short lines': content('', '1\n'),
+  'endless parts of a turn': { ...content('', '<|content_text|>Tea.<|end_message|>'), family: 'inkling' },
   'deep JSON as arguments': { text: nested, as: 'arguments' },
   'arguments sent again and again': { ...content('', '{"text":"Tea."}'), as: 'arguments' },
   'harmony with no markers': content('analysis', PROSE, 'assistantfinalTea.'),

@@ -1,16 +1,17 @@
 // Reads, mends and judges one reply in a process of its own, and prints what that cost.
+import { GatewayError } from '#core';
 import { Families } from '#families';
 import { chatExpectationsOf, RepairChain } from '#repair';
 import { overChat, overRaw } from '#transports';
 import { CASES } from './cases.mjs';
 
 const [name, size, chunkSize] = process.argv.slice(2);
-const { text: textOf, as = 'content' } = CASES[name];
+const { text: textOf, as = 'content', family: familyName = 'generic' } = CASES[name];
 
 const note = { name: 'note', parameters: { type: 'object', properties: { text: { type: 'string' } } } };
 const request = { model: 'm', messages: [], tools: [{ type: 'function', function: note }] };
-// This family looks for the markers of every dialect, so it does the most work.
-const family = new Families().get('generic');
+// The `generic` family looks for the markers of every dialect, so it does the most work.
+const family = new Families().get(familyName);
 const carriage = as === 'raw' ? await overRaw(request) : overChat(request);
 
 const CHOICES = {
@@ -32,12 +33,23 @@ function inspect(text) {
   chain.verdict();
 }
 
+/** Tells whether the reply was refused at a limit. */
+function isRefused(text) {
+  try {
+    inspect(text);
+    return false;
+  } catch (error) {
+    if (error instanceof GatewayError) return true;
+    throw error;
+  }
+}
+
 inspect(textOf(20_000));
 // Decoded from bytes, so that it is one flat string, as a server's is.
 const text = Buffer.from(textOf(Number(size))).toString();
 const residentBefore = process.memoryUsage.rss();
 const cpuBefore = process.cpuUsage();
-inspect(text);
+const refused = isRefused(text);
 const { user, system } = process.cpuUsage(cpuBefore);
 const grown = process.resourceUsage().maxRSS * 1024 - residentBefore;
-console.log(JSON.stringify({ ms: (user + system) / 1000, megabytes: Math.max(0, grown) / 1e6 }));
+console.log(JSON.stringify({ ms: (user + system) / 1000, megabytes: Math.max(0, grown) / 1e6, refused }));

@@ -1,4 +1,5 @@
-// Shows that the cost of a reply is linear in its length, and fails if it is not: `npm run linearity [-- pattern]`.
+// Shows that the cost of a reply is linear in its length and within its limits, and fails if it is not:
+// `npm run linearity [-- pattern]`.
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { CASES } from './cases.mjs';
@@ -9,6 +10,8 @@ const CHUNK_SIZES = { streamed: 16, whole: 0 };
 const MAX_GROWTH = 30;
 /** A smaller figure says more about the runtime than about the reply. */
 const NOISE = { ms: 20, megabytes: 10 };
+/** What the longest reply may cost, whether it is delivered or refused. */
+const LIMITS = { ms: 3000, megabytes: 200 };
 const TIMEOUT_MS = 300_000;
 
 function measure(...args) {
@@ -29,14 +32,16 @@ function isLinear(costs, unit) {
 }
 
 const pattern = new RegExp(process.argv[2] ?? '');
-console.log('| Reply | Sent | CPU ms at 0.1 / 1 / 10 MB | Memory, MB | Linear |\n|---|---|---|---|---|');
+console.log('| Reply | Sent | CPU ms at 0.1 / 1 / 10 MB | Memory, MB | Refused | Passes |\n|---|---|---|---|---|---|');
 for (const name of Object.keys(CASES).filter((name) => pattern.test(name))) {
   for (const [sent, chunkSize] of Object.entries(CHUNK_SIZES)) {
     const costs = SIZES.map((size) => measure(name, size, chunkSize));
     const units = Object.keys(NOISE);
-    const linear = units.every((unit) => isLinear(costs, unit));
+    const passes = units.every((unit) => isLinear(costs, unit) && costs.at(-1)[unit] < LIMITS[unit]);
     const figures = units.map((unit) => costs.map((cost) => Math.round(cost[unit])).join(' / '));
-    console.log(`| ${[name, sent, ...figures, linear ? 'yes' : 'NO'].join(' | ')} |`);
-    if (!linear) process.exitCode = 1;
+    const refused = SIZES.find((_, at) => costs[at].refused);
+    const row = [name, sent, ...figures, refused ? `at ${refused / 1e6} MB` : '', passes ? 'yes' : 'NO'];
+    console.log(`| ${row.join(' | ')} |`);
+    if (!passes) process.exitCode = 1;
   }
 }

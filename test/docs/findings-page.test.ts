@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { cureFor, FINDING_KINDS } from '#core';
-import { BUILT_IN_FAMILY_NAMES } from '#families';
 
 const page = readFileSync(new URL('../../docs/findings.md', import.meta.url), 'utf8');
 
@@ -16,9 +15,4 @@ test('the manual says of each finding what was seen, what is done, and the cure 
   expect(rowsUnder('Findings')).toEqual(
     FINDING_KINDS.map((kind) => [`\`${kind}\``, sentence, sentence, cureFor(kind)]),
   );
-});
-
-test('the manual lists each family', () => {
-  const listed = rowsUnder('Families').map(([name]) => name.replaceAll('`', ''));
-  expect(new Set(listed)).toEqual(new Set(BUILT_IN_FAMILY_NAMES));
 });

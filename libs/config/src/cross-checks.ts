@@ -1,5 +1,5 @@
 import { type Adapter, wildPart } from '#core';
-import { BUILT_IN_FAMILY_NAMES, Families } from '#families';
+import { BUILT_IN_FAMILY_NAMES, Families, problemWith } from '#families';
 import type { Loading } from './loading.js';
 import { deploymentName, type ModelSettings, serverControls } from './settings/index.js';
 import { noSuch } from './source/problems.js';
@@ -104,6 +104,10 @@ function checkFamilies(loading: Loading): KnownFamilies {
     if (family.extends && !names.includes(family.extends)) {
       problems.error(placeOf(family, 'extends'), noSuch('built-in or earlier family', family.extends, names));
       family.extends = undefined;
+    }
+    for (const form of family.call_forms ?? []) {
+      const problem = problemWith(form);
+      if (problem) problems.error(placeOf(form, 'call'), problem);
     }
     names.push(family.name);
   }

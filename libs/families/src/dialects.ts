@@ -1,163 +1,159 @@
 // The forms in which models write a tool call as text.
-import type { Family } from '#core';
+import type { CallForm } from '#core';
 
-/** Arguments written as one tag each. */
-export interface Tags {
-  keyStart: string;
-  keyEnd: string;
-  /** What may stand between key and value, each with whether it says that the value is a string. */
-  valueStarts?: Record<string, boolean | undefined>;
-  valueEnd: string;
-  /** A newline stands at each end of a value. */
-  padded?: boolean;
-}
+const invoke = (prefix: string, attributes = ''): CallForm => ({
+  call: `<${prefix}invoke name="{name}">{arguments}</${prefix}invoke>`,
+  argument: `<${prefix}parameter name="{key}"${attributes}>{value}</${prefix}parameter>`,
+});
+const dsml = (prefix: string, wrapper: string): CallForm => ({
+  wrapper: `<${prefix}${wrapper}>{calls}</${prefix}${wrapper}>`,
+  ...invoke(prefix, ' string="{type}"'),
+});
+const FUNCTION_TAG = '<function={name}>{arguments}</function>';
+const ARG_TAGS = '<arg_key>{key}</arg_key> <arg_value>{value}</arg_value>';
+const DEEPSEEK_CALLS = '<｜tool▁calls▁begin｜>{calls}<｜tool▁calls▁end｜>';
+const PYTHON = { call: '{name}({arguments})', argument: '{key}={literal}' };
+const BRACES = { argument: '{key}:{literal}', string: '<|"|>{value}<|"|>' };
+const M3 = ']<]minimax[>[';
 
-/**
- * One way to write a call: `wrapper lead NAME link ARGUMENTS closers`. White space may stand between any two pieces,
- * and only `lead` is required.
- */
-export interface CallForm {
-  wrapper?: string[];
-  lead: string[];
-  link?: (string | RegExp)[];
-  /**
-   * `envelope` is JSON that holds the name too; `braces` is JSON with bare keys and marked strings; `keywords` is
-   * Python's `.call(key="value")`.
-   */
-  arguments: 'json' | 'envelope' | 'braces' | 'keywords' | Tags;
-  closers: string[];
-}
-
-const CALL_ID = /\w*/y;
-const PARAMETER = { keyStart: '<parameter=', keyEnd: '>', valueEnd: '</parameter>' };
-const FUNCTION = { lead: ['<function='], link: ['>'] };
-const DEEPSEEK = {
-  wrapper: ['<｜tool▁calls▁begin｜>'],
-  arguments: 'json',
-  closers: ['<｜tool▁call▁end｜>', '<｜tool▁calls▁end｜>'],
-} satisfies Partial<CallForm>;
-
-const DIALECTS = {
+export const DIALECTS = {
   hermes: [
-    { lead: ['<tool_call>'], arguments: 'envelope', closers: ['</tool_call>'] },
-    { lead: ['<tool_call>', '```json'], arguments: 'envelope', closers: ['```', '</tool_call>'] },
+    { call: '<tool_call>{envelope}</tool_call>' },
+    { call: '<tool_call> ```json{envelope}``` </tool_call>' },
+    { call: '{envelope}</tool_call>' },
   ],
   'qwen-xml': [
     {
-      ...FUNCTION,
-      wrapper: ['<tool_call>'],
-      arguments: { ...PARAMETER, padded: true },
-      closers: ['</function>', '</tool_call>'],
+      wrapper: '<tool_call>{calls}</tool_call>',
+      call: FUNCTION_TAG,
+      argument: '<parameter={key}>\n{value}\n</parameter>',
     },
   ],
   seed: [
-    { ...FUNCTION, wrapper: ['<seed:tool_call>'], arguments: PARAMETER, closers: ['</function>', '</seed:tool_call>'] },
-  ],
-  glm: [
     {
-      lead: ['<tool_call>'],
-      arguments: {
-        keyStart: '<arg_key>',
-        keyEnd: '</arg_key>',
-        valueStarts: { '<arg_value>': undefined },
-        valueEnd: '</arg_value>',
-      },
-      closers: ['</tool_call>'],
+      wrapper: '<seed:tool_call>{calls}</seed:tool_call>',
+      call: FUNCTION_TAG,
+      argument: '<parameter={key}>{value}</parameter>',
     },
   ],
+  glm: [{ call: '<tool_call>{name}{arguments}</tool_call>', argument: ARG_TAGS }],
   'deepseek-r1': [
     {
-      ...DEEPSEEK,
-      lead: ['<｜tool▁call▁begin｜>', 'function', '<｜tool▁sep｜>'],
-      link: ['```', 'json'],
-      closers: ['```', ...DEEPSEEK.closers],
+      wrapper: DEEPSEEK_CALLS,
+      call: '<｜tool▁call▁begin｜> function <｜tool▁sep｜>{name}``` json{arguments}``` <｜tool▁call▁end｜>',
     },
   ],
-  'deepseek-v3.1': [{ ...DEEPSEEK, lead: ['<｜tool▁call▁begin｜>'], link: ['<｜tool▁sep｜>'] }],
-  'deepseek-dsml': [
-    {
-      wrapper: ['<｜DSML｜function_calls>'],
-      lead: ['<｜DSML｜invoke', 'name="'],
-      link: ['"', '>'],
-      arguments: {
-        keyStart: '<｜DSML｜parameter name="',
-        keyEnd: '"',
-        valueStarts: { 'string="true">': true, 'string="false">': false, '>': undefined },
-        valueEnd: '</｜DSML｜parameter>',
-      },
-      closers: ['</｜DSML｜invoke>', '</｜DSML｜function_calls>'],
-    },
+  'deepseek-v3.1': [
+    { wrapper: DEEPSEEK_CALLS, call: '<｜tool▁call▁begin｜>{name}<｜tool▁sep｜>{arguments}<｜tool▁call▁end｜>' },
   ],
+  'deepseek-dsml': [dsml('｜DSML｜', 'function_calls'), dsml('｜DSML｜', 'tool_calls'), dsml('｜DSML｜ ', 'calls')],
   kimi: [
     {
-      wrapper: ['<|tool_calls_section_begin|>'],
-      lead: ['<|tool_call_begin|>'],
-      link: ['<|tool_call_argument_begin|>'],
-      arguments: 'json',
-      closers: ['<|tool_call_end|>', '<|tool_calls_section_end|>'],
+      wrapper: '<|tool_calls_section_begin|>{calls}<|tool_calls_section_end|>',
+      call: '<|tool_call_begin|>{name}<|tool_call_argument_begin|>{arguments}<|tool_call_end|>',
     },
   ],
-  minimax: [
-    {
-      wrapper: ['<minimax:tool_call>'],
-      lead: ['<invoke', 'name="'],
-      link: ['"', '>'],
-      arguments: { keyStart: '<parameter name="', keyEnd: '">', valueEnd: '</parameter>' },
-      closers: ['</invoke>', '</minimax:tool_call>'],
-    },
-  ],
-  mistral: [
-    { lead: ['[TOOL_CALLS]'], arguments: 'envelope', closers: [] },
-    { lead: ['[TOOL_CALLS]'], link: ['[CALL_ID]', CALL_ID, '[ARGS]'], arguments: 'json', closers: [] },
-  ],
-  gemma: [{ lead: ['<|tool_call>', 'call:'], arguments: 'braces', closers: ['<tool_call|>'] }],
+  minimax: [{ wrapper: '<minimax:tool_call>{calls}</minimax:tool_call>', ...invoke('') }],
+  mistral: [{ call: '[TOOL_CALLS]{envelope}' }, { call: '[TOOL_CALLS]{name}[CALL_ID]{id}[ARGS]{arguments}' }],
+  gemma: [{ call: '<|tool_call> call:{name}{{arguments}} <tool_call|>', ...BRACES }],
   llama: [
-    { lead: ['<|python_tag|>'], arguments: 'envelope', closers: [] },
-    { lead: ['<|python_tag|>'], arguments: 'keywords', closers: [] },
-    { ...FUNCTION, arguments: 'json', closers: ['</function>'] },
+    { call: '<|python_tag|>{envelope}' },
+    { ...PYTHON, call: '<|python_tag|>{name}.call ({arguments})' },
+    { call: FUNCTION_TAG },
   ],
   harmony: [
     {
-      wrapper: ['<|start|>', 'assistant', '<|channel|>', 'commentary', 'analysis'],
-      lead: ['to='],
-      link: ['<|channel|>', 'commentary', 'analysis', '<|constrain|>', 'json', 'code', '<|message|>'],
-      arguments: 'json',
-      closers: ['<|call|>', '<|end|>'],
+      wrapper: '<|start|> assistant <|channel|> commentary analysis{calls}',
+      call: 'to={name}<|channel|> commentary analysis <|constrain|> json code <|message|>{arguments}<|call|> <|end|>',
     },
   ],
+  apertus: [{ wrapper: '<|tools_prefix|> [{calls}] <|tools_suffix|>', call: '{ "{name}" :{arguments}}' }],
+  cohere: [{ call: '<|START_ACTION|>{envelope}<|END_ACTION|>', name_key: 'tool_name' }],
+  dots: [
+    { wrapper: '<dots_function_call>{calls}</dots_function_call>', ...invoke('') },
+    { call: '<dots_function_call>{envelope}</dots_function_call>' },
+  ],
+  functionary: [{ call: '>>>{name}{arguments}' }],
+  functiongemma: [
+    {
+      ...BRACES,
+      call: '<start_function_call> call:{name}{{arguments}} <end_function_call>',
+      string: '<escape>{value}<escape>',
+    },
+  ],
+  functools: [{ call: 'functools{envelope}' }],
+  // What is left when a server skips special tokens.
+  'gemma-stripped': [{ call: 'call:{name}{{arguments}}', ...BRACES }],
+  gigachat: [{ call: '<|message_sep|> function call <|role_sep|>{envelope}' }, { call: '<|function_call|>{envelope}' }],
+  granite: [{ call: '<|tool_call|>{envelope}' }, { call: '<function_call>{envelope}</function_call>' }],
+  hunyuan: [
+    { call: '<tool_calls>{envelope}</tool_calls>' },
+    {
+      wrapper: '<tool_calls>{calls}</tool_calls>',
+      call: '<tool_call>{name}<tool_sep>{arguments}</tool_call>',
+      argument: ARG_TAGS,
+    },
+  ],
+  inkling: [
+    { call: '<|message_model|>{name}<|content_invoke_tool_json|>{envelope}<|end_message|>', arguments_key: 'args' },
+  ],
+  internlm: [{ call: '<|action_start|> <|plugin|>{envelope}<|action_end|>' }],
+  'kimi-k3': [
+    {
+      wrapper: '<|open|>tools<|sep|>{calls}<|close|>tools<|sep|>',
+      call: '<|open|>call tool="{name}" index="{id}"<|sep|>{arguments}<|close|>call<|sep|>',
+      argument: '<|open|>argument key="{key}" type="{type}"<|sep|>{value}<|close|>argument<|sep|>',
+    },
+  ],
+  lfm: [
+    { wrapper: '<|tool_call_start|> [{calls}] <|tool_call_end|>', ...PYTHON },
+    { call: '<|tool_call_start|>{envelope}<|tool_call_end|>' },
+  ],
+  longcat: [{ call: '<longcat_tool_call>{envelope}</longcat_tool_call>' }],
+  minicpm: [
+    {
+      call: '<function name="{name}">{arguments}</function>',
+      argument: '<param name="{key}">{value}</param>',
+      string: '<![CDATA[{value}]]>',
+    },
+  ],
+  'minimax-m3': [
+    {
+      wrapper: `${M3}<tool_call>{calls}${M3}</tool_call>`,
+      call: `${M3}<invoke name="{name}">{arguments}${M3}</invoke>`,
+      argument: `${M3}<{key}>{value}${M3}</{key}>`,
+    },
+  ],
+  muse: [
+    {
+      wrapper: '<|start|> assistant to={name}<|message|> <atem:function_calls>{calls}</atem:function_calls>',
+      ...invoke('atem:'),
+    },
+  ],
+  nemotron: [{ call: '<TOOLCALL>{envelope}</TOOLCALL>' }],
+  olmo: [{ wrapper: '<function_calls>{calls}</function_calls>', ...PYTHON }],
+  pythonic: [
+    { wrapper: '<|python_start|> [{calls}] <|python_end|>', ...PYTHON },
+    { wrapper: '[{calls}]', ...PYTHON },
+  ],
+  step: [
+    {
+      ...invoke('steptml:'),
+      wrapper:
+        '<｜tool_calls_begin｜> <｜tool_call_begin｜> function <｜tool_sep｜>{calls}<｜tool_call_end｜> <｜tool_calls_end｜>',
+    },
+  ],
+  // The prompt has written the `>>>` of the first call.
+  'name-and-json': [{ call: '{name}{arguments}' }],
 } satisfies Record<string, CallForm[]>;
 
 export type DialectName = keyof typeof DIALECTS;
 export const DIALECT_NAMES = Object.keys(DIALECTS) as readonly DialectName[];
 
-/** A piece that no prose would hold, as against a word such as `json`. */
-export function isMarker(piece: string): boolean {
-  return /^[<[]./.test(piece);
-}
-
-/** Any model that calls tools may write Hermes, since that is what fine-tunes and servers' stock templates teach. */
-export function formsOf({ dialects }: Family): CallForm[] {
-  const names = new Set(dialects.length > 0 ? [...dialects, 'hermes'] : []);
-  return [...names].flatMap((name): CallForm[] => DIALECTS[name as DialectName]);
-}
-
-/** The markers that open and close a call in this form. */
-export function wrappingOf(form: CallForm): string[] {
-  return [...startsOf(form), ...form.closers.filter(isMarker)];
-}
-
-/** The markers with which a call in this form can begin. */
-export function startsOf({ wrapper = [], lead }: CallForm): string[] {
-  return [...wrapper, ...lead.slice(0, 1)].filter(isMarker);
-}
-
-/** The tokens that stand round a string in the family's calls, in place of quotes. */
-export function quoteTokensOf(family: Family): string[] {
-  return formsOf(family).some((form) => form.arguments === 'braces') ? ['<|"|>'] : [];
-}
-
-/** The markup with which the family's tagged forms start this parameter. */
-export function parameterOpenersOf(family: Family, key: string): string[] {
-  const tags = formsOf(family).flatMap((form) => (typeof form.arguments === 'object' ? form.arguments : []));
-  return [...new Set(tags.map(({ keyStart, keyEnd }) => keyStart + key + keyEnd))];
-}
+/** Prose could hold these, so they are looked for only in the families that write them. */
+export const PROSE_LIKE_DIALECTS: readonly DialectName[] = [
+  'functionary',
+  'functools',
+  'gemma-stripped',
+  'name-and-json',
+];

@@ -1,4 +1,6 @@
 export * from './dialects.js';
 export * from './families.js';
+export * from './grammar.js';
+export * from './markup.js';
 export { historyRules } from './history/index.js';
 export { wholeTurns } from './history/roles.js';

@@ -1,22 +1,6 @@
-import type { Family } from '#core';
-import { DIALECT_NAMES, type DialectName } from './dialects.js';
+import { OTHER_FAMILIES } from './other-families.js';
+import { CHATML_ENDS, generic, plain, type Row, switchedBy, THINK, TOOL_CALL_TAG } from './row.js';
 
-type Row = Omit<Family, 'name' | 'dialects'> & { dialects: readonly DialectName[] };
-
-const THINK = { opener: '<think>', closer: '</think>' };
-/** These share `<tool_call>`, and a model slips from one into another when a prompt shows it. */
-const TOOL_CALL_TAG = ['hermes', 'qwen-xml', 'glm'] as const;
-const CHATML_ENDS = ['<|im_end|>', '<|im_start|>', '<|endoftext|>'];
-
-/** A switch made of template variables. They must be real booleans: templates test `is false`. */
-function switchedBy(...variables: string[]): Pick<Row, 'thinking_on' | 'thinking_off'> {
-  const set = (value: boolean): Row['thinking_on'] => ({
-    chat_template_kwargs: Object.fromEntries(variables.map((variable) => [variable, value])),
-  });
-  return { thinking_on: set(true), thinking_off: set(false) };
-}
-
-const plain = { thinking: 'never', prompt_opens_after: [], history: ['developer_as_system'] } satisfies Partial<Row>;
 const qwen = { ...plain, dialects: TOOL_CALL_TAG, end_tokens: CHATML_ENDS } satisfies Row;
 const qwenHybrid = { ...qwen, markers: THINK, thinking: 'on', ...switchedBy('enable_thinking') } satisfies Row;
 const deepseek = {
@@ -25,6 +9,14 @@ const deepseek = {
   prompt_opens_after: ['user'],
   dialects: ['deepseek-r1', 'deepseek-v3.1', 'deepseek-dsml'],
   end_tokens: ['<｜end▁of▁sentence｜>', '<｜User｜>', '<｜Assistant｜>'],
+} satisfies Row;
+const minimax = {
+  markers: THINK,
+  thinking: 'always',
+  prompt_opens_after: ['user', 'tool'],
+  dialects: ['minimax'],
+  end_tokens: ['[e~[', ']~b]'],
+  history: ['developer_as_system', 'single_system', 'orphan_results_as_user'],
 } satisfies Row;
 
 export const FAMILY_TABLE = {
@@ -38,6 +30,12 @@ export const FAMILY_TABLE = {
   'qwen3-coder': qwen,
   'deepseek-r1': { ...deepseek, thinking: 'always' },
   'deepseek-v3': { ...deepseek, thinking: 'off', ...switchedBy('thinking', 'enable_thinking') },
+  'deepseek-v4': {
+    ...deepseek,
+    thinking: 'on',
+    ...switchedBy('thinking', 'enable_thinking'),
+    prompt_opens_after: ['user', 'tool'],
+  },
   glm: {
     ...plain,
     markers: THINK,
@@ -54,13 +52,25 @@ export const FAMILY_TABLE = {
     end_tokens: ['<|im_end|>', '<|im_user|>', '<|im_assistant|>', '<|im_middle|>'],
     history: ['developer_as_system', 'function_index_ids'],
   },
-  minimax: {
-    markers: THINK,
-    thinking: 'always',
+  'kimi-k3': {
+    ...plain,
+    markers: { opener: '<|open|>think<|sep|>', closer: '<|close|>think<|sep|>' },
+    answer_markers: [{ opener: '<|open|>response<|sep|>', closer: '<|close|>response<|sep|>' }],
+    thinking: 'on',
+    ...switchedBy('thinking'),
     prompt_opens_after: ['user', 'tool'],
-    dialects: ['minimax'],
-    end_tokens: ['[e~[', ']~b]'],
-    history: ['developer_as_system', 'single_system', 'orphan_results_as_user'],
+    dialects: ['kimi-k3'],
+    end_tokens: ['<|close|>message<|sep|>', '<|end_of_msg|>'],
+  },
+  minimax,
+  'minimax-m3': {
+    ...minimax,
+    markers: { opener: '<mm:think>', closer: '</mm:think>' },
+    // Unless it is switched on, the prompt opens nothing, though the model may.
+    thinking: 'off',
+    thinking_on: { chat_template_kwargs: { thinking_mode: 'enabled' } },
+    thinking_off: { chat_template_kwargs: { thinking_mode: 'disabled' } },
+    dialects: ['minimax-m3'],
   },
   mistral: {
     ...plain,
@@ -76,13 +86,13 @@ export const FAMILY_TABLE = {
     thinking: 'off',
     ...switchedBy('enable_thinking'),
     prompt_opens_after: ['tool'],
-    dialects: ['gemma'],
+    dialects: ['gemma', 'gemma-stripped'],
     end_tokens: ['<turn|>', '<|turn>', '<|tool_response>'],
     history: ['developer_as_system', 'orphan_results_as_user'],
   },
   llama3: {
     ...plain,
-    dialects: ['llama'],
+    dialects: ['llama', 'pythonic'],
     end_tokens: ['<|eot_id|>', '<|eom_id|>', '<|start_header_id|>'],
     history: ['developer_as_system', 'user_required', 'one_call_per_turn'],
   },
@@ -105,15 +115,8 @@ export const FAMILY_TABLE = {
     end_tokens: ['<|return|>', '<|call|>', '<|end|>', '<|endoftext|>'],
     history: ['developer_as_system', 'single_system', 'orphan_results_as_user'],
   },
-  // A model that is not known gets whatever is unmistakable in any family, and the two most common switches.
-  generic: {
-    ...plain,
-    markers: THINK,
-    thinking: 'unknown',
-    ...switchedBy('enable_thinking', 'thinking'),
-    dialects: DIALECT_NAMES,
-    end_tokens: [...CHATML_ENDS, '<|eot_id|>', '<|eom_id|>', '<｜end▁of▁sentence｜>', '<|return|>', '<turn|>'],
-  },
+  ...OTHER_FAMILIES,
+  generic,
 } satisfies Record<string, Row>;
 
 export type BuiltInFamilyName = keyof typeof FAMILY_TABLE;

@@ -4,7 +4,6 @@ import { bareArguments } from './calls/bare-arguments.js';
 import { CallJoiner } from './calls/call-joiner.js';
 import { CallMender } from './calls/call-mender.js';
 import { CallStreamer, type CallStreaming } from './calls/call-streamer.js';
-import { CallsInText } from './calls/calls-in-text.js';
 import { reportedName } from './calls/names.js';
 import type { BlockNotes, MendContext } from './context.js';
 import type { Expectations } from './expectations.js';
@@ -13,6 +12,9 @@ import { type Fault, FAULTS } from './judge/faults.js';
 import { judge, type Verdict } from './judge/judge.js';
 import { Tally } from './judge/tally.js';
 import { JsonAnswer } from './json-answer.js';
+import { CallsInText } from './markup/calls-in-text.js';
+import { TurnParts } from './markup/turn-parts.js';
+import { UnknownTokens } from './markup/unknown-tokens.js';
 import { ReasoningSplitter } from './reasoning-splitter.js';
 import { ResentText } from './resent-text.js';
 import { declaredIn } from './schema/one-reading.js';
@@ -25,7 +27,11 @@ const TEXT_STAGES: readonly ((next: Stage, context: MendContext) => Stage)[] = [
   (next, context) => (context.family.dialects.includes('harmony') ? new HarmonyTranscript(next, context) : next),
   (next, context) => new LeakedEndTokens(next, context),
   (next, context) => (context.family.markers ? new ReasoningSplitter(next, context, context.family.markers) : next),
-  (next, context) => (context.expectations.offersTools ? new CallsInText(next, context) : next),
+  (next, context) => (context.family.answer_markers?.length ? new TurnParts(next, context) : next),
+  (next, context) =>
+    context.expectations.offersTools
+      ? new CallsInText(next, context, context.callProgress)
+      : new UnknownTokens(next, context),
   (next, context) => (context.expectations.offersTools ? new LeftoversBesideCall(next, context) : next),
   bareArguments,
   (next, context) => (context.expectations.json ? new JsonAnswer(next, context) : next),
@@ -133,11 +139,11 @@ export class RepairChain implements Stage<BackendEvent> {
     if (streamer) this.deliver = streamer.pass;
     if (answerSoFar) this.deliver = skipping(answerSoFar, this.deliver, halt);
 
+    context.callProgress = streamer?.write;
     this.mender = new CallMender(this.tally, context, streamer);
     let next = TEXT_STAGES.reduceRight<Stage>((after, stage) => stage(after, context), this.mender);
     if (answerSoFar) next = this.splice = new Splice(next, context, answerSoFar);
     if (request.stream) next = new ResentText(next, context);
-    context.callProgress = streamer?.write;
     for (const stageOf of stages.toReversed()) {
       const stage = stageOf(next, context);
       if (stage !== next && !stage.leavesCalls) context.callProgress = undefined;

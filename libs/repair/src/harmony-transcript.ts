@@ -82,11 +82,17 @@ export class HarmonyTranscript extends TextStage {
       },
       call: (call, markup) => {
         if (this.isCall(call)) this.next.push({ type: 'call', call: { ...call, inText: true } });
-        else this.answer(this.gap + markup);
+        else this.keepAsText(markup);
         this.gap = '';
       },
       strayMarker: () => this.repaired('stray_marker'),
     });
+  }
+
+  private keepAsText(markup: string): void {
+    this.answer(this.gap + markup);
+    if (!this.context.expectations.offersTools || !markup.includes('<|message|>')) return;
+    this.context.report({ kind: 'tool_call_undeclared', action: 'flagged', function: 'undeclared' });
   }
 
   private isCall({ name }: ToolCall): boolean {

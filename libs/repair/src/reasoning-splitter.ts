@@ -1,4 +1,5 @@
 import { type Family, GrowingText, MAX_HELD_CHARS, type ReplyEvent, type Stage } from '#core';
+import { isMarker } from '#families';
 import { dropLeadingBlankLines, isBlank, Markers, type Reading, type Tape, TrailingSpace } from '#scanning';
 import type { MendContext } from './context.js';
 import { TextStage } from './text-stage.js';
@@ -79,8 +80,9 @@ export class ReasoningSplitter extends TextStage {
     let space = yield* tape.space();
     // A server may echo the prompt's opener before the model writes its own.
     while (!this.serverHasSplit && (yield* tape.accept(this.markers.opener))) space = yield* tape.space();
-    if (!this.serverHasSplit && space !== ' ') {
-      yield* this.passBlock(tape, space);
+    // Markers that are words have a space after them as a matter of course.
+    if (!this.serverHasSplit && (space !== ' ' || !isMarker(this.markers.opener))) {
+      yield* this.passBlock(tape, space === ' ' ? '' : space);
       return undefined;
     }
     // It reads like "<think> is a tag", or the server has split already. Only the block's end can tell.

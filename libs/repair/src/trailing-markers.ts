@@ -1,6 +1,6 @@
 import type { Ending, ReplyEvent } from '#core';
-import { formsOf, wrappingOf } from '#families';
 import { isBlank, Markers, type Reading, type Tape } from '#scanning';
+import { startsOf } from './markup/starts.js';
 import { TextStage } from './text-stage.js';
 
 /** Drops markers that only white space follows. Anywhere else they are part of the answer. */
@@ -57,7 +57,7 @@ export class LeftoversBesideCall extends TrailingMarkers {
   protected *read(tape: Tape): Reading {
     const { family } = this.context;
     const closers = family.markers ? [family.markers.closer] : [];
-    yield* this.readRun(tape, [...closers, ...formsOf(family).flatMap(wrappingOf)]);
+    yield* this.readRun(tape, [...closers, ...startsOf(family).wrapping]);
     while (yield* tape.passUntil(Markers.of(...closers), this.answer)) yield* this.readRun(tape, closers);
   }
 

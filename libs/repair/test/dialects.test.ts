@@ -93,8 +93,31 @@ describe.each(FORMS)('$form, as $family', ({ family, write }) => {
     expect(result).toMatchObject(outcome({ fault: 'tool_call_dropped', lostFunctions: ['clock'] }));
   });
 
+  test('is only text, and flagged, for a tool that was not declared', () => {
+    const content = write([{ ...CLOCK, name: 'calendar' }]);
+    expect(read({ content })).toMatchObject(outcome({ content, findings: ['tool_call_undeclared'] }));
+  });
+
   test.each([
-    ['for a tool that was not declared', { content: write([{ ...CLOCK, name: 'calendar' }]) }],
+    ['in the middle of a sentence', `It is written ${markup} by this model.`],
+    ['at the end of a sentence', `It is written ${markup}.`],
+    ['twice in a sentence', `One writes ${markup}, and another ${markup}`],
+    ['under a line that leads up to it, indented', `Like so:\n    ${markup}`],
+  ])('is only text, and flagged, %s', (_, content) => {
+    const report = [{ kind: 'tool_call_in_text', action: 'flagged' }];
+    expect(read({ content })).toMatchObject(outcome({ content, report, findings: ['tool_call_in_text'] }));
+  });
+
+  test('is made after a quotation of another', () => {
+    const content = `> ${write([clockIn('Lima')])}`;
+    expect(read({ content: `${content}\n\n${markup}` })).toMatchObject(recovered([CLOCK], { content }));
+  });
+
+  test.each([
+    ['in a block quote', { content: `The log says:\n${markup.replace(/^/gm, '> ')}\nI will not run that.` }],
+    ['in a block quote that runs on', { content: `The log says:\n> ${write([CLOCK, CLOCK])}` }],
+    ['in indented code', { content: `Like so:\n\n${markup.replace(/^/gm, '    ')}\n\nNothing ran.` }],
+    ['in an answer that is JSON', { content: JSON.stringify({ example: markup.replaceAll('"', "'") }, null, 2) }],
     ['in a code fence', { content: `Like so:\n\n\`\`\`xml\n${write([CLOCK, CLOCK])}\n\`\`\`\n\nNothing ran.` }],
     ['in a fence that is the whole answer', { content: `\`\`\`\n${markup}\n\`\`\`` }],
     ['in a fence of tildes', { content: `~~~\n${markup}\n~~~\n` }],
@@ -145,6 +168,18 @@ test.each([
   ['llama3', `\n{\n  "type": "function",\n  "name": "clock",\n  "parameters": ${OSLO}\n}\n`],
   ['glm', `{"id": "call_1", "type": "function", "function": ${envelope}}`],
   ['deepseek-r1', `<tool_call>${envelope}</tool_call>`],
+  ['qwen3', `<tool_call>{'name': 'clock', 'arguments': {'city': 'Oslo',},}</tool_call>`],
+  ['qwen3', `<tool_call>{"name": "Clock", "arguments": ${OSLO}}</tool_call>`],
+  ['qwen3-coder', '<tool_call>\n<function=clock>\n<parameter=city>\nOslo\n</function>\n</tool_call>'],
+  ['minimax', `<invoke name='clock'><parameter name="city">Oslo</parameter></invoke>`],
+  ['llama3', `{"name": "clock", "parameters": ${OSLO}};`],
+  ['llama3', '[clock(city="Oslo",),]'],
+  ['llama3', `<|python_tag|>clock.call(city = '''Oslo''')`],
+  ['gemma4', 'call:clock{city:Oslo}'],
+  ['functools', `functools[${envelope}]`],
+  ['functionary', `clock\n${OSLO}`],
+  ['gigachat', `function call<|role_sep|>\n${envelope}`],
+  ['inkling', `clock<|content_invoke_tool_json|>{"name":"clock","args":${OSLO}}`],
   ['gpt-oss', envelope],
   ['gpt-oss', ` to=functions.clock<|channel|>commentary json<|message|>${OSLO}`],
 ])('a loose wrapper, as %s: %s', (family, content) => {
@@ -197,6 +232,37 @@ test.each([
   expect(inspect({ request, content }).written).toEqual(['{"nights":12345678901234567890}']);
 });
 
+test.each([
+  [
+    'gemma4',
+    '<|tool_call>call:book{room:42,nights:3,extras:{cot:small one}}',
+    { room: '42', nights: 3, extras: { cot: 'small one' } },
+  ],
+  ['generic', '<start_function_call>call:book{nights:<escape>2<escape>}', { nights: 2 }],
+  ['gemma4', 'call:book{room:blue, size: {big},paid:true}', { room: 'blue, size: {big}', paid: true }],
+  [
+    'deepseek-v3',
+    '<｜DSML｜invoke name="book"><｜DSML｜parameter name="nights" string="true">7</｜DSML｜parameter>',
+    { nights: 7 },
+  ],
+  ['qwen3-coder', "<function=book><parameter=guests>['Åse', None]</parameter></function>", { guests: ['Åse', null] }],
+  [
+    'minimax-m3',
+    '<invoke name="book"><guests><item>a</item></guests><extras><cot><size>2</size></cot></extras></invoke>'.replaceAll(
+      '<',
+      ']<]minimax[>[<',
+    ),
+    { guests: ['a'], extras: { cot: { size: 2 } } },
+  ],
+])('values are typed by the schema, as %s: %s', (family, content, args) => {
+  expect(inspect({ family, request, content }).calls).toEqual([{ name: 'book', arguments: args }]);
+});
+
+test("a call in the value of one that was not declared is that call's text", () => {
+  const content = `<function=save><parameter=text>\n<tool_call>${envelope}</tool_call>\n</parameter></function>`;
+  expect(inspect({ request, content })).toMatchObject(outcome({ content, findings: ['tool_call_undeclared'] }));
+});
+
 test('a quoted string in braces keeps its commas and spaces', () => {
   const content = '<|tool_call>call:clock{city:"Oslo,Norway:  a}"}<tool_call|>';
   expect(inspect({ request, content }).calls).toEqual([clockIn('Oslo,Norway:  a}')]);
@@ -210,6 +276,8 @@ test.each([
   ['two values for a key', '<function=book><parameter=room>1</parameter><parameter=room>2</parameter></function>'],
   ['prose for arguments', '<tool_call><function=book>the blue room</function></tool_call>'],
   ['prose after a value', '<tool_call>book<arg_key>room</arg_key><arg_value>1</arg_value>nights: 2</tool_call>'],
+  ['a variable', '<|python_start|>[book(room=blue)]<|python_end|>'],
+  ['a value with no key', "<|python_start|>[book('1')]<|python_end|>"],
   ['a key with no value', '<tool_call>book<arg_key>room</arg_key></tool_call>'],
 ])('no argument is guessed from %s', (_, content) => {
   expect(inspect({ request, content })).toMatchObject(outcome({ fault: 'tool_call_dropped', lostFunctions: ['book'] }));

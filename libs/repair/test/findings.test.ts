@@ -158,6 +158,7 @@ const KINDS = {
       { request, content: `Hi\n${hermes}\n</think>\n` },
       { calls: [CLOCK], findings: ['stray_marker', 'tool_call_in_text'] },
     ],
+    ['an empty wrapper after the answer', { request, content: 'Hi\n<tool_call>\n</tool_call>' }],
     ['several end tokens', { content: 'Hi<|im_end|>\n<|endoftext|>\n' }],
   ],
   tool_call_in_text: [
@@ -319,6 +320,38 @@ const KINDS = {
     ['stopped by the server', { content: 'a a a', finish: 'repetition' }, { content: 'a a a', finish: 'repetition' }],
     ['that stops by itself', { content: LOOP }, { content: LOOP, finish: 'stop' }],
     ['with a last word', { content: `${LOOP} nine.` }, { content: `${LOOP} nine.`, finish: 'stop' }],
+  ],
+  unread_markup: [
+    { findings: ['unread_markup'] },
+    ...[
+      '<|use|>clock<|on|>city=Oslo<|used|>',
+      'On it. <|use|>clock<|on|>city=New York',
+      'On it.\n<action tool="clock"><city>Oslo</city></action>',
+      '<clock>\n<city>Oslo</city>\n</clock>',
+      `«run»\n{"tool": "clock", "with": ${OSLO}}\n«/run»`,
+      `[USE_TOOL] clock ${OSLO}`,
+      '[TOOL_CALLS]clock',
+    ].map((content) => [
+      content,
+      { request, content },
+      { content, report: [{ kind: 'unread_markup', action: 'flagged', function: 'clock' }] },
+    ]),
+    ...[
+      '<tools>\n<tool>clock</tool>\n<tool>ping</tool>\n</tools>',
+      '<widget kind="clock"/>',
+      '<|use|>clock<|on|>city=Oslo<|used|>\nThat is how it would look.',
+      '<|answer|>Noon.',
+      'Noon.<|over|>\n',
+    ].map((content) => [
+      `${content}, where no call is clear`,
+      { request, content },
+      { content, report: [{ kind: 'unread_markup', action: 'flagged' }] },
+    ]),
+    [
+      'a wrapper that is left beside a call',
+      { request, content: `<calls>\n${hermes}\n</calls>` },
+      { content: '<calls>\n</calls>', calls: [CLOCK], findings: ['tool_call_in_text', 'unread_markup'] },
+    ],
   ],
   tool_arguments_invalid: [
     { findings: ['tool_arguments_invalid'], finish: 'tool_calls' },

@@ -19,6 +19,12 @@ const PIECES = [
   `{"name": "clock", "arguments": ${OSLO}}`,
   ...Array.from('<>[]{}"\\,:; \n'),
 ];
+/** The words among them that no marker has. */
+const PROSE = /Hm|🍮|Oslo/gu;
+const solid = (text) => text.replace(/\s+/g, '');
+/** Whether a text can be made from another by leaving characters out. */
+const isWithin = (part, whole) =>
+  whole.split('').reduce((at, char) => at + Number(part[at] === char), 0) === part.length;
 const soup = textFrom(PIECES);
 const family = fc.oneof(fc.constant('generic'), fc.constantFrom(...BUILT_IN_FAMILY_NAMES));
 const replies = fc.record({
@@ -49,12 +55,64 @@ test('a call that is delivered has a name and an object for arguments', () => {
   );
 });
 
-test('whatever the text, nothing changes unless a finding says so', () => {
+test('whatever the text, each change is one that a finding stands for', () => {
   fc.assert(
     fc.property(family, soup, fc.constantFrom('stop', 'length'), (family, content, finish) => {
       const result = run({ family, request: withTools(), content, finish });
-      const reported = result.fault !== undefined || result.findings.length > 0;
-      expect(reported || result.content === content).toBe(true);
+      const mended = (kind) => result.report.some((one) => one.kind === kind && one.action === 'repaired');
+      const lostCall = [result.fault, ...result.findings].some((kind) => /dropped|truncated/.test(kind ?? ''));
+      const tookMarkup = lostCall || mended('tool_call_in_text') || mended('reasoning_in_content');
+
+      expect(result.calls.length > 0).toBe(mended('tool_call_in_text'));
+      expect(result.reasoning === '' || mended('reasoning_in_content')).toBe(true);
+      expect(isWithin(solid(result.content), solid(content))).toBe(true);
+      // Only markers go, unless a call or a thought was taken out.
+      expect(tookMarkup || String(result.content.match(PROSE)) === String(content.match(PROSE))).toBe(true);
+      expect(tookMarkup || mended('stray_marker') || result.content === (content.trim() && content)).toBe(true);
+    }),
+  );
+});
+
+test('prose is never lost, whatever is mended round it', () => {
+  const block = fc.constantFrom('', '<think>Hm.</think>', '</think>');
+  const end = fc.constantFrom('', '<|im_end|>');
+  fc.assert(
+    fc.property(block, fc.array(fc.constantFrom(...markups, 'Tea.')), end, (block, lines, end) => {
+      const { content } = run({ request: withTools(), content: `${block}${['So.', ...lines].join('\n')}${end}` });
+      expect(content).toBe(['So.', ...lines.filter((line) => line === 'Tea.')].join('\n'));
+    }),
+  );
+});
+
+test('no quoted call is ever run', () => {
+  const words = fc.constantFrom('It says', 'The log says:', 'Look.', '他说：', '- One');
+  const quotings = [
+    (markup, before) => `${before}\n\n\`\`\`\`\n${markup}\n\`\`\`\``,
+    (markup, before) => `${before} \`\` ${markup} \`\``,
+    (markup, before) => `${before}\n${markup.replace(/^/gm, '> ')}`,
+    (markup, before) => `${before}\n1. >${markup}`,
+    (markup, before) => `${before}\n\n${markup.replace(/^/gm, '    ')}`,
+    (markup, before) => `${before}\n\n\tsent ${markup}`,
+    (markup, before) => `${before} ${markup} I will not.`,
+    (markup, before) => `${before} "${markup}"`,
+    (markup, before) => `${before}${markup}。`,
+    (markup, before) => JSON.stringify([before, markup.replaceAll('"', "'")], null, 1),
+  ];
+  const calls = fc.array(fc.constantFrom(CLOCK, { name: 'ping', arguments: {} }), { minLength: 1, maxLength: 2 });
+  const after = fc.constantFrom('', '\n', '\n\nNothing ran.');
+  const quoted = fc.record({
+    form: fc.constantFrom(...FORMS),
+    quote: fc.constantFrom(...quotings),
+    calls,
+    words,
+    after,
+  });
+  fc.assert(
+    fc.property(quoted, cutters, ({ form, quote, calls, words, after }, cut) => {
+      const content = quote(form.write(calls), words) + after;
+      const result = run({ family: form.family, request: withTools(), content }, cut);
+      expect(result).toMatchObject({ content, calls: [], fault: undefined });
+      expect(result.report.filter((finding) => finding.function)).toEqual([]);
     }),
   );
 });

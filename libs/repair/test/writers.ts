@@ -46,6 +46,26 @@ const invoke = (prefix, attributes) =>
     return `<${prefix}invoke name="${call.name}">\n${parameters}</${prefix}invoke>\n`;
   }, '');
 
+function python(value) {
+  if (typeof value === 'string') return `'${JSON.stringify(value).slice(1, -1).replaceAll("'", "\\'")}'`;
+  if (Array.isArray(value)) return `[${value.map(python).join(', ')}]`;
+  if (value === null || typeof value !== 'object')
+    return { true: 'True', false: 'False', null: 'None' }[value] ?? value;
+  const members = Object.entries(value).map(([key, one]) => `${python(key)}: ${python(one)}`);
+  return `{${members.join(', ')}}`;
+}
+
+function pythonCall(call) {
+  const pairs = Object.entries(call.arguments).map(([key, value]) => `${key}=${python(value)}`);
+  return `${call.name}(${pairs.join(', ')})`;
+}
+
+const envelope = (call) => `{"name": "${call.name}", "arguments": ${json(call)}}`;
+const listed = (before, write, after) => wrapped(`${before}[`, each(write, ', '), `]${after}`);
+const k3 = (tag, attributes, body) => `<|open|>${tag}${attributes}<|sep|>${body}<|close|>${tag}<|sep|>`;
+const k3Argument = (key, text, value) => k3('argument', ` key="${key}" type="${typeof value}"`, text);
+const M3 = ']<]minimax[>[';
+
 export const WRITERS = [
   {
     form: 'Hermes JSON',
@@ -143,6 +163,73 @@ export const WRITERS = [
     write: each(
       (call) => `<|channel|>commentary to=functions.${call.name} <|constrain|>json<|message|>${json(call)}`,
       '<|call|><|start|>assistant',
+    ),
+  },
+  ...[
+    ['DeepSeek V4', '｜DSML｜', 'tool_calls'],
+    ['DeepSeek V4.1', '｜DSML｜ ', 'calls'],
+  ].map(([form, prefix, tag]) => ({
+    form,
+    families: ['deepseek-v4'],
+    write: wrapped(
+      `<${prefix}${tag}>\n`,
+      invoke(prefix, (value) => ` string="${typeof value === 'string'}"`),
+      `</${prefix}${tag}>`,
+    ),
+  })),
+  {
+    form: 'Kimi K3',
+    families: ['kimi-k3'],
+    write: (calls) => {
+      const one = (call, at) => k3('call', ` tool="${call.name}" index="${at}"`, tags(call, k3Argument));
+      return k3('tools', '', calls.map(one).join(''));
+    },
+  },
+  {
+    form: 'MiniMax M3',
+    families: ['minimax-m3'],
+    write: wrapped(
+      `${M3}<tool_call>\n`,
+      each((call) => {
+        const elements = tags(call, (key, text) => `${M3}<${key}>${text}${M3}</${key}>`);
+        return `${M3}<invoke name="${call.name}">${elements}${M3}</invoke>\n`;
+      }, ''),
+      `${M3}</tool_call>`,
+    ),
+  },
+  {
+    form: 'MiniCPM',
+    families: [],
+    write: each((call) => {
+      const quoted = (text) => (text.includes('<') ? `<![CDATA[${text}]]>` : text);
+      const pairs = tags(call, (key, text) => `<param name="${key}">${quoted(text)}</param>`);
+      return `<function name="${call.name}">${pairs}</function>`;
+    }, '\n'),
+  },
+  { form: 'LFM', families: [], write: listed('<|tool_call_start|>', pythonCall, '<|tool_call_end|>') },
+  { form: 'Llama 4', families: ['llama4'], write: listed('<|python_start|>', pythonCall, '<|python_end|>') },
+  { form: 'Olmo', families: [], write: wrapped('<function_calls>', each(pythonCall, '\n'), '</function_calls>') },
+  {
+    form: 'FunctionGemma',
+    families: [],
+    write: each((call) => {
+      const pairs = braces(call.arguments).replaceAll('<|"|>', '<escape>');
+      return `<start_function_call>call:${call.name}${pairs}<end_function_call>`;
+    }, ''),
+  },
+  { form: 'Granite', families: [], write: listed('<|tool_call|>', envelope, '') },
+  {
+    form: 'Apertus',
+    families: ['apertus'],
+    write: listed('<|tools_prefix|>', (call) => `{"${call.name}": ${json(call)}}`, '<|tools_suffix|>'),
+  },
+  {
+    form: 'Cohere',
+    families: ['cohere'],
+    write: listed(
+      '<|START_ACTION|>',
+      (call, at) => `{"tool_call_id": "${at}", "tool_name": "${call.name}", "parameters": ${json(call)}}`,
+      '<|END_ACTION|>',
     ),
   },
 ];

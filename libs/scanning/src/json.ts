@@ -3,7 +3,7 @@ import { isFields, limitPassed, parseJson, writeJson } from '#core';
 /** No tool takes arguments this deep, and clients could not write them out again. */
 export const MAX_CALL_DEPTH = 512;
 /** No model writes this many, and parsing them would take far more memory than their text. */
-const MAX_CALL_VALUES = 250_000;
+export const MAX_CALL_VALUES = 250_000;
 
 /** The value of JSON that is, or holds, a call's arguments; `undefined` if it is not valid or is too large. */
 export function parseCallJson(json: string): unknown {

@@ -1,9 +1,11 @@
 // The strings of JSON and Python, and strings between quote tokens, each turned into a JSON string as it arrives.
 
 const PLAIN = /(?:[^"'\\\p{Cc}]|[\x7f-\x9f]){1,4096}/uy;
+const NEEDS_ESCAPE = /["\\\p{Cc}]/u;
 const JSON_ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const PYTHON_ESCAPE = /\\(?:x([\da-fA-F]{2})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|([0-7]{1,3})|([av\n]))/y;
 const UNFINISHED_ESCAPE = /\\(?:x[\da-fA-F]?|u[\da-fA-F]{0,3}|U[\da-fA-F]{0,7}|[0-7]{1,2})?$/y;
+const LONGEST_ESCAPE = 10;
 const NAMED: Partial<Record<string, string>> = { a: '\x07', v: '\v', '\n': '' };
 
 /** What a backslash means: as in JSON, as in Python, as in Python's `r'…'`, or nothing. */
@@ -14,6 +16,7 @@ export type Step = [json: string, length: number];
 
 /** A piece of a JSON string. The half of a surrogate pair at either end stays, to meet its other half. */
 export function escapeText(text: string): string {
+  if (!NEEDS_ESCAPE.test(text)) return text;
   const from = /^[\udc00-\udfff]/.test(text) ? 1 : 0;
   const to = text.length - (/[\ud800-\udbff]/.test(text.slice(-1)) ? 1 : 0);
   return text.slice(0, from) + JSON.stringify(text.slice(from, to)).slice(1, -1) + text.slice(to);
@@ -22,7 +25,10 @@ export function escapeText(text: string): string {
 /** The next part of a string's inside, which is not its closing quote. Absent if more text is needed to tell. */
 export function stringStep(text: string, at: number, escapes: Escapes, ended: boolean): Step | undefined {
   const char = text.charAt(at);
-  if (char === '\\') return !ended && matchAt(UNFINISHED_ESCAPE, text, at) ? undefined : escapeStep(text, at, escapes);
+  if (char === '\\') {
+    const mayGoOn = !ended && text.length - at < LONGEST_ESCAPE && matchAt(UNFINISHED_ESCAPE, text, at);
+    return mayGoOn ? undefined : escapeStep(text, at, escapes);
+  }
   const plain = matchAt(PLAIN, text, at)?.[0];
   return plain ? [plain, plain.length] : [escapeText(char), 1];
 }

@@ -1,13 +1,13 @@
-import { GrowingText } from '#core';
-import { MAX_CALL_DEPTH, parseCallJson } from './json.js';
+import { GrowingText, type MarkerPair } from '#core';
+import { MAX_CALL_DEPTH, MAX_CALL_VALUES, parseCallJson } from './json.js';
 import { type Escapes, escapeText, matchAt, stringStep } from './literal-string.js';
 import { Markers } from './markers.js';
 
 export interface LiteralStyle {
   /** A backslash means what it does in Python between double quotes too. */
   python?: boolean;
-  /** Strings stand unescaped between two of this token, and a bare word is a string. */
-  quote?: string;
+  /** Strings stand unescaped between these tokens, and a bare word is a string. */
+  quotes?: MarkerPair;
 }
 
 const CLOSERS: Partial<Record<string, string>> = { '{': '}', '[': ']', '(': ')' };
@@ -45,13 +45,14 @@ export function literalAsJson(text: string): string | undefined {
  */
 export class Literal {
   done = false;
-  /** It ended where it should, and not at a `<`, a wrong bracket or too great a depth. */
+  /** It ended where it should, and not at a `<`, a wrong bracket or a limit. */
   closed = false;
   private out = new GrowingText();
   /** The closing brackets that are due, innermost last. */
   private readonly due: string[] = [];
   private string: { quote: string; escapes: Escapes } | undefined;
   private word = '';
+  private values = 0;
   /** A comma and the white space after it, until it is known not to be a trailing one. */
   private comma = '';
   /** The last bracket, comma or colon; empty after a value. */
@@ -78,7 +79,7 @@ export class Literal {
   }
 
   private readToken(text: string, at: number, ended: boolean): number {
-    const { quote } = this.style;
+    const quote = this.style.quotes?.opener;
     const char = text.charAt(at);
     if (!this.word || (!quote && (char === '"' || this.word === 'r'))) {
       const opens = char === '"' || (char === "'" && this.last && !quote);
@@ -128,7 +129,8 @@ export class Literal {
     this.endWord();
     if (this.done) return 0;
     const escapes = isRaw ? 'raw' : this.style.python || quote.startsWith("'") ? 'python' : 'json';
-    this.string = { quote, escapes: quote === this.style.quote ? 'none' : escapes };
+    const { quotes } = this.style;
+    this.string = quote === quotes?.opener ? { quote: quotes.closer, escapes: 'none' } : { quote, escapes };
     this.write('"', '');
     return quote.length;
   }
@@ -158,12 +160,13 @@ export class Literal {
     const json = scalarAsJson(word);
     const isKey = this.due.at(-1) === '}' && this.last !== ':';
     this.word = '';
-    this.writeValue(this.style.quote && (isKey || !SCALAR.test(json)) ? JSON.stringify(word) : json);
+    this.writeValue(this.style.quotes && (isKey || !SCALAR.test(json)) ? JSON.stringify(word) : json);
   }
 
   private writeValue(json: string): void {
     this.write(json, '');
-    this.done = this.closed = this.due.length === 0;
+    this.closed = this.due.length === 0;
+    this.done = this.closed || ++this.values > MAX_CALL_VALUES;
   }
 
   private write(json: string, last: string): void {

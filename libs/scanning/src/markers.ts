@@ -1,5 +1,7 @@
 const escape = (literal: string): string => literal.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
+type Trie = Map<number, Trie>;
+
 /** A set of literals to look for in text that arrives in pieces. */
 export class Markers {
   private static readonly known = new Map<string, Markers>();
@@ -8,8 +10,7 @@ export class Markers {
   readonly all: readonly string[];
   private readonly pattern: RegExp;
   private readonly anyInitial: RegExp;
-  private readonly prefixes = new Set<string>();
-  private readonly initials: ReadonlySet<string>;
+  private readonly beginnings: Trie = new Map();
 
   /** Sets are compiled once and kept, so make them only from constants and configuration. */
   static of(...literals: string[]): Markers {
@@ -22,15 +23,19 @@ export class Markers {
   private constructor(literals: string[]) {
     this.all = [...new Set(literals)].sort((a, b) => b.length - a.length);
     this.pattern = new RegExp(anyOf(this.all), 'g');
-    this.initials = new Set(this.all.map((marker) => marker.charAt(0)));
-    this.anyInitial = new RegExp(anyOf([...this.initials]));
+    this.anyInitial = new RegExp(anyOf([...new Set(this.all.map((marker) => marker.charAt(0)))]));
     for (const marker of this.all) {
-      for (let length = 1; length < marker.length; length++) this.prefixes.add(marker.slice(0, length));
+      let node = this.beginnings;
+      for (let at = 0; at < marker.length - 1; at++) {
+        const next = node.get(marker.charCodeAt(at)) ?? new Map<number, Trie>();
+        node.set(marker.charCodeAt(at), next);
+        node = next;
+      }
     }
   }
 
   mayStartIn(text: string): boolean {
-    return this.anyInitial.test(text);
+    return this.anyInitial.test(text) && (this.unfinishedAt(text, 0) < text.length || this.find(text, 0) !== null);
   }
 
   find(text: string, from: number): RegExpExecArray | null {
@@ -42,7 +47,9 @@ export class Markers {
   unfinishedAt(text: string, from: number): number {
     const longest = this.all[0]?.length ?? 0;
     for (let at = Math.max(from, text.length - longest + 1); at < text.length; at++) {
-      if (this.initials.has(text.charAt(at)) && this.prefixes.has(text.slice(at))) return at;
+      let node: Trie | undefined = this.beginnings;
+      for (let next = at; node && next < text.length; next++) node = node.get(text.charCodeAt(next));
+      if (node) return at;
     }
     return text.length;
   }

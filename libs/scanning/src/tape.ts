@@ -1,4 +1,6 @@
+import { GatewayError, GrowingText } from '#core';
 import { JsonExtent } from './json.js';
+import { Literal, type LiteralStyle } from './literal.js';
 import { Markers } from './markers.js';
 
 /** A piece of reading, which pauses whenever it needs text that has not come yet. */
@@ -10,6 +12,9 @@ export const SPACE = /\s*/y;
 
 const NO_MARKERS = Markers.of();
 
+/** Prose takes no steps, and a call a few dozen. A step costs far more than a character, so this bounds the time. */
+export const MAX_READING_STEPS = 500_000;
+
 /**
  * Lets a parser be written as if it had the whole text, and run as the text arrives. Each method waits until its
  * answer is certain, so no parser built on them can tell how the text was cut. All of it is synchronous.
@@ -20,7 +25,8 @@ export class Tape {
   private buffer = '';
   private at = 0;
   private ended = false;
-  private recording: string | undefined;
+  private steps = 0;
+  private recording: GrowingText | undefined;
   private readonly reader: Reading;
   /** Set while the reader holds nothing back, and would only pass on a text in which no marker starts. */
   private passing: { markers: Markers; sink: TextSink } | undefined;
@@ -52,6 +58,7 @@ export class Tape {
 
   /** The first of these literals that comes next, unread. */
   *sees(...literals: string[]): Reading<string | undefined> {
+    this.step();
     for (const literal of literals) {
       while (this.mightBecome(literal) && !this.ended) yield;
       if (this.buffer.startsWith(literal, this.at)) return literal;
@@ -69,6 +76,7 @@ export class Tape {
 
   /** Reads up to `limit` characters of a run. The pattern is sticky, and of the form `[…]*`. */
   *run(pattern: RegExp, limit = Infinity): Reading<string> {
+    this.step();
     let run = '';
     while (run.length < limit && (yield* this.peek())) {
       const window = this.buffer.slice(this.at, this.at + limit - run.length);
@@ -96,6 +104,7 @@ export class Tape {
 
   /** Passes text on as it comes, up to the next marker, which it returns unread; `undefined` at the end. */
   *passUntil(markers: Markers, sink: TextSink): Reading<string | undefined> {
+    this.step();
     for (;;) {
       const found = markers.find(this.buffer, this.at);
       const doubt = this.ended ? this.buffer.length : markers.unfinishedAt(this.buffer, this.at);
@@ -103,7 +112,7 @@ export class Tape {
       if (end > this.at) sink(this.take(end));
       if (found && found.index < doubt) return found[0];
       if (this.ended) break;
-      if (end === this.buffer.length && this.recording === undefined) this.passing = { markers, sink };
+      if (end === this.buffer.length && !this.recording) this.passing = { markers, sink };
       yield;
       this.passing = undefined;
     }
@@ -134,34 +143,52 @@ export class Tape {
     return json;
   }
 
+  /** Passes on the JSON for the literal that comes next, and tells whether it was closed. */
+  *literal(sink: TextSink, style?: LiteralStyle): Reading<boolean> {
+    this.step();
+    const literal = new Literal(sink, style);
+    for (;;) {
+      this.take(literal.read(this.buffer, this.at, this.ended));
+      if (literal.done || this.ended) break;
+      yield;
+    }
+    this.ranOut ||= !literal.done;
+    return literal.closed;
+  }
+
   /** Runs a reading, and also returns the text that it read. */
-  *record<Result>(reading: Reading<Result>): Reading<[result: Result, text: string]> {
-    const outer = this.recording;
-    this.recording = '';
-    const result = yield* reading;
-    const text = this.recording;
-    this.recording = outer === undefined ? undefined : outer + text;
-    return [result, text];
+  record<Result>(reading: Reading<Result>): Reading<[result: Result, text: string]> {
+    return this.keepIf(() => true, reading);
   }
 
   /** Runs a reading, and puts back what it read if its result is falsy. Keep such readings short. */
-  attempt<Result>(reading: Reading<Result>): Reading<Result> {
-    return this.putBackUnless(Boolean, reading);
+  *attempt<Result>(reading: Reading<Result>): Reading<Result> {
+    return (yield* this.keepIf(Boolean, reading))[0];
   }
 
   /** Runs a reading, and puts back what it read whatever its result. */
-  lookAhead<Result>(reading: Reading<Result>): Reading<Result> {
-    return this.putBackUnless(() => false, reading);
+  *lookAhead<Result>(reading: Reading<Result>): Reading<Result> {
+    return (yield* this.keepIf(() => false, reading))[0];
   }
 
-  private *putBackUnless<Result>(keep: (result: Result) => boolean, reading: Reading<Result>): Reading<Result> {
+  private *keepIf<Result>(keep: (result: Result) => boolean, reading: Reading<Result>): Reading<[Result, string]> {
     const outer = this.recording;
-    const [result, text] = yield* this.record(reading);
-    if (keep(result)) return result;
+    const recording = (this.recording = new GrowingText());
+    const result = yield* reading;
+    const text = recording.toString();
     this.recording = outer;
-    if (text.length > this.at) this.buffer = text + this.buffer.slice(this.at);
-    this.at = Math.max(0, this.at - text.length);
-    return result;
+    if (keep(result)) outer?.add(text);
+    else {
+      if (text.length > this.at) this.buffer = text + this.buffer.slice(this.at);
+      this.at = Math.max(0, this.at - text.length);
+    }
+    return [result, text];
+  }
+
+  private step(): void {
+    if (++this.steps <= MAX_READING_STEPS) return;
+    const problem = `The reply is so full of markup that reading it takes more than ${MAX_READING_STEPS} steps.`;
+    throw new GatewayError(502, problem, { code: 'stream_broken' });
   }
 
   private mightBecome(literal: string): boolean {
@@ -171,7 +198,7 @@ export class Tape {
   private take(end: number): string {
     const text = this.buffer.slice(this.at, end);
     this.at = end;
-    if (this.recording !== undefined) this.recording += text;
+    this.recording?.add(text);
     return text;
   }
 }

@@ -43,7 +43,7 @@ test('JSON passes byte for byte, however it is cut', () => {
 
 test('any text gives the same, however it is cut', () => {
   const text = textFrom([...Array.from(`{}[](),:"'\\ \n<rx41_`), "'''", 'True', '<q>', '\\u00e9', '🍮']);
-  const style = fc.constantFrom({}, { python: true }, { quote: '<q>' });
+  const style = fc.constantFrom({}, { python: true }, { quotes: { opener: '<q>', closer: '<q>' } });
   fc.assert(
     fc.property(text, style, cutters, (text, style, cut) => {
       expect(inPieces(cut(`[${text}`), style)).toEqual(inPieces([`[${text}`], style));

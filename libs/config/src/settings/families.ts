@@ -1,15 +1,35 @@
-import { type Family, type Fields, HISTORY_RULE_NAMES, LAST_TURNS, THINKING_MODES } from '#core';
+import { type CallForm, type Family, type Fields, HISTORY_RULE_NAMES, LAST_TURNS, THINKING_MODES } from '#core';
 import { DIALECT_NAMES } from '#families';
 import { pattern } from '../schema/formats.js';
 import { anyFields, exactText, list, map, oneOf, section, text } from '../schema/kinds.js';
 import { Required, Setting } from '../schema/setting.js';
 
 class MarkerSettings {
-  @Required(exactText, 'What opens a reasoning block.')
+  @Required(exactText, 'What opens the block.')
   opener!: string;
 
   @Required(exactText, 'What closes it.')
   closer!: string;
+}
+
+class CallFormSettings implements CallForm {
+  @Required(exactText, 'One call, with `{name}` and then `{arguments}`, or with `{envelope}`.')
+  call!: string;
+
+  @Setting(exactText, 'What stands round the `{calls}` of one turn.')
+  wrapper?: string;
+
+  @Setting(exactText, 'One argument, with `{key}` and then `{value}` or `{literal}`.', { otherwise: 'JSON' })
+  argument?: string;
+
+  @Setting(exactText, 'What may stand round a `{value}` to mark it as a string.')
+  string?: string;
+
+  @Setting(text, "The envelope's member that holds the name.", { otherwise: '`name`' })
+  name_key?: string;
+
+  @Setting(text, "The envelope's member that holds the arguments.", { otherwise: '`arguments` or `parameters`' })
+  arguments_key?: string;
 }
 
 export class FamilySettings implements Partial<Family> {
@@ -26,6 +46,9 @@ export class FamilySettings implements Partial<Family> {
 
   @Setting(section(MarkerSettings), 'The markers around reasoning.')
   markers?: Family['markers'];
+
+  @Setting(list(section(MarkerSettings)), 'The markers around an answer, if the model wraps that too.')
+  answer_markers?: Family['answer_markers'];
 
   @Setting(
     oneOf(...THINKING_MODES),
@@ -47,6 +70,9 @@ export class FamilySettings implements Partial<Family> {
 
   @Setting(list(oneOf(...DIALECT_NAMES)), 'The forms in which the model writes a tool call as text.')
   dialects?: Family['dialects'];
+
+  @Setting(list(section(CallFormSettings)), 'Further forms, spelt as the model writes them. They are tried first.')
+  call_forms?: Family['call_forms'];
 
   @Setting(list(exactText), 'End-of-turn tokens to drop from the very end of a reply.')
   end_tokens?: string[];

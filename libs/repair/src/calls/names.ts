@@ -18,7 +18,7 @@ export function declaredName(written: string, tools: DeclaredTools): string | un
   // With its markers stripped, a harmony header runs on from the name.
   const withoutHeader = name.replace(/(?:commentary)?(?:json)?$/, '');
   const half = name.slice(0, name.length / 2);
-  const sentOnce = name === half + half ? half : name;
+  const sentOnce = name === half + half || name === `${half}.${half}` ? half : name;
   return [name, withoutHeader, sentOnce].find((reading) => tools.has(reading)) ?? inAnotherCase(name, tools);
 }
 

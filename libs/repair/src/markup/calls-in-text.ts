@@ -1,25 +1,32 @@
 import type { Ending, ReplyEvent, Stage } from '#core';
 import { isBlank } from '#scanning';
 import { type MendContext, wasCut } from '../context.js';
-import { type CallRun, CallScanner } from './call-scanner.js';
+import { type CallRun, CallScanner, type ScanOptions } from './call-scanner.js';
+import { UnreadCalls } from './unread-calls.js';
 
 /** Turns call markup into calls: anywhere in the answer, and at the end of reasoning that has no answer. */
 export class CallsInText implements Stage {
   private readonly answer: CallScanner;
   /** Gone once there is an answer, which shows that any call in the reasoning was a draft. */
   private reasoning: CallScanner | undefined;
+  private readonly unread: UnreadCalls;
 
+  /** `progress` hears the arguments of the answer's calls as they are read. */
   constructor(
     private readonly next: Stage,
     private readonly context: MendContext,
+    progress?: ScanOptions['progress'],
   ) {
     const { family } = context;
     const { tools } = context.expectations;
+    this.unread = new UnreadCalls(tools, family);
     this.answer = new CallScanner({
       family,
       tools,
-      text: (text) => next.push({ type: 'text', text }),
+      progress,
+      text: (text) => this.passText(text),
       interjected: (run) => this.makeCalls(run),
+      kept: this.noteKept,
     });
     this.reasoning = new CallScanner({
       family,
@@ -42,15 +49,34 @@ export class CallsInText implements Stage {
   end(ending: Ending): void {
     const cut = wasCut(ending, this.context.expectations);
     const lastThought = this.reasoning?.close(cut);
-    if (cut) this.keepAsReasoning(lastThought);
+    if (cut || !lastThought?.calls.length || lastThought.undeclared) this.keepAsReasoning(lastThought);
     else this.makeCalls(lastThought);
     this.makeCalls(this.answer.close(cut));
+    const unread = this.unread.finding(cut);
+    if (unread) this.context.report(unread);
     this.next.end(ending);
   }
 
+  private readonly noteKept: NonNullable<ScanOptions['kept']> = (markup, kind) => {
+    this.unread.excuse(markup);
+    const name = kind === 'tool_call_undeclared' ? 'undeclared' : undefined;
+    if (kind) this.context.report({ kind, action: 'flagged', function: name });
+  };
+
+  private passText(text: string): void {
+    this.unread.read(text);
+    this.next.push({ type: 'text', text });
+  }
+
   private makeCalls(run: CallRun | undefined): void {
-    if (run?.strayCloser) this.context.report({ kind: 'stray_marker', action: 'repaired' });
-    for (const call of run?.calls ?? []) this.next.push({ type: 'call', call });
+    if (!run) return;
+    if (run.strayMarker) this.context.report({ kind: 'stray_marker', action: 'repaired' });
+    if (run.undeclared) {
+      this.passText(run.undeclared);
+      this.noteKept(run.undeclared, 'tool_call_undeclared');
+    }
+    this.unread.callWasHere();
+    for (const call of run.calls) this.next.push({ type: 'call', call });
   }
 
   private keepAsReasoning(run: CallRun | undefined): void {

@@ -1,0 +1,151 @@
+import type { DeclaredTools, Family, ToolCall } from '#core';
+import { isMarker } from '#families';
+import { type Position, Quoting, type Reading, SPACE, Tape, type TextSink, TrailingSpace } from '#scanning';
+import type { CallPiece } from '../calls/call-draft.js';
+import { CallProgress } from './call-progress.js';
+import { CallReader, type Calls } from './call-reader.js';
+import { type Follower, isQuoted, isReadable, readFollower } from './quoted.js';
+import { type Starts, startsOf } from './starts.js';
+
+/** Calls with no text between them. */
+export interface CallRun {
+  calls: ToolCall[];
+  /** All that they replace, with the white space and stray markers around them. */
+  markup: string;
+  /** Calls among them to tools that were not declared, which stay text. */
+  undeclared: string;
+  strayMarker: boolean;
+}
+
+export interface ScanOptions {
+  family: Family;
+  tools: DeclaredTools;
+  text: TextSink;
+  /** Calls that more text follows. */
+  interjected(run: CallRun): void;
+  /** Markup that was read has just been passed on as text. With a `kind`, it may have been meant as a call. */
+  kept?(markup: string, kind?: 'tool_call_in_text' | 'tool_call_undeclared'): void;
+  /** Called as the arguments of a call that is certain to follow are read, after the prose before it. */
+  progress?(this: void, piece: CallPiece): void;
+}
+
+/** Separates a stream of text into prose and the calls written in it. */
+export class CallScanner {
+  private readonly tape = new Tape(() => this.read());
+  private readonly quoting = new Quoting();
+  private readonly prose = new TrailingSpace((text) => {
+    this.hadProse = true;
+    this.options.text(text);
+  });
+  private readonly starts: Starts;
+  private readonly progress: CallProgress | undefined;
+  private readonly reader: CallReader;
+  private last: CallRun | undefined;
+  private hadProse = false;
+  private cut = false;
+
+  constructor(private readonly options: ScanOptions) {
+    const { family, tools, progress } = options;
+    this.starts = startsOf(family);
+    this.progress = progress && new CallProgress(progress, tools);
+    this.reader = new CallReader(this.tape, this.starts.grammars, tools, () => this.cut, this.progress);
+  }
+
+  feed(text: string): void {
+    this.tape.feed(text);
+  }
+
+  /** Returns the calls with which the text ends. */
+  close(cut: boolean): CallRun | undefined {
+    this.cut = cut;
+    this.tape.close();
+    this.prose.release();
+    return this.last;
+  }
+
+  private *read(): Reading {
+    const { tape, starts, quoting, reader } = this;
+    this.write(yield* tape.space());
+    const unmarked = starts.unmarked(yield* tape.peek(), this.options.tools);
+    if (unmarked.length > 0 && !(yield* tape.sees(...starts.markers.all))) {
+      yield* this.readRun(reader.readUnmarked(unmarked), 'line_start', false);
+    }
+    for (let start; (start = yield* tape.passUntil(starts.markers, this.write));) {
+      const position = quoting.position();
+      const mayBeCall = position !== 'code' && (isMarker(start) || !quoting.inProse);
+      const isLive = position === 'line_start' || position === 'after_sentence';
+      const advanced = mayBeCall && (yield* this.readRun(reader.readMarked(start), position, isLive));
+      if (!advanced) this.write((yield* tape.accept(start)) ?? '');
+    }
+  }
+
+  /** Reads calls for as long as only white space parts them, and passes on what else it read. Tells whether it read. */
+  private *readRun(first: Reading<Calls>, position: Position, isLive: boolean): Reading<boolean> {
+    const { tape, reader } = this;
+    const run: CallRun = { calls: [], markup: '', undeclared: '', strayMarker: false };
+    let follower: Follower | undefined;
+    let gap = '';
+    this.progress?.beginRun(isLive);
+    let [calls, text] = yield* tape.record(first);
+    while (calls) {
+      const [stray, closers] = yield* tape.record(this.skipReasoningClosers());
+      const isCall = calls.some(({ name }) => !name || this.options.tools.has(name));
+      if (isCall) for (const call of calls) run.calls.push(call);
+      else if (calls.length > 0) run.undeclared += gap + text;
+      run.markup += gap + text + closers;
+      run.strayMarker ||= stray || calls.length === 0;
+      [follower, gap] = yield* tape.record(readFollower(tape));
+      // A blank line ends a quotation.
+      const isOver = (position === 'quotation' || position === 'indented') && /\n\s*\n/.test(gap);
+      const start = isOver ? undefined : yield* tape.sees(...this.starts.markers.all);
+      [calls, text] = start ? yield* tape.record(reader.readMarked(start)) : [undefined, ''];
+    }
+    if (follower && !this.settle(run, position, follower)) this.write(gap);
+    else if (this.last) this.last.markup += gap;
+    this.write(text);
+    return follower !== undefined || text !== '';
+  }
+
+  /** Passes a run on, as calls or as text. Tells whether it is kept as the last. */
+  private settle(run: CallRun, position: Position, follower: Follower): boolean {
+    const { options, progress, quoting } = this;
+    const { calls, markup } = run;
+    const quoted = isQuoted(position, follower);
+    if (progress?.committed) {
+      // What has been reported cannot become text again, but it need not run.
+      if (quoted) for (const call of calls) call.unreadable = true;
+    } else if (quoted || (calls.length === 0 && (run.undeclared || position === 'in_sentence'))) {
+      const isDoubtful = position !== 'quotation' && calls.some(isReadable);
+      // A fence in a whole call is the call's own.
+      quoting.read(calls.length > 0 && calls.every(isReadable) ? '…' : markup);
+      this.prose.write(markup);
+      if (quoted) quoting.quoteLine();
+      options.kept?.(
+        markup,
+        isDoubtful ? 'tool_call_in_text' : !quoted && run.undeclared ? 'tool_call_undeclared' : undefined,
+      );
+      return false;
+    } else if (this.hadProse && follower !== 'end' && calls.length > 0 && !calls.some(isReadable)) {
+      // Markup in the middle of prose that holds no readable call is a description of one.
+      this.write(markup);
+      return false;
+    }
+    run.markup = this.prose.take() + run.markup;
+    progress?.made(run.calls);
+    if (follower === 'end') this.last = run;
+    else options.interjected(run);
+    return follower === 'end';
+  }
+
+  private *skipReasoningClosers(): Reading<boolean> {
+    const closer = this.options.family.markers?.closer;
+    let skipped = false;
+    while (closer && (yield* this.tape.acceptAfter(SPACE, closer))) skipped = true;
+    return skipped;
+  }
+
+  private readonly write: TextSink = (text) => {
+    this.quoting.read(text);
+    this.prose.write(text);
+  };
+}

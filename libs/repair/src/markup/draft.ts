@@ -1,0 +1,29 @@
+import { GrowingText, newCallId, type ToolCall } from '#core';
+import type { TextSink } from '#scanning';
+
+export type DraftListener = (draft: Draft, piece: string) => void;
+
+/** A call in text, while its arguments are being read. */
+export class Draft {
+  readonly id = newCallId();
+  private readonly json = new GrowingText();
+
+  /** The name is empty while it is not known. */
+  constructor(
+    public name: string,
+    private readonly listener?: DraftListener,
+  ) {}
+
+  get arguments(): string {
+    return this.json.toString();
+  }
+
+  readonly write: TextSink = (piece) => {
+    this.json.add(piece);
+    this.listener?.(this, piece);
+  };
+
+  finish(readable: boolean): ToolCall {
+    return { id: this.id, name: this.name, arguments: this.arguments, inText: true, unreadable: !readable };
+  }
+}

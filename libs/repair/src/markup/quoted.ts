@@ -1,0 +1,26 @@
+// A quoted call is not a call. Running one is the worst harm that a mend could do.
+import type { ToolCall } from '#core';
+import type { Position, Reading, Tape } from '#scanning';
+import { mendArguments } from '../calls/mend-arguments.js';
+
+/** What follows some markup: nothing; no prose on its line; prose on its line; or the rest of a sentence about it. */
+export type Follower = 'end' | 'new_line' | 'prose' | 'same_sentence';
+
+/** Reads the white space after markup. */
+export function* readFollower(tape: Tape): Reading<Follower> {
+  const gap = yield* tape.space();
+  const next = yield* tape.peek();
+  if (!next) return 'end';
+  if (gap.includes('\n') || (yield* tape.sees('<|', '<｜'))) return 'new_line';
+  return gap && /\p{Ll}/u.test(next) ? 'same_sentence' : 'prose';
+}
+
+export function isQuoted(position: Position, follower: Follower): boolean {
+  if (position === 'line_start') return follower === 'same_sentence';
+  const inLine = position === 'after_sentence' || position === 'in_sentence';
+  return !inLine || follower === 'prose' || follower === 'same_sentence';
+}
+
+export function isReadable(call: ToolCall): boolean {
+  return !call.unreadable && (call.arguments === '' || mendArguments(call.arguments) !== undefined);
+}

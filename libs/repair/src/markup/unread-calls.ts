@@ -1,0 +1,113 @@
+import { type DeclaredTools, type Family, type Finding, fieldsOf, GrowingText } from '#core';
+import { Quoting } from '#scanning';
+import { CONTROL_TOKEN, hasUnknownEdge } from './unknown-tokens.js';
+
+/** Longer than any answer that a model writes in one turn. */
+const MAX_KEPT_CHARS = 512 * 1024;
+/** The search is given up after this many markers, in an answer that is a document of them. */
+const MAX_MARKERS = 2000;
+const HEAD_CHARS = 200;
+
+const HTML =
+  'a|b|i|u|s|p|q|em|strong|code|tt|kbd|var|samp|pre|mark|small|su[bp]|span|div|h[1-6r]|br|[uod]l|li|d[td]|t[dhr]|table|img|' +
+  'input|button|form|label|select|option|textarea|title|meta|link|script|style|summary|details|section|nav|html|body|head';
+const TOKEN = String.raw`${CONTROL_TOKEN.source}|\[[A-Z]+_[A-Z_]+\]|[«⟦⟪【][\w /|:-]{1,40}[»⟧⟫】]|([@%§$^])\2\w{1,40}\2\2`;
+const MARKER = new RegExp(String.raw`(${TOKEN})|<(?!(?:${HTML})[\s/>])[a-zA-Z_｜]|\[\[?\w{2,40}\]\]?(?=[\w{"])`, 'g');
+const WORD = /[\w.-]+/g;
+/** Three words in a row, or a word and a space at the end: a name after them stands in prose. */
+const PROSE = /\p{L},? \p{L}+,? \p{L}+[ ,]|\p{Ll} $/u;
+const CALLING = /tool|call|func|invoke|action/i;
+
+/** Reads the prose that is left of an answer, for calls in a form that no reader knows, and for markup left by one. */
+export class UnreadCalls {
+  private readonly answer = new GrowingText();
+  /** Where in the prose calls were taken out. */
+  private readonly gaps: number[] = [];
+
+  /** Where markup stands that a form has read, and that stayed text for a reason. */
+  private readonly excused: [from: number, to: number][] = [];
+
+  constructor(
+    private readonly tools: DeclaredTools,
+    private readonly family: Family,
+  ) {}
+
+  read(text: string): void {
+    if (this.answer.length < MAX_KEPT_CHARS) this.answer.add(text);
+  }
+
+  excuse(justRead: string): void {
+    const to = this.answer.length;
+    if (this.excused.length < MAX_MARKERS) this.excused.push([to - justRead.trimEnd().length, to]);
+  }
+
+  callWasHere(): void {
+    if (this.gaps.at(-1) !== this.answer.length) this.gaps.push(this.answer.length);
+  }
+
+  /** It names the function only where there is no doubt that a call to it was meant. */
+  finding(cut: boolean): Finding | undefined {
+    const text = this.answer.toString().slice(0, MAX_KEPT_CHARS).trimEnd();
+    const endsInMarkup = /[>\]})»⟧⟫】@%§]$/.test(text.slice(-1));
+    const quoting = new Quoting();
+    const names = new Set<string>();
+    let isClear = false;
+    let hasLeftovers =
+      hasUnknownEdge(text, cut ? '' : text, this.family) ||
+      this.gaps.some((gap) => !this.isExcused(gap - 1) && isWrapped(text, gap));
+    let [read, count] = [0, 0];
+    for (const { index, 1: token } of text.matchAll(MARKER)) {
+      if (++count > MAX_MARKERS) break;
+      // This is either the start of code, or part of markup that has a fence of its own.
+      if (text.endsWith('```', index)) continue;
+      quoting.read(text.slice(read, index));
+      read = index;
+      const position = quoting.position();
+      if (position === 'code' || position === 'quotation') continue;
+      if (this.isExcused(index)) continue;
+      hasLeftovers ||= token !== undefined && this.gaps.length > 0;
+      const head = text.slice(index, index + HEAD_CHARS);
+      const name = position === 'in_sentence' && !endsInMarkup ? undefined : this.nameIn(head);
+      if (!name || names.has(name)) continue;
+      names.add(name);
+      isClear =
+        (endsInMarkup || (token !== undefined && !text.includes('\n', index))) && this.isCall(name, head, token);
+    }
+    if (names.size === 0 && !hasLeftovers) return undefined;
+    const [name] = names;
+    return { kind: 'unread_markup', action: 'flagged', ...(isClear && !cut && names.size === 1 && { function: name }) };
+  }
+
+  private isExcused(at: number): boolean {
+    return this.excused.some(([from, to]) => at >= from && at < to);
+  }
+
+  /** The declared tool that this markup names before it turns into prose. */
+  private nameIn(head: string): string | undefined {
+    for (const { 0: word, index } of head.matchAll(WORD)) {
+      const name = [word, word.replace(/^functions\./, '')].find((one) => this.tools.has(one));
+      if (!name) continue;
+      const isProse =
+        PROSE.test(head.slice(0, index)) || /^["'>]{0,2},? \p{Ll}+[ .,]/u.test(head.slice(index + word.length));
+      return isProse ? undefined : name;
+    }
+    return undefined;
+  }
+
+  /** Any XML may have an element or attribute that is spelt like a tool. */
+  private isCall(name: string, head: string, token: string | undefined): boolean {
+    const parameters = fieldsOf(this.tools.get(name)?.parameters?.['properties']);
+    const at = head.indexOf(name);
+    const after = head.slice(at + name.length).match(WORD) ?? [];
+    const hasArguments = after.some((word) => Object.hasOwn(parameters, word));
+    return (
+      token !== undefined || hasArguments || (Object.keys(parameters).length === 0 && CALLING.test(head.slice(0, at)))
+    );
+  }
+}
+
+/** Whether a call stood just inside a tag that is still there. */
+function isWrapped(text: string, gap: number): boolean {
+  const [before, after] = [text.slice(Math.max(0, gap - HEAD_CHARS), gap), text.slice(gap, gap + HEAD_CHARS)];
+  return /<[^\s<>/][^<>\n]*(?<!\/)>$/.test(before) || /^\s*<\/[^<>\n]+>/.test(after);
+}
