@@ -10,11 +10,14 @@ export interface Header {
   wellFormed: boolean;
   /** What follows the header's own words: the body, if `<|message|>` was left out. */
   overflow: string;
+  /** What looks like arguments right after the recipient. */
+  glued: string;
 }
 
 const RECIPIENTS = /(?:to=\s*)+([^\s<{"]+)/g;
 /** After a channel that is no channel, such as `??`; or with `to=` left out. */
 const LATE_RECIPIENTS = /(?:to=|commentary |<\|constrain\|>)(functions\.[^\s<{"]+)/g;
+const GLUED = /functions\.[^\s<{"]+((?:[{"]|\s[^<]*?(?:[:{"(]|(?<!to)=))[^<]*)/;
 const NO_TOOLS = new Set(['assistant', 'user', 'all']);
 const CHANNELS = /(?:<\|channel\|>|<\|start\|>)\s*(analysis|commentary|final)/g;
 const HEADER_WORDS =
@@ -38,6 +41,7 @@ export function readHeader(text: string): Header {
     impersonates: OTHER_AUTHOR.test(start),
     wellFormed: text === start && WELL_FORMED.test(text),
     overflow: text.slice(head.length),
+    glued: GLUED.exec(start)?.[1] ?? '',
   };
 }
 

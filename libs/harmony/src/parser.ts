@@ -31,7 +31,9 @@ const NEXT_HEADERS = [
 /** What is left of a header's last word when the token limit falls inside it. */
 const CUT_WORD = /^(?:<\|?\w*|to?|to=)?$/;
 
-/** Reads what a model wrote after `<|start|>assistant`. It accepts every known slip, and loses no text. */
+const PUNCTUATION = /^[\s!?.,:;=*#-]*$/;
+
+/** Reads what a model wrote after `<|start|>assistant`. It accepts every known slip, and loses no message. */
 export class HarmonyParser {
   private readonly written = new Set<string>();
 
@@ -70,7 +72,28 @@ export class HarmonyParser {
 
     let body = opened ? '' : header.overflow;
     const [closer, rest] = yield* tape.record(this.heldBody((text) => (body += text)));
-    this.deliver({ ...header, wellFormed: header.wellFormed && opened !== '' }, body, closer, written + opened + rest);
+    if (!opened && header.tool === undefined && closer !== '<|call|>' && (yield* this.isAside(header, body))) return;
+    // Arguments both in the header and in the body stay with the name, so that no tool is run with half of them.
+    const tool = header.tool && opened ? header.tool + header.glued : header.tool;
+    this.deliver(
+      { ...header, tool, wellFormed: header.wellFormed && opened !== '' },
+      body,
+      closer,
+      written + opened + rest,
+    );
+  }
+
+  /** Deals with what a header with no message runs on into, unless that is the turn's last word and so may be its answer. */
+  private *isAside({ channel }: Header, text: string): Reading<boolean> {
+    const { tape, sink } = this;
+    yield* tape.space();
+    const goesOn = Boolean(yield* tape.sees('<|start|>assistant', '<|channel|>'));
+    const mayBeArguments = sink.offersTools && text.trimStart().startsWith('{');
+    if (mayBeArguments || !(goesOn || PUNCTUATION.test(text))) return false;
+    sink.strayMarker();
+    const isThought = !PUNCTUATION.test(text) && (channel === 'analysis' || /\S\s+\S/.test(text));
+    if (isThought) this.writer('reasoning')(text);
+    return true;
   }
 
   /** Passes the body on as it comes, unless what it is can be told only at its end. */

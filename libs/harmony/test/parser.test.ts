@@ -120,3 +120,17 @@ test.each(['<|start|>', NEXT, `${NEXT}<|channel|>`, `${NEXT}<|channel|>comm`, `$
 test('a header cut after its recipient is a call with no arguments', () => {
   expectParsed(CALL, call({ arguments: '', malformed: true }));
 });
+
+test.each(['final!', 'final answer', 'commentary?', 'commentary json', 'analysis...', 'comment', '??', 'final'])(
+  'a header %j with no message leaves nothing before a good call',
+  (header) => {
+    const output = `${THOUGHT}${NEXT}<|channel|>${header}<|end|>${NEXT}${CALL}<|message|>${ARGS}<|call|>`;
+    expectParsed(output, { reasoning: 'Hm.', stray: true, ...call() });
+  },
+);
+
+test('a sentence in a header with no message is kept as reasoning, unless it ends the turn', () => {
+  const bent = '<|channel|>final It is noon.<|end|>';
+  expectParsed(`${bent}${NEXT}${FINAL}Hi`, { reasoning: 'It is noon.', text: 'Hi', stray: true });
+  expectParsed(bent, { text: 'It is noon.', stray: true });
+});

@@ -1,7 +1,7 @@
 import type { ToolCall } from '#core';
 import { HarmonyParser } from '#harmony';
 import { Markers, type Reading, Tape } from '#scanning';
-import { declaredName, readName, startsDeclaredName } from './calls/names.js';
+import { declaredName, gluedTo, readName, startsDeclaredName } from './calls/names.js';
 import { TextStage } from './text-stage.js';
 
 /** How a transcript starts. A channel with prose after it is an answer that speaks of harmony. */
@@ -95,10 +95,13 @@ export class HarmonyTranscript extends TextStage {
     this.context.report({ kind: 'tool_call_undeclared', action: 'flagged', function: 'undeclared' });
   }
 
-  private isCall({ name }: ToolCall): boolean {
+  private isCall({ name, malformed = false, arguments: json }: ToolCall): boolean {
     const { tools, offersTools } = this.context.expectations;
     return (
-      offersTools && (!name || Boolean(declaredName(name, tools)) || (this.cut && startsDeclaredName(name, tools)))
+      offersTools &&
+      (!name ||
+        Boolean(declaredName(name, tools) ?? gluedTo(name, tools, malformed && !json.trim())) ||
+        (this.cut && startsDeclaredName(name, tools)))
     );
   }
 }

@@ -232,6 +232,13 @@ const KINDS = {
       `${OSLO} or Lima`,
     ].map((args) => [`the arguments ${args}`, clock(args)]),
     ['arguments past the limit of depth', clock(`{"city":${'['.repeat(512)}${']'.repeat(512)}}`)],
+    ['arguments glued to the name', clock('{}', 'clock(city=Oslo)')],
+    ...['city=Oslo', '(city="Oslo")', ':Oslo', 'Oslo', '=Oslo<|message|>{}', '"city":"Oslo"}<|message|>{}'].map(
+      (glued) => [
+        `a harmony header that ends in clock${glued}`,
+        { request, content: `<|channel|>commentary to=functions.clock${glued}<|call|>` },
+      ],
+    ),
     ['no name', clock(OSLO, ''), { lostFunctions: ['unknown'] }],
     ['a name that only the model knows', clock('{', 'secret'), { lostFunctions: ['undeclared'] }],
     ['after a preamble', { ...clock('{'), content: 'Wait.' }, { content: 'Wait.', emptyBecause: undefined }],

@@ -4,7 +4,7 @@ import type { MendContext } from '../context.js';
 import { misfitOf } from '../schema/arguments.js';
 import type { Complaint } from '../schema/complaints.js';
 import { mendArguments } from './mend-arguments.js';
-import { declaredName } from './names.js';
+import { declaredName, gluedTo } from './names.js';
 
 const NO_ARGUMENTS = new Set(['', 'null', '""']);
 
@@ -30,13 +30,15 @@ export interface Circumstances {
 
 export function checkCall(written: ToolCall, context: MendContext, { atLimit, sent }: Circumstances = {}): CheckedCall {
   const { tools, closesCutCalls } = context.expectations;
+  const glued = gluedTo(written.name, tools, written.malformed === true && written.arguments.trim() === '');
   // Some models write the name only in the id, as `functions.clock:0`.
-  const name = declaredName(written.name || (written.id.includes('.') ? written.id : ''), tools) ?? written.name;
+  const name =
+    glued ?? declaredName(written.name || (written.id.includes('.') ? written.id : ''), tools) ?? written.name;
   const tool = tools.get(name);
   const isSent = sent !== undefined;
 
   const mayBeEmpty = !atLimit && listOf(tool?.parameters?.['required']).length === 0;
-  const isDoubtful = written.unreadable || (atLimit && closesCutCalls && !written.inText);
+  const isDoubtful = written.unreadable || glued !== undefined || (atLimit && closesCutCalls && !written.inText);
   const readable = isDoubtful ? undefined : readArguments(written.arguments, mayBeEmpty);
   const misfit = readable && tool ? misfitOf(readable, tool, context.family, context.validator) : undefined;
   const json = [misfit?.mended, readable].find((reading) => reading?.trimStart().startsWith(sent ?? ''));

@@ -28,6 +28,18 @@ function inAnotherCase(name: string, tools: DeclaredTools): string | undefined {
   return fitting.length === 1 ? fitting[0] : undefined;
 }
 
+/**
+ * The tool of a name that has argument text glued to it, as in `clock(city=Oslo)`; the name as it is, if that tool was
+ * not declared. Absent for a name that is only a name. Where a header `ranOn`, letters may be such text too.
+ */
+export function gluedTo(written: string, tools: DeclaredTools, ranOn: boolean): string | undefined {
+  if (declaredName(written, tools)) return undefined;
+  const name = written.trim().replace(/^functions[./]/, '');
+  const [tool] = [...tools.keys()].filter((one) => name.startsWith(one)).sort((a, b) => b.length - a.length);
+  if (tool) return ranOn || /[^\p{L}\p{N}_./-]/u.test(name.slice(tool.length)) ? tool : undefined;
+  return /[=({["]/.test(name) ? written : undefined;
+}
+
 /** Whether a name that the token limit cut could have become a declared one. */
 export function startsDeclaredName(written: string, tools: DeclaredTools): boolean {
   const start = written.replace(/:$/, '');
