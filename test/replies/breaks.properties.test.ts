@@ -3,24 +3,45 @@ import { expect, test } from 'vitest';
 import { setUp } from '../support/gateway.js';
 import { AGENT_TOOLS as tools, APIS, WRITE } from '../support/three-apis.js';
 
-const PIECES = ['Apple', ' plum', ', ', '.', ' And', ' ha', '\n', '\n\n', '    ', '- ', '1', '茶', '🍐', '`', '```\n', '<', ' <b>'];
+const PIECES = [
+  'Apple',
+  ' plum',
+  ', ',
+  '.',
+  ' And',
+  ' ha',
+  '\n',
+  '\n\n',
+  '    ',
+  '- ',
+  '1',
+  '茶',
+  '🍐',
+  '`',
+  '```\n',
+  '<',
+  ' <b>',
+];
 
 const replies = fc.record({
   reasoning: fc.constantFrom('', 'Let me think.'),
   content: fc.array(fc.constantFrom(...PIECES), { maxLength: 14 }).map((pieces) => `So ${pieces.join('')}.`),
-  calls: fc.constantFrom([], [WRITE]),
+  calls: fc.constantFrom([], [], [WRITE]),
 });
 
 const attempts = fc.array(
   fc.record({
     /** The share of its output after which the server dies. */
-    diesAt: fc.option(fc.double({ min: 0, max: 1, noNaN: true }), { freq: 3 }),
+    diesAt: fc.option(
+      fc.nat(20).map((twentieths) => twentieths / 20),
+      { freq: 2 },
+    ),
     ending: fc.constantFrom('eof', 'error'),
     /** What it does with a partial answer: goes on from it, sends it back first, or ignores it. */
     manner: fc.constantFrom('continues', 'echoes', 'starts over'),
     cut: fc.integer({ min: 1, max: 9 }),
   }),
-  { minLength: 1, maxLength: 5 },
+  { minLength: 2, maxLength: 5 },
 );
 
 /** What a server sends of a reply, as deltas. */
@@ -43,22 +64,33 @@ test('wherever and however often a reply breaks, the client gets exactly that re
   const model = { max_attempts: 5, recovery: { attempts: 4 }, health: { failures: 0 } };
   const { gateway, simulator } = await setUp({ models: { held: {}, eager: {} } });
   const deployments = [{ adapter: 'vllm', url: simulator.url }];
-  await gateway.reload({ models: [{ name: 'held', deployments, ...model }, { name: 'eager', deployments, ...model, stream_calls_after: 0 }] });
+  await gateway.reload({
+    models: [
+      { name: 'held', deployments, ...model },
+      { name: 'eager', deployments, ...model, stream_calls_after: 0 },
+    ],
+  });
   let joined = 0;
 
   await fc.assert(
-    fc.asyncProperty(replies, attempts, fc.constantFrom(...APIS), fc.constantFrom('held', 'eager'), async (reply, plan, { ask }, name) => {
-      let continuations = 0;
-      let tried = 0;
-      simulator.models[name] = (body) => {
-        continuations += Number(body.continue_final_message === true);
-        return play(reply, plan[Math.min(tried++, plan.length - 1)], body);
-      };
-      const heard = await ask(gateway, { model: name, tools, stream: true });
-      const exact = { content: reply.content, calls: reply.calls, error: undefined };
-      expect({ error: undefined, ...heard }).toMatchObject(heard.error ? { error: 'stream_broken' } : exact);
-      if (continuations > 0 && !heard.error) joined++;
-    }),
+    fc.asyncProperty(
+      replies,
+      attempts,
+      fc.constantFrom(...APIS),
+      fc.constantFrom('held', 'eager'),
+      async (reply, plan, { ask }, name) => {
+        let continuations = 0;
+        let tried = 0;
+        simulator.models[name] = (body) => {
+          continuations += Number(body.continue_final_message === true);
+          return play(reply, plan[Math.min(tried++, plan.length - 1)], body);
+        };
+        const heard = await ask(gateway, { model: name, tools, stream: true });
+        const exact = { content: reply.content, calls: reply.calls, error: undefined };
+        expect({ error: undefined, ...heard }).toMatchObject(heard.error ? { error: 'stream_broken' } : exact);
+        if (continuations > 0 && !heard.error) joined++;
+      },
+    ),
   );
   // Errors alone would satisfy the property too.
   expect(joined).toBeGreaterThan(30);

@@ -13,7 +13,11 @@ async function continued(replies, request = {}, setup = {}) {
 
 describe.each(APIS)('through $api', ({ ask: through }) => {
   test.each(['vllm', 'sglang', 'llamacpp'] as const)('an answer goes on at another %s', async (adapter) => {
-    const first = await deploy('first', { reasoning: 'Fruit.', content: 'Apple, pl', ending: 'reset' }, { server: adapter });
+    const first = await deploy(
+      'first',
+      { reasoning: 'Fruit.', content: 'Apple, pl', ending: 'reset' },
+      { server: adapter },
+    );
     const second = await deploy('second', { content: 'um and pear.' }, { server: adapter });
     const deployments = [first, second].map(({ deployment }, priority) => ({ ...deployment, adapter, priority }));
     const gateway = await gatewayFor(deployments, { family: 'qwen3' });
@@ -88,21 +92,34 @@ test.each([
 test('only a deployment that can continue is asked to, and never another model', async () => {
   const able = await deploy('able', [dies('Apple, pl'), dies('um an'), { content: 'd pear.' }]);
   const unable = await deploy('unable');
-  const gateway = await gatewayFor([{ ...able.deployment, adapter: 'vllm' }, { ...unable.deployment, priority: 1 }]);
+  const gateway = await gatewayFor([
+    { ...able.deployment, adapter: 'vllm' },
+    { ...unable.deployment, priority: 1 },
+  ]);
 
   expect(await ask(gateway, { stream: true })).toMatchObject({ text: 'Apple, plum and pear.' });
   expect(unable.requests).toEqual([]);
 });
 
 test("a client's own prefill and the answer are one turn", async () => {
-  const messages = [{ role: 'user', content: 'Fruit?' }, { role: 'assistant', content: 'I like' }];
-  const { text, sent } = await continued([dies(' apple, pl'), { content: 'um.' }], { messages, continue_final_message: true });
-  expect([text, sent[1].messages!.slice(1)]).toEqual([' apple, plum.', [{ role: 'assistant', content: 'I like apple, pl' }]]);
+  const messages = [
+    { role: 'user', content: 'Fruit?' },
+    { role: 'assistant', content: 'I like' },
+  ];
+  const { text, sent } = await continued([dies(' apple, pl'), { content: 'um.' }], {
+    messages,
+    continue_final_message: true,
+  });
+  expect([text, sent[1].messages!.slice(1)]).toEqual([
+    ' apple, plum.',
+    [{ role: 'assistant', content: 'I like apple, pl' }],
+  ]);
 });
 
 test('a call that was quoted across the break is not run, and one that the break cut is written anew', async () => {
   const markup = `<tool_call>\n${JSON.stringify(READ)}\n</tool_call>`;
-  const through = async (replies) => APIS[0].ask((await setUp({ models: { qwen3: replies } })).gateway, { model: 'qwen3', tools, stream: true });
+  const through = async (replies) =>
+    APIS[0].ask((await setUp({ models: { qwen3: replies } })).gateway, { model: 'qwen3', tools, stream: true });
 
   expect(await through([dies('Like so:\n```\n'), { content: `\n${markup}\n\`\`\`` }])).toMatchObject({
     content: `Like so:\n\`\`\`\n${markup}\n\`\`\``,

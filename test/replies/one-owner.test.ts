@@ -20,7 +20,10 @@ async function behindStage(stage: string, reply: object, model: object = {}) {
   );
   const simulator = await backend({ models: { m: reply, spare: { content: 'From the spare.' } } });
   const { url } = simulator;
-  const models = [{ name: 'm', deployments: [{ adapter: 'staged', url }], ...model }, { name: 'spare', deployments: [{ url }] }];
+  const models = [
+    { name: 'm', deployments: [{ adapter: 'staged', url }], ...model },
+    { name: 'spare', deployments: [{ url }] },
+  ];
   return { simulator, gateway: await TestGateway.start({ plugins: [plugin], models }) };
 }
 
@@ -72,12 +75,21 @@ test('observe passes on the fragments of a call as the server sent them', async 
 
 describe.each(MANNERS)('$manner', ({ stream }) => {
   test.each(['vllm', 'localai'] as const)('a limit that was dropped for %s cuts nothing', async (server) => {
-    const { openai } = await setUp({ server, models: { m: { calls: [WRITE] } }, deployment: { drop_fields: ['max_tokens'] } });
-    expect(await chat(openai, { model: 'm', tools, max_tokens: 4, stream })).toMatchObject({ finish: 'tool_calls', findings: [] });
+    const { openai } = await setUp({
+      server,
+      models: { m: { calls: [WRITE] } },
+      deployment: { drop_fields: ['max_tokens'] },
+    });
+    expect(await chat(openai, { model: 'm', tools, max_tokens: 4, stream })).toMatchObject({
+      finish: 'tool_calls',
+      findings: [],
+    });
   });
 
   test("a second attempt's reasoning is a new paragraph", async () => {
-    const { openai } = await setUp({ models: { qwen3: [{ reasoning: 'Hm.' }, { reasoning: 'Ah.', content: 'Oslo.' }] } });
+    const { openai } = await setUp({
+      models: { qwen3: [{ reasoning: 'Hm.' }, { reasoning: 'Ah.', content: 'Oslo.' }] },
+    });
     expect(await chat(openai, { model: 'qwen3', stream })).toMatchObject({ reasoning: 'Hm.\n\nAh.', content: 'Oslo.' });
   });
 });
@@ -89,10 +101,14 @@ describe('that a server splits reasoning itself', () => {
     for (let asked = 1; asked < count; asked++) await chat(openai, { model: 'qwen3.5' });
     return chat(openai, { model: 'qwen3.5' });
   };
-  const serving = (replies: object[], model?: object) => setUp({ server: 'openai', models: { 'qwen3.5': replies }, model });
+  const serving = (replies: object[], model?: object) =>
+    setUp({ server: 'openai', models: { 'qwen3.5': replies }, model });
 
   test('is remembered', async () => {
-    expect(await lastOf(await serving([split, { content: 'Oslo.' }]), 2)).toMatchObject({ content: 'Oslo.', findings: [] });
+    expect(await lastOf(await serving([split, { content: 'Oslo.' }]), 2)).toMatchObject({
+      content: 'Oslo.',
+      findings: [],
+    });
   });
 
   test('gives way to the setting', async () => {

@@ -15,7 +15,12 @@ describe.each(APIS_AND_MANNERS)('through $api, streamed: $stream', ({ ask, strea
   }
 
   test('after a preamble, only the call is asked for again', async () => {
-    expect(await askOf([{ content: 'Let me look.', calls: [BROKEN] }, { content: 'Again.', calls: [READ] }])).toMatchObject({
+    expect(
+      await askOf([
+        { content: 'Let me look.', calls: [BROKEN] },
+        { content: 'Again.', calls: [READ] },
+      ]),
+    ).toMatchObject({
       content: stream ? 'Let me look.' : 'Again.',
       calls: [READ],
       finish: 'tool_calls',
@@ -25,18 +30,29 @@ describe.each(APIS_AND_MANNERS)('through $api, streamed: $stream', ({ ask, strea
 
   test('good calls beside a bad one are kept, in their order', async () => {
     const heard = await askOf([{ content: 'Both.', calls: [PATHLESS, WRITE] }, { calls: [WRITE, READ] }]);
-    expect(heard).toMatchObject({ content: 'Both.', calls: [READ, WRITE], findings: ['tool_arguments_invalid retried'] });
+    expect(heard).toMatchObject({
+      content: 'Both.',
+      calls: [READ, WRITE],
+      findings: ['tool_arguments_invalid retried'],
+    });
     expect(await heard.gateway.metric('telltale_requests_total', { outcome: 'recovered' })).toBe(1);
   });
 
   test('a call that stays invalid is delivered and flagged, and its argument is logged', async () => {
     const heard = await askOf({ calls: [PATHLESS] });
-    expect(heard).toMatchObject({ calls: [PATHLESS], findings: expect.arrayContaining(['tool_arguments_invalid flagged']) });
-    expect(heard.gateway.logs).toContainEqual(expect.objectContaining({ level: 'warn', function: 'read', argument: 'path' }));
+    expect(heard).toMatchObject({
+      calls: [PATHLESS],
+      findings: expect.arrayContaining(['tool_arguments_invalid flagged']),
+    });
+    expect(heard.gateway.logs).toContainEqual(
+      expect.objectContaining({ level: 'warn', function: 'read', argument: 'path' }),
+    );
   });
 
   test('a required call that did not come is asked for', async () => {
-    expect(await askOf([{ content: 'I would read it.' }, { calls: [READ] }], { tools, tool_choice: 'required' })).toMatchObject({
+    expect(
+      await askOf([{ content: 'I would read it.' }, { calls: [READ] }], { tools, tool_choice: 'required' }),
+    ).toMatchObject({
       content: 'I would read it.',
       calls: [READ],
       findings: ['tool_choice_ignored retried'],
@@ -63,7 +79,11 @@ describe.each(APIS_AND_MANNERS)('through $api, streamed: $stream', ({ ask, strea
 
   test('observe flags an invalid call, and neither mends it nor asks again', async () => {
     const call = { name: 'read', arguments: { path: 'a.txt', limit: '20' } };
-    const heard = await askOf({ calls: [call] }, { tools }, { mode: 'observe', recovery: { fail_on: ['tool_arguments_invalid'] } });
+    const heard = await askOf(
+      { calls: [call] },
+      { tools },
+      { mode: 'observe', recovery: { fail_on: ['tool_arguments_invalid'] } },
+    );
     expect(heard).toMatchObject({ calls: [call], findings: ['tool_arguments_invalid flagged'], sent: { length: 1 } });
   });
 });
@@ -89,7 +109,9 @@ test.each([
     { role: 'user', content: expect.stringMatching(/read.*"path" is missing/) },
   ]);
   expect(sent[1].tool_choice).toEqual(choice);
-  expect(sent[1].tools!.map(({ function: one }) => one!.name + (Reflect.get(one!, 'strict') ? ' strict' : ''))).toEqual(offered);
+  expect(sent[1].tools!.map(({ function: one }) => one!.name + (Reflect.get(one!, 'strict') ? ' strict' : ''))).toEqual(
+    offered,
+  );
 });
 
 test.each([
@@ -100,7 +122,12 @@ test.each([
   ['calls another tool', { calls: [WRITE] }],
 ])('if the second try %s, the first result stands', async (_, second) => {
   const heard = await tries([{ content: 'Let me look.', calls: [PATHLESS] }, second]);
-  expect(heard).toMatchObject({ content: 'Let me look.', calls: [PATHLESS], finish: 'tool_calls', sent: { length: 2 } });
+  expect(heard).toMatchObject({
+    content: 'Let me look.',
+    calls: [PATHLESS],
+    finish: 'tool_calls',
+    sent: { length: 2 },
+  });
   expect(heard.findings).toContain('tool_arguments_invalid flagged');
 });
 
@@ -125,14 +152,27 @@ test('a call of another function than the one named gives way to it', async () =
 test('a call that stays unreadable after a preamble is an error, or is passed on as it was written', async () => {
   const reply = { content: 'Let me look.', calls: [BROKEN] };
   expect(await tries(reply)).toMatchObject({ error: 'tool_call_dropped' });
-  expect(await tries(reply, { model: { recovery: { on_failure: 'pass' } } })).toMatchObject({ calls: [BROKEN], finish: 'tool_calls' });
+  expect(await tries(reply, { model: { recovery: { on_failure: 'pass' } } })).toMatchObject({
+    calls: [BROKEN],
+    finish: 'tool_calls',
+  });
 });
 
 test('a fallback supplies the call that the model cannot', async () => {
-  const { gateway, simulator } = await setUp({ models: { qwen3: { content: 'Let me look.', calls: [BROKEN] }, spare: { content: 'Hm.', calls: [READ] } } });
+  const { gateway, simulator } = await setUp({
+    models: { qwen3: { content: 'Let me look.', calls: [BROKEN] }, spare: { content: 'Hm.', calls: [READ] } },
+  });
   const deployments = [{ adapter: 'vllm', url: simulator.url }];
-  await gateway.reload({ models: [{ name: 'qwen3', fallbacks: ['spare'], deployments }, { name: 'spare', deployments }] });
-  expect(await chat(gateway, { model: 'qwen3', tools, stream: true })).toMatchObject({ content: 'Let me look.', calls: [READ] });
+  await gateway.reload({
+    models: [
+      { name: 'qwen3', fallbacks: ['spare'], deployments },
+      { name: 'spare', deployments },
+    ],
+  });
+  expect(await chat(gateway, { model: 'qwen3', tools, stream: true })).toMatchObject({
+    content: 'Let me look.',
+    calls: [READ],
+  });
 });
 
 test('the last call of a whole reply that the limit ended is withheld, though its JSON is closed', async () => {

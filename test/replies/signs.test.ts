@@ -13,13 +13,19 @@ async function streamed(reply, request = {}, model = {}) {
 }
 
 describe.each(APIS_AND_MANNERS)('through $api, streamed: $stream', ({ ask: through, stream }) => {
-  test.each(['repair', 'observe'])('in the mode %s, garbled text and missing usage are flagged and counted', async (mode) => {
-    const { gateway } = await setUp({ model: { mode } });
-    for (const [model, kind] of [['qwen3-garbled', 'garbled_text'], ['qwen3-no-usage', 'usage_missing']]) {
-      expect(await through(gateway, { model, stream })).toMatchObject({ findings: [`${kind} flagged`] });
-      expect(await gateway.metric('telltale_findings_total', { kind, action: 'flagged' })).toBe(1);
-    }
-  });
+  test.each(['repair', 'observe'])(
+    'in the mode %s, garbled text and missing usage are flagged and counted',
+    async (mode) => {
+      const { gateway } = await setUp({ model: { mode } });
+      for (const [model, kind] of [
+        ['qwen3-garbled', 'garbled_text'],
+        ['qwen3-no-usage', 'usage_missing'],
+      ]) {
+        expect(await through(gateway, { model, stream })).toMatchObject({ findings: [`${kind} flagged`] });
+        expect(await gateway.metric('telltale_findings_total', { kind, action: 'flagged' })).toBe(1);
+      }
+    },
+  );
 });
 
 test.each([
@@ -27,7 +33,10 @@ test.each([
   ['with more after it', saying('I will', ' read the', 'I will read the file.')],
   ['in every chunk', saying('I', 'I will', 'I will read', 'I will read the file.')],
 ])('text that is sent again %s is dropped', async (_, reply) => {
-  expect(await streamed(reply)).toMatchObject({ content: 'I will read the file.', findings: ['output_repeated repaired'] });
+  expect(await streamed(reply)).toMatchObject({
+    content: 'I will read the file.',
+    findings: ['output_repeated repaired'],
+  });
 });
 
 test.each([
@@ -68,7 +77,10 @@ describe('a loop in streamed reasoning', () => {
 test.each([
   ['a matrix of zeros', `[${'0, '.repeat(15)}0],\n`.repeat(100)],
   ['zeros in base64', `${'A'.repeat(76)}\n`.repeat(60)],
-  ['a table whose rows differ a little', Array.from({ length: 200 }, (_, at) => `| item ${at} | in stock |\n`).join('')],
+  [
+    'a table whose rows differ a little',
+    Array.from({ length: 200 }, (_, at) => `| item ${at} | in stock |\n`).join(''),
+  ],
   ['a chorus', 'We all live in a small town,\n'.repeat(12)],
   ['Maltese', 'Ġurnata t-tajba! Il-Ġimgħa mmorru Ċirkewwa.'],
   ['talk of tokens', 'So " tea pot" is ĠteaĠpot, and a new line is Ċ or `<0x0A>`.'],
@@ -95,7 +107,10 @@ test.each([
   ['earlier reasoning', `<think>${'Hm, so. '.repeat(2000)}</think>Yes.`, {}],
   ['a cut that was asked for', 'Word '.repeat(2000), { truncate_prompt_tokens: 500 }],
 ])('a prompt of few tokens is not flagged for %s', async (_, content, more) => {
-  const reply = await streamed({ content: ANSWER, usage: { prompt_tokens: 500 } }, { messages: [{ role: 'user', content }], ...more });
+  const reply = await streamed(
+    { content: ANSWER, usage: { prompt_tokens: 500 } },
+    { messages: [{ role: 'user', content }], ...more },
+  );
   expect(reply.findings).toEqual([]);
 });
 
@@ -132,6 +147,9 @@ describe('embeddings', () => {
 test('a schema that cannot be checked is counted', async () => {
   const { gateway, openai } = await setUp();
   const tools = [{ type: 'function', function: { name: 'act', parameters: { $ref: 'other.json' } } }];
-  expect(await chat(openai, { model: 'qwen3-healthy', tools })).toMatchObject({ calls: [{ name: 'act' }], findings: [] });
+  expect(await chat(openai, { model: 'qwen3-healthy', tools })).toMatchObject({
+    calls: [{ name: 'act' }],
+    findings: [],
+  });
   expect(await gateway.metric('telltale_unchecked_replies_total', { reason: 'unreadable' })).toBe(1);
 });

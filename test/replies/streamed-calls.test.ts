@@ -45,10 +45,17 @@ describe.each(APIS)('through $api', ({ ask }) => {
   });
 
   test.each([
-    ['proves unreadable', { calls: [{ name: 'write', arguments: '{"path":"a","text":"b" and so}' }] }, 'tool_call_dropped'],
+    [
+      'proves unreadable',
+      { calls: [{ name: 'write', arguments: '{"path":"a","text":"b" and so}' }] },
+      'tool_call_dropped',
+    ],
     ['loses its server', { calls: [WRITE], ending: 'eof' }, 'stream_broken'],
   ])('a streamed call that %s is an error, and is never closed', async (_, reply, error) => {
-    const { gateway, simulator } = await serving({ ...reply, cut: 3 }, { stream_calls_after: 0, recovery: { on_failure: 'pass' } });
+    const { gateway, simulator } = await serving(
+      { ...reply, cut: 3 },
+      { stream_calls_after: 0, recovery: { on_failure: 'pass' } },
+    );
     let heard = '';
 
     expect(await ask(gateway, request, (piece) => (heard += piece))).toMatchObject({ error });
@@ -57,7 +64,10 @@ describe.each(APIS)('through $api', ({ ask }) => {
   });
 
   test('a streamed call that the limit cuts ends in length', async () => {
-    const { gateway } = await serving({ calls: [{ name: 'write', arguments: '{"path":"a","text":"Ros' }], finish: 'length' });
+    const { gateway } = await serving({
+      calls: [{ name: 'write', arguments: '{"path":"a","text":"Ros' }],
+      finish: 'length',
+    });
     expect(await ask(gateway, request)).toMatchObject({
       calls: [{ name: 'write', arguments: '{"path":"a","text":"Ros' }],
       finish: 'length',
@@ -106,19 +116,35 @@ test('interleaved calls stream one after the other', async () => {
 });
 
 test('a call stays held behind one that has to be asked for again', async () => {
-  const bad = { deltas: [delta(0, 'read', '{"limit":20}'), delta(1, 'write', WRITTEN.slice(0, 9)), delta(1, undefined, WRITTEN.slice(9))] };
+  const bad = {
+    deltas: [
+      delta(0, 'read', '{"limit":20}'),
+      delta(1, 'write', WRITTEN.slice(0, 9)),
+      delta(1, undefined, WRITTEN.slice(9)),
+    ],
+  };
   const { gateway } = await serving([bad, { calls: [READ] }]);
-  expect(await chat(gateway, request)).toMatchObject({ calls: [READ, WRITE], findings: ['tool_arguments_invalid retried'] });
+  expect(await chat(gateway, request)).toMatchObject({
+    calls: [READ, WRITE],
+    findings: ['tool_arguments_invalid retried'],
+  });
 });
 
 test.each([
   ['the raw route', { server: 'trtllm' as const }, 'gpt-oss', APIS[0]],
   ["a server's Responses route", { deployment: { transport: 'responses' } }, 'qwen3', APIS[1]],
 ])('calls stream from %s', async (_, setup, model, { ask }) => {
-  const { gateway } = await setUp({ ...setup, models: { [model]: { calls: [WRITE] } }, model: { stream_calls_after: 0 } });
+  const { gateway } = await setUp({
+    ...setup,
+    models: { [model]: { calls: [WRITE] } },
+    model: { stream_calls_after: 0 },
+  });
   const pieces: string[] = [];
 
-  expect(await ask(gateway, { ...request, model }, (piece) => pieces.push(piece))).toMatchObject({ calls: [WRITE], findings: [] });
+  expect(await ask(gateway, { ...request, model }, (piece) => pieces.push(piece))).toMatchObject({
+    calls: [WRITE],
+    findings: [],
+  });
   expect(pieces.length).toBeGreaterThan(5);
 });
 
@@ -126,9 +152,15 @@ test("a custom tool's text streams, decoded", async () => {
   const input = WRITE.arguments.text;
   const written = JSON.stringify({ input }).replace('🌹', '\\ud83c\\udf39');
   const { openai } = await serving({ calls: [{ name: 'patch', arguments: written }], cut: 1 });
-  const stream = await openai.responses.create({ model: 'qwen3', input: 'Go.', tools: [{ type: 'custom', name: 'patch' }], stream: true });
+  const stream = await openai.responses.create({
+    model: 'qwen3',
+    input: 'Go.',
+    tools: [{ type: 'custom', name: 'patch' }],
+    stream: true,
+  });
   const pieces: string[] = [];
-  for await (const event of stream) if (event.type === 'response.custom_tool_call_input.delta') pieces.push(event.delta);
+  for await (const event of stream)
+    if (event.type === 'response.custom_tool_call_input.delta') pieces.push(event.delta);
 
   expect(pieces).toEqual(Array.from(input));
 });

@@ -42,7 +42,11 @@ const chat: Ask = async (gateway, { signal, ...request }, onArguments) => {
   return { ...heard, calls: calls.map((call) => ({ ...call, arguments: parsed(call.arguments) })) };
 };
 
-const responses: Ask = async (gateway, { tools, max_tokens, response_format: format, stream, signal, ...rest }, onArguments) => {
+const responses: Ask = async (
+  gateway,
+  { tools, max_tokens, response_format: format, stream, signal, ...rest },
+  onArguments,
+) => {
   const body = {
     ...rest,
     input: messages,
@@ -61,7 +65,9 @@ const responses: Ask = async (gateway, { tools, max_tokens, response_format: for
   const of = (type: string) => response.output.filter((item) => item.type === type);
   const calls = of('function_call').map((item) => ({ name: item.name, arguments: parsed(item.arguments) }));
   return {
-    content: of('message').map(({ content: [part] }) => part.text).join(''),
+    content: of('message')
+      .map(({ content: [part] }) => part.text)
+      .join(''),
     calls,
     finish: response.status === 'incomplete' ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
     findings: findingsIn(response),
@@ -70,7 +76,11 @@ const responses: Ask = async (gateway, { tools, max_tokens, response_format: for
 
 const STOP_REASONS = { end_turn: 'stop', max_tokens: 'length', tool_use: 'tool_calls' };
 
-const anthropic: Ask = async (gateway, { tools, tool_choice, response_format: format, stream, signal, ...rest }, onArguments) => {
+const anthropic: Ask = async (
+  gateway,
+  { tools, tool_choice, response_format: format, stream, signal, ...rest },
+  onArguments,
+) => {
   const body = {
     max_tokens: 1000,
     ...rest,
@@ -126,4 +136,7 @@ export const AGENT_TOOLS = [
   tool('write', { path: string, text: string }, ['path', 'text']),
 ];
 export const READ = { name: 'read', arguments: { path: 'a.txt', limit: 20 } };
-export const WRITE = { name: 'write', arguments: { path: 'b.txt', text: 'Roses are red,\nviolets "are" blue. 🌹 The end' } };
+export const WRITE = {
+  name: 'write',
+  arguments: { path: 'b.txt', text: 'Roses are red,\nviolets "are" blue. 🌹 The end' },
+};

@@ -139,7 +139,7 @@ export class HarmonyParser {
 
   /** A body that may be arguments, in whose strings a marker is only text. */
   private *heldBody(write: TextSink): Reading<string | undefined> {
-    if (yield* this.tape.lookAhead(this.startsObject())) write(yield* this.tape.json());
+    if (yield* this.tape.lookAhead(this.startsObject())) yield* this.tape.passJson(write);
     return yield* this.body(write);
   }
 

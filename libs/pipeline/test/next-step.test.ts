@@ -14,8 +14,16 @@ const NOTHING = { replace: true, call: true, continue: false };
 const TEXT = { replace: false, call: true, continue: true };
 const CALL = { replace: false, call: true, continue: false };
 
-const checked = (problem?: string, more = {}) => ({ call: { id: 'a', name: 'read', arguments: '{}' }, problem, ...more });
-const defective = (call, more = {}) => ({ calls: [call], defects: [{ kind: call.problem, wants: 'call', function: 'read', call }], ...more });
+const checked = (problem?: string, more = {}) => ({
+  call: { id: 'a', name: 'read', arguments: '{}' },
+  problem,
+  ...more,
+});
+const defective = (call, more = {}) => ({
+  calls: [call],
+  defects: [{ kind: call.problem, wants: 'call', function: 'read', call }],
+  ...more,
+});
 
 const replied = (fault?, verdict = {}, more = {}) => ({
   end: { kind: 'replied' },
@@ -25,7 +33,8 @@ const replied = (fault?, verdict = {}, more = {}) => ({
   ...more,
 });
 const failed = (end, more = {}) => ({ end, failure: new Error(end.kind), verdicts: [], ...more });
-const refused = (status: number, more = {}, error = {}) => failed({ kind: 'refused', error: { status, ...error }, retryAfter: more['retryAfter'] }, more);
+const refused = (status: number, more = {}, error = {}) =>
+  failed({ kind: 'refused', error: { status, ...error }, retryAfter: more['retryAfter'] }, more);
 
 const good = replied();
 const empty = replied(FAULTS.empty);
@@ -45,7 +54,15 @@ function stepsAfter(results, { settings: changes, hasFallback = false, ...situat
   return results.map((result) => {
     history.push({ step, ...result, request: { choices: 1, transport: 'chat', isFreeText: true, ...result.request } });
     const facts = { allows: NOTHING, hasUntried: true, canContinue: true, hasBudget: true, jitter: 0, ...situation };
-    step = nextStep(Object.freeze({ settings, history: Object.freeze([...history]), fallbacks: hasFallback ? [spare] : [], contextFallbacks: hasFallback ? [roomy] : [], ...facts }));
+    step = nextStep(
+      Object.freeze({
+        settings,
+        history: Object.freeze([...history]),
+        fallbacks: hasFallback ? [spare] : [],
+        contextFallbacks: hasFallback ? [roomy] : [],
+        ...facts,
+      }),
+    );
     if (!step) return 'stop';
     const changed = ['thinkingOff', 'overChat', 'defects', 'unforced'].filter((change) => step[change]);
     const where = step.reason === 'fallback' ? step.target.name : step.reason;
@@ -75,7 +92,7 @@ test.each([
   ['a long one', [refused(429, { retryAfter: 30 })], { hasUntried: false }, ['stop']],
   ["the caller's mistake", [refused(400)], spare, ['stop']],
   ['an overflow', [refused(400, {}, { code: 'context_length_exceeded' })], spare, ['roomy replace']],
-  ['no raw route, which costs no attempt', [refused(404, { request: { transport: 'raw' } })], { settings: { max_attempts: 1 } }, ['retry replace overChat']],
+  ['no raw route, which costs no attempt', [refused(404, { refit: { overChat: true } })], { settings: { max_attempts: 1 } }, ['retry replace overChat']],
   ['a full queue', [failed({ kind: 'not_sent' })], spare, ['spare replace']],
   ['a stage that throws', [failed({ kind: 'threw' })], spare, ['spare replace']],
   ['a stage that throws after text', [failed({ kind: 'threw' })], { ...spare, allows: TEXT }, ['stop']],

@@ -30,12 +30,16 @@ const TEXT_STAGES: readonly ((next: Stage, context: MendContext) => Stage)[] = [
   (next, context) => (context.family.answer_markers?.length ? new TurnParts(next, context) : next),
   (next, context) =>
     context.expectations.offersTools
-      ? new CallsInText(next, context, context.callProgress)
+      ? new CallsInText(next, context, inText(context.callProgress))
       : new UnknownTokens(next, context),
   (next, context) => (context.expectations.offersTools ? new LeftoversBesideCall(next, context) : next),
   bareArguments,
   (next, context) => (context.expectations.json ? new JsonAnswer(next, context) : next),
 ];
+
+function inText(progress: MendContext['callProgress']): MendContext['callProgress'] {
+  return progress && ((piece) => progress({ ...piece, inText: true }));
+}
 
 /** What mending needs to know. Without it a reply is only judged, as a plain completion is. */
 export interface Mending {
@@ -45,6 +49,10 @@ export interface Mending {
   stages?: readonly StageFactory[];
   /** What the client has of the answer that this attempt continues. */
   answerSoFar?: string;
+}
+
+/** What only a stream allows. */
+export interface Liveness {
   /** Absent if calls are held. */
   streaming?: CallStreaming;
   /** A long loop in the reasoning ends the attempt. */
@@ -72,9 +80,10 @@ export class RepairChain implements Stage<BackendEvent> {
     private readonly expectations: Expectations,
     mending: Mending | undefined,
     private deliver: Deliver,
+    liveness: Liveness = {},
   ) {
     this.tally = new Tally((event) => this.halted || this.deliver(event), expectations.json, !mending);
-    this.first = mending ? this.assemble(mending) : new CallJoiner(this.tally, expectations.tools);
+    this.first = mending ? this.assemble(mending, liveness) : new CallJoiner(this.tally, expectations.tools);
   }
 
   push(event: BackendEvent): void {
@@ -122,7 +131,10 @@ export class RepairChain implements Stage<BackendEvent> {
   }
 
   /** A reply passes them in this order: join calls, the adapter's stages, drop repeats, splice, mend text, mend calls, tally. */
-  private assemble({ request, family, stages = [], answerSoFar, streaming, cutsLoops }: Mending): Stage<BackendEvent> {
+  private assemble(
+    { request, family, stages = [], answerSoFar }: Mending,
+    { streaming, cutsLoops }: Liveness,
+  ): Stage<BackendEvent> {
     const { expectations, block, validator } = this;
     const halt = (fault: Fault): void => void (this.halted ??= fault);
     const context: MendContext = {

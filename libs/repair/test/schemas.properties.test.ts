@@ -7,17 +7,25 @@ const keys = fc.constantFrom('path', 'Path', 'limit', 'arguments', 'a/b', 'items
 const { schema: schemas, object: objectSchemas } = fc.letrec((tie) => ({
   schema: fc.oneof(
     { maxDepth: 3 },
-    fc.constantFrom({ type: 'string' }, { type: 'integer' }, { type: 'number' }, { type: 'boolean' }, { enum: ['on', '2', 3] }),
+    fc.constantFrom(
+      { type: 'string' },
+      { type: 'integer' },
+      { type: 'number' },
+      { type: 'boolean' },
+      { enum: ['on', '2', 3] },
+    ),
     fc.record({ type: fc.constant('array'), items: tie('schema') }),
     fc.record({ anyOf: fc.tuple(tie('schema'), tie('schema')) }),
     tie('object'),
   ),
-  object: fc.tuple(fc.dictionary(keys, tie('schema'), { minKeys: 1, maxKeys: 3 }), fc.nat(3), fc.boolean()).map(([properties, count, isOpen]) => ({
-    type: 'object',
-    properties,
-    required: Object.keys(properties).slice(0, count),
-    additionalProperties: isOpen,
-  })),
+  object: fc
+    .tuple(fc.dictionary(keys, tie('schema'), { minKeys: 1, maxKeys: 3 }), fc.nat(3), fc.boolean())
+    .map(([properties, count, isOpen]) => ({
+      type: 'object',
+      properties,
+      required: Object.keys(properties).slice(0, count),
+      additionalProperties: isOpen,
+    })),
 }));
 
 const LEAVES = {
@@ -40,7 +48,11 @@ function valuesOf(schema, slips: boolean): fc.Arbitrary<unknown> {
   } else right = LEAVES[schema.type];
   if (!slips) return right;
   const anything = fc.oneof(...Object.values(LEAVES), fc.constant(null), fc.dictionary(keys, LEAVES.string));
-  return fc.oneof({ weight: 5, arbitrary: right }, { weight: 3, arbitrary: right.map((value) => JSON.stringify(value)) }, anything);
+  return fc.oneof(
+    { weight: 5, arbitrary: right },
+    { weight: 3, arbitrary: right.map((value) => JSON.stringify(value)) },
+    anything,
+  );
 }
 
 const isObject = (value) => typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -62,7 +74,10 @@ const casesOf = (some, slips: boolean) =>
   some.chain((schema) => fc.tuple(fc.constant(schema), valuesOf(schema, slips), fc.nat(2)));
 
 const call = (parameters, json: string) =>
-  run({ request: { tools: [{ type: 'function', function: { name: 'act', parameters } }] }, calls: [{ name: 'act', arguments: json }] });
+  run({
+    request: { tools: [{ type: 'function', function: { name: 'act', parameters } }] },
+    calls: [{ name: 'act', arguments: json }],
+  });
 
 test('valid arguments pass byte for byte', () => {
   fc.assert(
@@ -79,7 +94,10 @@ test('mended arguments are valid, and invalid ones are unchanged and never repor
     fc.property(casesOf(objectSchemas, true), ([schema, value, indent]) => {
       fc.pre(isObject(value));
       const json = JSON.stringify(value, null, indent);
-      const { written: [delivered], report: [{ action = 'clean' } = {}] } = call(schema, json);
+      const {
+        written: [delivered],
+        report: [{ action = 'clean' } = {}],
+      } = call(schema, json);
       seen.add(action);
 
       expect(delivered === json).toBe(action !== 'repaired');
@@ -94,7 +112,10 @@ test('a JSON answer is never changed, and is flagged exactly if it breaks its sc
     fc.property(casesOf(schemas, true), ([schema, value, indent]) => {
       const content = JSON.stringify(value, null, indent);
       const request = { response_format: { type: 'json_schema', json_schema: { schema } } };
-      expect(run({ request, content })).toMatchObject({ content, findings: fits(schema, value, false) ? [] : ['schema_violation'] });
+      expect(run({ request, content })).toMatchObject({
+        content,
+        findings: fits(schema, value, false) ? [] : ['schema_violation'],
+      });
     }),
   );
 });

@@ -23,14 +23,23 @@ const calling = (json: string, parameters: object = PARAMETERS, more = {}) => ({
 });
 
 test.each([
-  ['{"path":"a","limit":"20","deep":"True","level":"2","since":"7"}', '{"path":"a","limit":20,"deep":true,"level":2,"since":7}'],
+  [
+    '{"path":"a","limit":"20","deep":"True","level":"2","since":"7"}',
+    '{"path":"a","limit":20,"deep":true,"level":2,"since":7}',
+  ],
   ['{"path":"a","edits":"[{\\"line\\":\\"1\\"}]"}', '{"path":"a","edits":[{"line":1}]}'],
   [`{"path":"a","edits":"[{'line':1,'text':'it\\"s'}]"}`, '{"path":"a","edits":[{"line":1,"text":"it\\"s"}]}'],
-  ['{"path":"a","limit":"12345678901234567890","x":0.1000000000000000055}', '{"path":"a","limit":12345678901234567890,"x":0.1000000000000000055}'],
+  [
+    '{"path":"a","limit":"12345678901234567890","x":0.1000000000000000055}',
+    '{"path":"a","limit":12345678901234567890,"x":0.1000000000000000055}',
+  ],
   ['{"arguments":{"path":"a"}}', '{"path":"a"}'],
   ['{"name":"act","parameters":"{\\"path\\":\\"a\\"}"}', '{"path":"a"}'],
   ['{"Path":"a","LIMIT":"3"}', '{"path":"a","limit":3}'],
-  ['{"path":"<|\\"|>a<|\\"|>","edits":[{"line":1,"text":"\\u003c|\\"|>b<|\\"|>"}]}', '{"path":"a","edits":[{"line":1,"text":"b"}]}'],
+  [
+    '{"path":"<|\\"|>a<|\\"|>","edits":[{"line":1,"text":"\\u003c|\\"|>b<|\\"|>"}]}',
+    '{"path":"a","edits":[{"line":1,"text":"b"}]}',
+  ],
 ])('%s has one reading', (json, mended) => {
   expect(inspect(calling(json, PARAMETERS, { family: 'gemma4' }))).toMatchObject({
     written: [mended],
@@ -66,7 +75,7 @@ test.each([
   });
 });
 
-test("a key that only the model wrote is not named in a report", () => {
+test('a key that only the model wrote is not named in a report', () => {
   const { report } = inspect(calling('{"private":1}', object({}, { additionalProperties: false })));
   expect(report).toEqual([{ kind: 'tool_arguments_invalid', action: 'flagged', function: 'act' }]);
 });
@@ -78,7 +87,10 @@ test.each([
   ['{"id":"007"}', object({ id: { anyOf: [integer, string] } })],
   ['{"arguments":{"a":1}}', object({ arguments: { type: 'object' } })],
   ['{"when":"soon","step":0.3}', object({ when: { ...string, format: 'date' }, step: { multipleOf: 0.1 } })],
-  ['{"pair":["a",1]}', object({ pair: { items: [string, integer] } }, { $schema: 'http://json-schema.org/draft-07/schema#' })],
+  [
+    '{"pair":["a",1]}',
+    object({ pair: { items: [string, integer] } }, { $schema: 'http://json-schema.org/draft-07/schema#' }),
+  ],
   ['{"id":"a_1"}', object({ id: { pattern: '^[a-z\\_\\d]+$' } }, { $async: true })],
   ['{}', object({ constructor: string, toString: integer })],
 ])('%s passes byte for byte', (json, parameters) => {
@@ -95,7 +107,11 @@ test.each([
   ['a pattern that backtracks', object({ a: { pattern: '^(a+)+$' } }), 'too_slow'],
   ['references that double', { $ref: '#/$defs/0', $defs: { ...doubling, 40: {} } }, 'too_slow'],
   ['a reference to itself', { allOf: [{ $ref: '#' }] }, 'too_slow'],
-  ['thousands of properties', object(Object.fromEntries(Array.from({ length: 3000 }, (_, at) => [at, string]))), 'too_large'],
+  [
+    'thousands of properties',
+    object(Object.fromEntries(Array.from({ length: 3000 }, (_, at) => [at, string]))),
+    'too_large',
+  ],
 ])('a schema with %s leaves the call unchecked, and says so', (_, parameters, reason) => {
   const json = `{"a":"${'a'.repeat(60)}!"}`;
   expect(run(calling(json, parameters))).toMatchObject({ written: [json], findings: [], unchecked: [reason] });
@@ -117,23 +133,36 @@ describe('an answer that is to be JSON', () => {
     ['Here it is:\n```json\n{"a": 1}\n```\nEnjoy!', '{"a": 1}'],
     ['{"a": "}"}\n\nHope that helps.', '{"a": "}"}'],
   ])('%j is mended', (content, json) => {
-    expect(inspect({ request, content })).toMatchObject({ content: json, report: [{ kind: 'invalid_json', action: 'repaired' }] });
+    expect(inspect({ request, content })).toMatchObject({
+      content: json,
+      report: [{ kind: 'invalid_json', action: 'repaired' }],
+    });
   });
 
-  test.each(['{"a": 1} {"a": 2}', '{"a": {"b": 1}}, "c": 2}', '"a": {"b": 1}', 'I cannot say, see [1].', 'I cannot fill in {} here.', 'Either {"a": 1} or [2].'])(
-    '%j has no one value, and is left as it is',
-    (content) => {
-      expect(inspect({ request, content })).toMatchObject({ content, defects: ['invalid_json'] });
-    },
-  );
+  test.each([
+    '{"a": 1} {"a": 2}',
+    '{"a": {"b": 1}}, "c": 2}',
+    '"a": {"b": 1}',
+    'I cannot say, see [1].',
+    'I cannot fill in {} here.',
+    'Either {"a": 1} or [2].',
+  ])('%j has no one value, and is left as it is', (content) => {
+    expect(inspect({ request, content })).toMatchObject({ content, defects: ['invalid_json'] });
+  });
 
   test.each([' {"a": 1}\n', '"```json"', '42'])('%j passes', (content) => {
     expect(inspect({ request, content })).toMatchObject(outcome({ content }));
   });
 
   test('streams as it comes, and is left alone where the limit cut it', () => {
-    expect(inspect({ request, content: '{"a": [1, 2', finish: 'length' })).toMatchObject({ live: { content: '{"a": [1, 2' }, findings: [] });
-    expect(inspect({ request, content: '```json\n{}', finish: 'length' })).toMatchObject({ content: '```json\n{}', findings: [] });
+    expect(inspect({ request, content: '{"a": [1, 2', finish: 'length' })).toMatchObject({
+      live: { content: '{"a": [1, 2' },
+      findings: [],
+    });
+    expect(inspect({ request, content: '```json\n{}', finish: 'length' })).toMatchObject({
+      content: '```json\n{}',
+      findings: [],
+    });
   });
 });
 
@@ -141,7 +170,11 @@ describe('where tool_choice names a function', () => {
   const request = { ...calling('').request, tool_choice: { type: 'function', function: { name: 'act' } } };
 
   test('its bare arguments are its call', () => {
-    expect(inspect({ request, content: ' {"path": "a"}\n' })).toMatchObject({ content: '', written: ['{"path": "a"}'], finish: 'tool_calls' });
+    expect(inspect({ request, content: ' {"path": "a"}\n' })).toMatchObject({
+      content: '',
+      written: ['{"path": "a"}'],
+      finish: 'tool_calls',
+    });
   });
 
   test.each(['{"error": "no"}', '{"path": "a"} is what I would send.'])('%j is not', (content) => {
@@ -149,12 +182,18 @@ describe('where tool_choice names a function', () => {
   });
 
   test('a call that ends in stop is no finding', () => {
-    expect(inspect({ ...calling('{"path":"a"}'), request, finish: 'stop' })).toMatchObject({ finish: 'tool_calls', findings: [] });
+    expect(inspect({ ...calling('{"path":"a"}'), request, finish: 'stop' })).toMatchObject({
+      finish: 'tool_calls',
+      findings: [],
+    });
   });
 });
 
-test.each([{ parallel_tool_calls: false }, { tool_choice: 'none' }])('two different calls under %j are flagged', (more) => {
-  const { request, calls } = calling('{"path":"a"}');
-  const reply = { request: { ...request, ...more }, calls: [...calls, ...calling('{"path":"b"}').calls] };
-  expect(inspect(reply)).toMatchObject({ calls: { length: 2 }, findings: ['tool_choice_ignored'], defects: [] });
-});
+test.each([{ parallel_tool_calls: false }, { tool_choice: 'none' }])(
+  'two different calls under %j are flagged',
+  (more) => {
+    const { request, calls } = calling('{"path":"a"}');
+    const reply = { request: { ...request, ...more }, calls: [...calls, ...calling('{"path":"b"}').calls] };
+    expect(inspect(reply)).toMatchObject({ calls: { length: 2 }, findings: ['tool_choice_ignored'], defects: [] });
+  },
+);

@@ -57,7 +57,17 @@ export function run(reply, cut = (text) => [text]) {
 
   const { finish = calls.length > 0 ? 'tool_calls' : 'stop', tokens = 1, promptTokens = 20, stopString } = reply;
   chain.end({ reason: finish ?? undefined, stopString, usage: { promptTokens, completionTokens: tokens } });
-  const { findings, fault, withheld, ending, emptyBecause, lostFunctions, calls: checked, defects, unchecked } = chain.verdict();
+  const {
+    findings,
+    fault,
+    withheld,
+    ending,
+    emptyBecause,
+    lostFunctions,
+    calls: checked,
+    defects,
+    unchecked,
+  } = chain.verdict();
   events.push(...withheld, ...checked.filter(isReadable).map(({ call }) => ({ type: 'call', call })));
   return {
     live,

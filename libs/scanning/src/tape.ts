@@ -133,14 +133,17 @@ export class Tape {
 
   /** Reads the JSON object, array or string that comes next, as far as it goes. */
   *json(): Reading<string> {
-    const extent = new JsonExtent();
     let json = '';
-    while (yield* this.peek()) {
-      const end = extent.read(this.buffer, this.at);
-      json += this.take(end < 0 ? this.buffer.length : end);
-      if (end >= 0) break;
-    }
+    yield* this.passJson((piece) => (json += piece));
     return json;
+  }
+
+  *passJson(sink: TextSink): Reading {
+    const extent = new JsonExtent();
+    for (let end = -1; end < 0 && (yield* this.peek());) {
+      end = extent.read(this.buffer, this.at);
+      sink(this.take(end < 0 ? this.buffer.length : end));
+    }
   }
 
   /** Passes on the JSON for the literal that comes next, and tells whether it was closed. */

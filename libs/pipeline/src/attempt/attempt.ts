@@ -125,11 +125,7 @@ export class Attempt {
     const chain =
       observe || asksForLogprobs(backendRequest.body)
         ? new ObservedChain(expectations, mending, deliver, observe && api === 'chat')
-        : new RepairChain(
-            expectations,
-            mending && { ...mending, streaming: this.streaming(), cutsLoops: this.cutsLoops },
-            deliver,
-          );
+        : new RepairChain(expectations, mending, deliver, { streaming: this.streaming(), cutsLoops: this.cutsLoops });
     this.chains.push(chain);
     return chain;
   }

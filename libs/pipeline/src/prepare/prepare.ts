@@ -58,7 +58,7 @@ export interface RequestFacts {
   readonly choices: number;
   /** Another try could have thinking off, and the settings allow it. */
   readonly canTurnThinkingOff?: boolean;
-  /** No grammar shapes its answer. One would start over in a continuation. */
+  /** It streams, and no grammar shapes its answer: one would start over in a continuation. */
   readonly isFreeText?: boolean;
   /** The server's grammar was asked to force a call. */
   readonly isForced?: boolean;
@@ -126,7 +126,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
       transport,
       choices: body.n ?? 1,
       canTurnThinkingOff: !isOff && (policy === 'always' || (policy === 'auto' && !asked?.on)),
-      isFreeText: !isUnderGrammar(switched) && !requiresCall(switched),
+      isFreeText: switched.stream === true && !isUnderGrammar(switched) && !requiresCall(switched),
       isForced: forced !== corrected,
     },
     expectations: chatExpectationsOf(judged, {

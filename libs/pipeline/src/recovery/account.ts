@@ -5,36 +5,39 @@ import type { Outcome } from '#telemetry';
 import type { AttemptResult } from '../attempt/result.js';
 import { CLIENT_LEFT } from '../cancellation.js';
 import type { Conclusion } from './conclusion.js';
+import type { Draft } from './draft.js';
 
 /** What a request's attempts found, and what was done about it. That is known only once all are over. */
 export class Account {
+  /** What the client got; absent if that was no reply. */
+  readonly delivered: Draft | undefined;
+  /** Of each attempt, in order. */
+  private readonly findings: readonly Finding[][];
+
   constructor(
     readonly attempts: readonly AttemptResult[],
     /** What decoding left out of the request. */
     private readonly omissions: readonly Finding[],
-    /** Absent if the client got no reply. */
-    readonly delivered?: Conclusion,
-  ) {}
+    private readonly conclusion?: Conclusion,
+  ) {
+    this.delivered = conclusion?.draft;
+    this.findings = attempts.map((attempt, at) => this.withActions(attempt, at === 0 ? [...omissions] : []));
+  }
 
   /** Whether the client got a part of what this attempt wrote. */
   isDelivered(attempt: AttemptResult): boolean {
-    const { base, suppliers = [], continued = [] } = this.delivered ?? {};
-    return attempt === base || suppliers.includes(attempt) || continued.includes(attempt);
+    if (!this.conclusion) return false;
+    const { draft, continued } = this.conclusion;
+    return attempt === draft.base || draft.suppliers.includes(attempt) || continued.includes(attempt);
   }
 
-  findingsOf(attempt: AttemptResult): Finding[] {
-    const found = attempt.verdicts.flatMap((verdict) =>
-      findingsIn(verdict).flatMap((finding) => {
-        const action = finding.action === 'flagged' ? this.actionOn(finding, verdict, attempt) : finding.action;
-        return action ? { ...finding, action } : [];
-      }),
-    );
-    return attempt === this.attempts[0] ? [...this.omissions, ...found] : found;
+  findingsOf(attempt: AttemptResult): readonly Finding[] {
+    return this.findings[this.attempts.indexOf(attempt)] ?? [];
   }
 
   /** Absent if there is nothing to report. */
   report(): Report | undefined {
-    const findings = this.attempts.flatMap((attempt) => this.findingsOf(attempt));
+    const findings = this.findings.flat();
     if (findings.length === 0) return undefined;
     const distinct = new Map(findings.map((one) => [`${one.kind} ${one.action} ${one.function}`, one]));
     return { findings: [...distinct.values()], attempts: this.attempts.length };
@@ -55,12 +58,21 @@ export class Account {
       const foundNoRoom = error.status === 503 && this.attempts.length === 0;
       return error.status < 500 || foundNoRoom ? 'rejected' : 'failed';
     }
-    const all = this.attempts.flatMap((attempt) => this.findingsOf(attempt));
-    const findings = all.filter((one) => !this.omissions.includes(one));
+    const findings = this.findings.flat().filter((one) => !this.omissions.includes(one));
     if (findings.some(({ action }) => action === 'flagged')) return 'flagged';
     // A request that only had to be rephrased has had no fault.
     if (this.attempts.filter(({ refit }) => !refit || refit.overChat).length > 1) return 'recovered';
     return findings.length > 0 ? 'repaired' : 'clean';
+  }
+
+  private withActions(attempt: AttemptResult, findings: Finding[]): Finding[] {
+    for (const verdict of attempt.verdicts) {
+      for (const finding of findingsIn(verdict)) {
+        const action = finding.action === 'flagged' ? this.actionOn(finding, verdict, attempt) : finding.action;
+        if (action) findings.push({ ...finding, action });
+      }
+    }
+    return findings;
   }
 
   /** For what was not mended where it was found. Nothing, if it is of text that a second try wrote in passing. */

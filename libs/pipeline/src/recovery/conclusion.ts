@@ -8,7 +8,8 @@ import { tokensIn } from '../tokens.js';
 import { type Draft, draftsOf } from './draft.js';
 
 /** The reply that the client gets. */
-export interface Conclusion extends Draft {
+export interface Conclusion {
+  readonly draft: Draft;
   /** The attempts that broke off, and whose answer this one continues. */
   readonly continued: readonly AttemptResult[];
   /** For each choice, what has yet to be sent. */
@@ -38,7 +39,7 @@ export function conclude(
   const start = before.findLastIndex(({ step }) => step.purpose === 'replace');
   const continued = before.slice(start).filter(({ end }) => end.kind === 'replied');
   return {
-    ...draft,
+    draft,
     continued,
     rest: verdicts.map(({ withheld }, choice) => [
       ...(base.held[choice] ?? []),

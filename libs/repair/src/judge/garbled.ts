@@ -9,6 +9,7 @@ const LOST = '\uFFFD';
  * prose about tokenizers has all of them, but beside spaces of their own.
  */
 export function isGarbled(tail: string, hasLostCharacters: boolean, prompt: () => readonly string[]): boolean {
+  if (!hasLostCharacters && !/[ĠĊ▁]|<0x/.test(tail)) return false;
   const marks: string[] = tail.replace(DEEPSEEK_TOKEN, '').match(UNDECODED) ?? [];
   const spaces = marks.length < MIN_UNDECODED ? 0 : (tail.match(/\S\s/g)?.length ?? 0);
   // Some servers decode all but the bytes, so that only line breaks are missing.
