@@ -2,7 +2,15 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { ClientApi } from '#apis';
 import { type Caller, type Fields, type Finding, GatewayError, type Originals, textOf } from '#core';
 import type { Upstream } from '#routing';
-import { type Logger, namesIn, reportUnexpected, type RequestRecord, type RequestTrace, vouch } from '#telemetry';
+import {
+  idsOf,
+  type Logger,
+  namesIn,
+  reportUnexpected,
+  type RequestRecord,
+  type RequestTrace,
+  vouch,
+} from '#telemetry';
 import type { AttemptContext } from './attempt/attempt.js';
 import { isGood, type StepResult, wasSent } from './attempt/result.js';
 import { runStep } from './attempt/run-step.js';
@@ -75,6 +83,7 @@ export class Exchange {
     const reply = (this.reply = new Reply(client, request, api, catalog.config.settings.server));
     const observe = settings.mode === 'observe';
     await this.attemptInTurn(target, {
+      id,
       request,
       api: api.name,
       originals,
@@ -139,10 +148,10 @@ export class Exchange {
 
   /** All that telemetry may know. */
   private record(account: Account, error?: GatewayError): RequestRecord {
-    const { id, api, caller } = this.incoming;
+    const { api, caller } = this.incoming;
     const { key, team } = namesIn(caller);
     return {
-      id: vouch(id),
+      ...idsOf(this.incoming),
       key,
       team,
       api: api.name,

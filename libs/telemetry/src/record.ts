@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { ApiName, Caller, FindingAction, FindingKind, UncheckedReason } from '#core';
 import { type SafeText, vouch } from './logger.js';
 
@@ -18,6 +19,8 @@ export type EmptyOutcome = (typeof EMPTY_OUTCOMES)[number];
 /** All that telemetry learns of a request. By its types it holds nothing private. */
 export interface RequestRecord {
   id: SafeText;
+  /** The client's own `x-request-id`. */
+  clientRequestId?: SafeText;
   /** The names of the key and its team. Absent if the key was not known, or has no team. */
   key?: SafeText;
   team?: SafeText;
@@ -30,6 +33,21 @@ export interface RequestRecord {
   seconds: number;
   fixes: readonly SafeText[];
   attempts: readonly AttemptRecord[];
+}
+
+/** A bare word is more likely to be private text than an id, and what starts with `sk-` is a key. */
+const WELL_FORMED_ID = /^(?![a-z]+$|sk-)[\w.:=+/-]{1,128}$/i;
+
+/** Our id for a request, and the client's if it sent one that has the form of an id. */
+export function idsOf({
+  id,
+  headers: { 'x-request-id': theirs },
+}: {
+  id: string;
+  headers: IncomingHttpHeaders;
+}): Pick<RequestRecord, 'id' | 'clientRequestId'> {
+  const isWellFormed = typeof theirs === 'string' && WELL_FORMED_ID.test(theirs);
+  return { id: vouch(id), clientRequestId: isWellFormed ? vouch(theirs) : undefined };
 }
 
 /** The operator chose both, and neither is a secret. */

@@ -22,38 +22,20 @@ const CAUSED_BY_LIMIT: ReadonlySet<FindingKind> = new Set([
 
 /** A line for each finding and each failed backend call, and one for the request. */
 export function logRequest(logger: Logger, record: RequestRecord): void {
-  const { id: request_id, key, team, api, outcome, status } = record;
+  const { id, clientRequestId, key, team, api, outcome, status } = record;
+  const whose = { request_id: id, client_request_id: clientRequestId, key, team };
   for (const attempt of record.attempts) {
     const { model, deployment, result, cause, completionTokens: completion_tokens } = attempt;
     if (result === 'error' || result === 'unreachable' || result === 'timeout') {
-      logger.warn('backend call failed', {
-        request_id,
-        key,
-        team,
-        model,
-        deployment,
-        result,
-        status: attempt.status,
-        cause,
-      });
+      logger.warn('backend call failed', { ...whose, model, deployment, result, status: attempt.status, cause });
     }
     for (const finding of attempt.findings) {
-      logger[levelOf(finding, attempt)]('finding', {
-        request_id,
-        key,
-        team,
-        model,
-        deployment,
-        ...finding,
-        completion_tokens,
-      });
+      logger[levelOf(finding, attempt)]('finding', { ...whose, model, deployment, ...finding, completion_tokens });
     }
   }
   const isRoutine = outcome === 'clean' || outcome === 'repaired';
   logger[isRoutine ? 'debug' : 'info']('request', {
-    request_id,
-    key,
-    team,
+    ...whose,
     api,
     model: record.model,
     outcome,

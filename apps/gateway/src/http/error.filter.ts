@@ -4,7 +4,7 @@ import { AccessError, REFUSAL_REASONS } from '#access';
 import { messagesApi, openAiErrorBody } from '#apis';
 import { fieldsOf, GatewayError } from '#core';
 import { Pipeline } from '#pipeline';
-import { type Counter, Logger, Metrics, namesIn, reportUnexpected, vouch } from '#telemetry';
+import { type Counter, idsOf, Logger, Metrics, namesIn, reportUnexpected, vouch } from '#telemetry';
 
 /** Answers and counts every error that comes before the pipeline, in the shape of the route's API. */
 @Catch()
@@ -33,7 +33,7 @@ export class ErrorFilter implements ExceptionFilter {
       freed = principal?.settle([], { model: 'unknown', failed: true });
       const outcome = status === 500 ? 'failed' : 'rejected';
       this.pipeline.record({
-        id: vouch(request.id),
+        ...idsOf(request),
         ...namesIn(principal ?? (error instanceof AccessError ? error.caller : undefined)),
         api,
         model: vouch('unknown'),

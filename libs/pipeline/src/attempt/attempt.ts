@@ -20,6 +20,7 @@ const NO_TOKENS = { promptTokens: 0, completionTokens: 0 };
 
 /** What all of a request's attempts share. */
 export interface AttemptContext {
+  id: string;
   request: ClientRequest;
   api: ApiName;
   originals?: Originals;
@@ -65,17 +66,16 @@ export class Attempt {
 
   async run(): Promise<AttemptResult> {
     const { step, endpoint, prepared, reader, call } = this;
-    const { reply, upstream, trace, originals } = this.context;
+    const { id, reply, upstream, trace, originals } = this.context;
     const { member: deployment, origin } = endpoint;
     const { route, body } = prepared.backendRequest;
     const startedAt = performance.now();
 
     reply.beginAttempt(step.purpose);
-    const traceHeaders = trace.attempt();
     let end = await call.run(upstream, {
       origin,
       path: deployment.pathTo(route),
-      headers: traceHeaders ? { ...deployment.headers, ...traceHeaders } : deployment.headers,
+      headers: { 'x-request-id': id, ...deployment.headers, ...trace.attempt() },
       body: await encodeJson(body, originals),
       connectTimeout: deployment.context.model.timeouts.connect,
     });
