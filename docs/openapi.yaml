@@ -69,6 +69,9 @@ paths:
                   type: [object, 'null']
                 chat_template_kwargs:
                   type: [object, 'null']
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: Keeps the request on the model that it asks for.
             example:
               model: qwen
               messages:
@@ -82,6 +85,10 @@ paths:
               $ref: '#/components/headers/RequestId'
             x-telltale-findings:
               $ref: '#/components/headers/Findings'
+            x-telltale-model:
+              $ref: '#/components/headers/Model'
+            x-telltale-deployment:
+              $ref: '#/components/headers/Deployment'
           content:
             application/json:
               schema:
@@ -172,6 +179,9 @@ paths:
                   type: [array, 'null']
                   items:
                     type: object
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: Keeps the request on the model that it asks for.
             example:
               model: qwen
               input: What is the capital of Norway?
@@ -183,6 +193,10 @@ paths:
               $ref: '#/components/headers/RequestId'
             x-telltale-findings:
               $ref: '#/components/headers/Findings'
+            x-telltale-model:
+              $ref: '#/components/headers/Model'
+            x-telltale-deployment:
+              $ref: '#/components/headers/Deployment'
           content:
             application/json:
               schema:
@@ -282,6 +296,9 @@ paths:
                     type: object
                 thinking:
                   type: [object, 'null']
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: Keeps the request on the model that it asks for.
             example:
               model: qwen
               messages:
@@ -296,6 +313,10 @@ paths:
               $ref: '#/components/headers/RequestId'
             x-telltale-findings:
               $ref: '#/components/headers/Findings'
+            x-telltale-model:
+              $ref: '#/components/headers/Model'
+            x-telltale-deployment:
+              $ref: '#/components/headers/Deployment'
           content:
             application/json:
               schema:
@@ -431,6 +452,9 @@ paths:
                   type: [string, array, 'null']
                   items:
                     type: string
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: Keeps the request on the model that it asks for.
             example:
               model: qwen
               prompt: The capital of Norway is
@@ -442,6 +466,10 @@ paths:
               $ref: '#/components/headers/RequestId'
             x-telltale-findings:
               $ref: '#/components/headers/Findings'
+            x-telltale-model:
+              $ref: '#/components/headers/Model'
+            x-telltale-deployment:
+              $ref: '#/components/headers/Deployment'
           content:
             application/json:
               schema:
@@ -483,6 +511,9 @@ paths:
                     type: 'null'
                 model:
                   type: string
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: Keeps the request on the model that it asks for.
             example:
               model: qwen
               input: Oslo
@@ -494,6 +525,10 @@ paths:
               $ref: '#/components/headers/RequestId'
             x-telltale-findings:
               $ref: '#/components/headers/Findings'
+            x-telltale-model:
+              $ref: '#/components/headers/Model'
+            x-telltale-deployment:
+              $ref: '#/components/headers/Deployment'
           content:
             application/json:
               schema:
@@ -533,6 +568,9 @@ paths:
                   minItems: 1
                 model:
                   type: string
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: Keeps the request on the model that it asks for.
             example:
               model: qwen
               query: Norway
@@ -545,6 +583,10 @@ paths:
               $ref: '#/components/headers/RequestId'
             x-telltale-findings:
               $ref: '#/components/headers/Findings'
+            x-telltale-model:
+              $ref: '#/components/headers/Model'
+            x-telltale-deployment:
+              $ref: '#/components/headers/Deployment'
           content:
             application/json:
               schema:
@@ -2136,6 +2178,14 @@ components:
       description: The request's id, as in the log.
       schema:
         type: string
+    Model:
+      description: The configured name of the model that served the request.
+      schema:
+        type: string
+    Deployment:
+      description: The name of the deployment that served it.
+      schema:
+        type: string
     Findings:
       description: The kinds of finding in a whole reply, with commas between them.
       schema:
@@ -2165,7 +2215,7 @@ components:
             $ref: '#/components/schemas/AnthropicError'
   schemas:
     Report:
-      description: What was wrong with the reply, and what was done. It is absent when nothing was.
+      description: What was wrong with the reply, and what was done. It is absent when nothing was, unless it has to say who served a stream because its headers could not.
       type: object
       required: [findings, attempts]
       properties:
@@ -2214,6 +2264,10 @@ components:
                 type: string
         attempts:
           type: integer
+        model:
+          type: string
+        deployment:
+          type: string
     Error:
       type: object
       required: [error]

@@ -119,10 +119,12 @@ export const health = (): Panel[] => [
   }),
   graph({
     title: 'In flight and queued',
-    description: 'Requests queue while every deployment is at its `max_in_flight`. If they stay queued, add capacity.',
+    description:
+      'Requests queue while every deployment is at its `max_in_flight`. If they stay queued, add capacity. If they wait for memory, add replicas.',
     queries: {
       'on {{deployment}}': sum(ofDeployment('telltale_deployment_in_flight'), 'deployment'),
       queued: sum(ofModel('telltale_queued_requests')),
+      'waiting for memory': sum(ofGateway('telltale_requests_waiting_for_memory')),
     },
   }),
   graph({
@@ -154,8 +156,12 @@ export const gateway = (): Panel[] => [
   }),
   graph({
     title: 'Memory',
-    description: "It grows with the requests in flight and their size. Keep the container's limit well above it.",
-    queries: { '{{instance}}': sum(ofGateway('process_resident_memory_bytes'), 'instance') },
+    description:
+      'It grows with the requests in flight and their size. `server.max_request_memory` bounds what is set aside for them; give the container twice that, and 256 MiB.',
+    queries: {
+      '{{instance}}': sum(ofGateway('process_resident_memory_bytes'), 'instance'),
+      '{{instance}} for requests': sum(ofGateway('telltale_request_memory_bytes'), 'instance'),
+    },
     unit: 'bytes',
   }),
 ];

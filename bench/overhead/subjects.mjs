@@ -24,14 +24,16 @@ export const startBackend = () => Program.start((port) => [node, here('backend.m
 export const startPipe = (backend) => Program.startAlone((port) => [node, here('pipe.mjs'), port, backend.port]);
 
 /** A raw deployment loads a tokenizer, so there is one only for work that needs it. */
-export function startTelltale(backend, { needsHarmony, settings } = {}) {
+export function startTelltale(
+  backend,
+  { needsHarmony, settings, main = here('../../dist/apps/gateway/src/main.js') } = {},
+) {
   const deployment = { adapter: 'vllm', url: `${backend.origin}/v1` };
   const models = [
     { name: 'qwen3', deployments: [deployment] },
     { name: 'qwen3-slow', deployments: [deployment] },
     { name: 'gpt-oss', deployments: [{ ...deployment, transport: needsHarmony ? 'raw' : 'chat' }] },
   ];
-  const main = here('../../dist/apps/gateway/src/main.js');
   return Program.startAlone((port) => [
     node,
     main,
@@ -43,17 +45,12 @@ export function startTelltale(backend, { needsHarmony, settings } = {}) {
   ]);
 }
 
+export const startRedis = () =>
+  Program.start((port) => [program('redis-server'), '--bind', '127.0.0.1', '--port', port, '--save', '']);
+
 /** With a key whose limits and budget are checked in Redis at each request. */
 export async function startTelltaleWithRedis(backend) {
-  const redis = await Program.start((port) => [
-    program('redis-server'),
-    '--bind',
-    '127.0.0.1',
-    '--port',
-    port,
-    '--save',
-    '',
-  ]);
+  const redis = await startRedis();
   const settings = {
     redis: { url: `redis://127.0.0.1:${redis.port}` },
     auth: { keys: [{ name: 'bench', key: KEY, rpm: 1e9, tpm: 1e12 }] },

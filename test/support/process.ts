@@ -54,6 +54,8 @@ export class GatewayProcess extends GatewayClient {
     const errors = text(child.stderr);
     return new Promise((resolve, reject) => {
       createInterface(child.stdout).on('line', (line) => {
+        // A process that ends while its output is blocked leaves half a line.
+        if (!line.endsWith('}')) return;
         const entry = JSON.parse(line);
         logs.push(entry);
         if (entry.msg === 'listening') resolve(new GatewayProcess(entry.url, logs, child));

@@ -4,7 +4,7 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Access } from '#access';
 import type { Config } from '#config';
-import { Logger, Metrics, vouch } from '#telemetry';
+import { Logger, LogOutput, Metrics, vouch } from '#telemetry';
 import { GatewayModule } from './gateway.module.js';
 import { createHttpAdapter } from './http/fastify.js';
 import { Traffic } from './http/traffic.js';
@@ -39,8 +39,10 @@ export interface Gateway {
 
 export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }: GatewayOptions): Promise<Gateway> {
   const config = await load();
-  const logger = new Logger(config.settings.log.level, logTo);
+  const output = new LogOutput(process.stdout);
+  const logger = new Logger(config.settings.log.level, logTo ?? output);
   const metrics = new Metrics();
+  metrics.total('log_lines_dropped_total', 'Log lines that standard output did not take.', () => output.dropped);
   const live = new LiveConfig(config, load, logger, metrics);
   const app = await NestFactory.create<NestFastifyApplication>(
     GatewayModule.around(live, logger, metrics),
@@ -65,7 +67,7 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
   logger.info('listening', { url: vouch(origin), version: vouch(VERSION) });
 
   let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => (closing ??= app.close());
+  const close = (): Promise<void> => (closing ??= app.close().then(() => output.flush()));
   const drain = (): Promise<void> => app.get(Traffic).awaitLatecomers().then(close);
   return { origin, server, logger, metrics, reload: () => live.reload(), close, drain };
 }

@@ -21,12 +21,16 @@ export interface ClientApi {
   errorBody(error: GatewayError, report?: Report): Fields;
 }
 
+/** Waits until there is memory for so many more bytes of JSON. */
+export type Reserve = (bytes: number) => Promise<unknown> | undefined;
+
 export interface DecodeContext {
   /** 32 hex digits, unique to the request: the stem of the reply's ids. */
   requestId: string;
   /** Who owns whatever the request stores. */
   callerId: string;
   headers?: IncomingHttpHeaders;
+  reserve?: Reserve;
 }
 
 export type ClientRequest = Conversation | PlainRequest;

@@ -17,15 +17,21 @@ export interface ParsedBody {
   originals?: Originals;
 }
 
-/** A request's bytes as a JSON object, which is empty if they are. Throws a 400 that says what is wrong with them. */
-export async function parseBody(bytes: Buffer, given: { depth: number; values: number }): Promise<ParsedBody> {
+/** A request's bytes as a JSON object, which is empty if they are. Throws a 400 that says what is wrong with them. `makeRoom` is told how many values they may hold, before those are built. */
+export async function parseBody(
+  bytes: Buffer,
+  given: { depth: number; values: number },
+  makeRoom?: (values: number) => unknown,
+): Promise<ParsedBody> {
   if (bytes.length === 0) return { fields: {} };
   if (!isUtf8(bytes)) throw malformed('is not UTF-8');
   const json = BYTE_ORDER_MARK.equals(bytes.subarray(0, 3)) ? bytes.subarray(3) : bytes;
   const limits = { fields: MAX_FIELDS, ...given };
-  const checkLimits = (text: string): void => {
+  const checkLimits = (text: string): unknown => {
     const passed = limitPassed(text, limits);
     if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
+    // As in `[0,0]`.
+    return makeRoom?.(Math.min(limits.values, Math.ceil(text.length / 2)));
   };
 
   const { value, originals } = await decodeJson(json, checkLimits).catch((error: unknown) => {

@@ -41,8 +41,14 @@ export interface Finding {
   argument?: string;
 }
 
-/** The `telltale` member of a reply. */
-export interface Report {
+/** By their configured names. */
+export interface ServedBy {
+  model: string;
+  deployment: string;
+}
+
+/** The `telltale` member of a reply. It says who served it only where a stream's headers could not. */
+export interface Report extends Partial<ServedBy> {
   findings: Finding[];
   attempts: number;
 }

@@ -78,6 +78,7 @@ const NOBODY: Client = {
   isBehind: false,
   onCaughtUp() {},
   onLeft() {},
+  credit() {},
   sendJson() {},
   startStream() {},
   write() {},

@@ -1,6 +1,15 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { ClientApi } from '#apis';
-import { type Caller, type Fields, type Finding, GatewayError, type Originals, textOf } from '#core';
+import type { ClientApi, Reserve } from '#apis';
+import {
+  type Caller,
+  type Fields,
+  type Finding,
+  GatewayError,
+  invalidRequest,
+  omit,
+  type Originals,
+  textOf,
+} from '#core';
 import type { Upstream } from '#routing';
 import {
   idsOf,
@@ -34,6 +43,7 @@ export interface Incoming {
   headers: IncomingHttpHeaders;
   caller: Caller;
   client: Client;
+  reserve?: Reserve;
 }
 
 export interface Services {
@@ -41,6 +51,11 @@ export interface Services {
   upstream: Upstream;
   logger: Logger;
   trace: RequestTrace;
+}
+
+function refusesFallbacks({ disable_fallbacks: value }: Fields): boolean {
+  if (value != null && typeof value !== 'boolean') throw invalidRequest('disable_fallbacks', 'must be true or false');
+  return value === true;
 }
 
 /** One request, in the order in which things happen to it: decode, route, attempt, deliver, settle. */
@@ -68,11 +83,17 @@ export class Exchange {
   }
 
   private async serve(): Promise<Account> {
-    const { id, api, body, headers, originals, caller, client } = this.incoming;
+    const { id, api, body, headers, originals, caller, client, reserve } = this.incoming;
     const { catalog, upstream, trace } = this.services;
     const { cancellation, history } = this;
 
-    const request = await api.decode(body, { requestId: id, callerId: caller.id, headers });
+    const mayFallBack = !refusesFallbacks(body) && !caller.disableFallbacks;
+    const request = await api.decode(omit(body, 'disable_fallbacks'), {
+      requestId: id,
+      callerId: caller.id,
+      headers,
+      reserve,
+    });
     const target = catalog.route(request.body, caller);
     const { settings } = target.model;
     const onFix = (rule: string): void => void this.fixes.add(rule);
@@ -87,7 +108,8 @@ export class Exchange {
       request,
       api: api.name,
       originals,
-      callerId: caller.id,
+      caller,
+      mayFallBack,
       observe,
       reply,
       cancellation,
@@ -101,7 +123,8 @@ export class Exchange {
     account.enforce(settings);
     const { rest, endings, usage } = conclusion;
     await this.settle(account);
-    await reply.finish(rest, { endings, usage, report: account.report() });
+    reply.credit(account.server?.endpoint.member.labels);
+    await reply.finish(rest, { endings, usage, report: account.report() }, account.attempts.length);
     return account;
   }
 
@@ -135,10 +158,10 @@ export class Exchange {
   }
 
   /** Charges the caller before the reply ends, so that its next request is judged by what this one used. */
-  private settle({ attempts, delivered }: Account, error?: GatewayError): PromiseLike<void> | void {
+  private settle({ attempts, server }: Account, error?: GatewayError): PromiseLike<void> | void {
     this.cancellation.clearDeadline();
     const failed = error !== undefined && error.status !== CLIENT_LEFT;
-    const model = delivered?.base.endpoint.member.labels.model ?? this.modelName;
+    const model = server?.endpoint.member.labels.model ?? this.modelName;
     return this.incoming.caller.settle(attempts.flatMap(chargeFor), { model, failed });
   }
 

@@ -1,6 +1,7 @@
-import type { RequestBody, Usage } from '#core';
+import { type Fields, isFields, type RequestBody, textOf, type Usage } from '#core';
 
 const CHARS_PER_TOKEN = 4;
+const MEDIA_TYPE = /^(?:input_)?(?:image|video|audio|file)(?:_url|_embeds)?$/;
 
 /** By rule of thumb: no model's tokenizer is at hand. */
 export function tokensIn(chars: number): number {
@@ -9,17 +10,24 @@ export function tokensIn(chars: number): number {
 
 /** For a reply that has no count, as one that was cut off. So leaving a stream early is not free. */
 export function estimateUsage(body: RequestBody, writtenChars: number, counted?: Usage): Usage {
-  const { messages, tools, prompt, input, query, documents } = body;
-  const promptChars = charsIn([messages, tools, prompt, input, query, documents]);
+  const { messages, tools, prompt, suffix, instructions, input, query, documents, chat_template_kwargs: kwargs } = body;
+  const promptChars =
+    charsIn([tools, prompt, suffix, instructions, kwargs]) + charsIn([messages, input, query, documents], isMedia);
   return {
     promptTokens: counted?.promptTokens || tokensIn(promptChars),
     completionTokens: counted?.completionTokens || tokensIn(writtenChars),
   };
 }
 
-/** Media are not text, and a number may be a token. */
-function charsIn(value: unknown): number {
-  if (typeof value === 'string') return value.startsWith('data:') ? 0 : value.length;
+/** A number may be a token. */
+function charsIn(value: unknown, isFree?: (part: Fields) => boolean): number {
+  if (typeof value === 'string') return value.length;
   if (typeof value !== 'object' || value === null) return typeof value === 'number' ? CHARS_PER_TOKEN : 0;
-  return Object.values(value).reduce<number>((sum, item) => sum + charsIn(item), 0);
+  if (isFields(value) && isFree?.(value)) return 0;
+  return Object.values(value).reduce<number>((sum, item) => sum + charsIn(item, isFree), 0);
+}
+
+/** Media are not text. They are known by their part's type, since any text can look like a `data:` URL. */
+function isMedia(part: Fields): boolean {
+  return MEDIA_TYPE.test(textOf(part['type'])) && !('text' in part || 'content' in part || 'role' in part);
 }

@@ -14,6 +14,8 @@ export interface Documents {
   put(id: string, text: string, ttl: number, quota?: Quota): Promise<boolean>;
   /** In one round trip and in the order asked, with `undefined` for one that is not there. */
   get(ids: readonly string[]): Promise<(string | undefined)[]>;
+  /** The bytes of those that are there, together. */
+  sizeOf(ids: readonly string[]): Promise<number>;
   /** Starts the time limit again for those that are there, and makes them the newest. */
   extend(ids: readonly string[], ttl: number): Promise<void>;
   /** Whether it was there. */

@@ -28,6 +28,15 @@ export class Metrics {
     return new Counter({ name: `telltale_${name}`, help, labelNames, registers: [this.registry] });
   }
 
+  /** A counter of what is counted elsewhere, read at each scrape. */
+  total(name: string, help: string, read: () => number): void {
+    const collect = (): void => {
+      counter.reset();
+      counter.inc(read());
+    };
+    const counter: Counter = new Counter({ name: `telltale_${name}`, help, registers: [this.registry], collect });
+  }
+
   histogram<Label extends string>(name: string, help: string, labelNames: Label[]): Histogram<Label> {
     return new Histogram({ name: `telltale_${name}`, help, labelNames, buckets: SECONDS, registers: [this.registry] });
   }

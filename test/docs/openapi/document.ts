@@ -2,7 +2,7 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import manifest from '../../../package.json' with { type: 'json' };
 import { setUp } from '../../support/gateway.js';
 import { OPERATIONS } from './operations.js';
-import { ref, SCHEMAS, string } from './schemas.js';
+import { boolean, nullable, ref, SCHEMAS, string } from './schemas.js';
 
 const DESCRIPTION = `${manifest.description}
 
@@ -32,6 +32,9 @@ const failure = (schema) => ({
   headers: { 'retry-after': header('Seconds to wait, where waiting helps.') },
   content: json(ref(schema)),
 });
+
+const disable_fallbacks = { ...nullable(boolean), description: 'Keeps the request on the model that it asks for.' };
+const routed = (body) => ({ ...body, properties: { ...body.properties, disable_fallbacks } });
 
 /** Each route that a gateway registers as it starts, by `METHOD /path`, with what its guard reads. */
 export async function routeTable() {
@@ -69,6 +72,8 @@ export function openApi(routes) {
       securitySchemes: SECURITY_SCHEMES,
       headers: {
         RequestId: header("The request's id, as in the log."),
+        Model: header('The configured name of the model that served the request.'),
+        Deployment: header('The name of the deployment that served it.'),
         Findings: header('The kinds of finding in a whole reply, with commas between them.'),
       },
       responses: { Error: failure('Error'), AnthropicError: failure('AnthropicError') },
@@ -89,13 +94,17 @@ function operation(path, notes, { requires = 'master', api }) {
     description: WHO[requires],
     security: requires === 'nothing' ? [] : undefined,
     parameters: parameters.length > 0 ? parameters : undefined,
-    requestBody: body && { required: true, content: json(body, example) },
+    requestBody: body && { required: true, content: json(requires === 'inference' ? routed(body) : body, example) },
     responses: {
       [status]: {
         description: streams ? 'The reply, or with `stream: true` its events.' : 'The reply.',
         headers: {
           'x-request-id': { $ref: '#/components/headers/RequestId' },
-          ...(requires === 'inference' && { 'x-telltale-findings': { $ref: '#/components/headers/Findings' } }),
+          ...(requires === 'inference' && {
+            'x-telltale-findings': { $ref: '#/components/headers/Findings' },
+            'x-telltale-model': { $ref: '#/components/headers/Model' },
+            'x-telltale-deployment': { $ref: '#/components/headers/Deployment' },
+          }),
         },
         content: { ...(reply && json(reply)), ...Object.fromEntries(types.map((type) => [type, { schema: string }])) },
       },

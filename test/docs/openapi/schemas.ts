@@ -72,16 +72,20 @@ const shown = (settings) => ({
 
 export const SCHEMAS = {
   Report: {
-    description: 'What was wrong with the reply, and what was done. It is absent when nothing was.',
-    ...object({
-      findings: array(
-        object(
-          { kind: { enum: FINDING_KINDS }, action: { enum: ['repaired', 'retried', 'flagged', 'failed'] } },
-          { function: string, argument: string },
+    description:
+      'What was wrong with the reply, and what was done. It is absent when nothing was, unless it has to say who served a stream because its headers could not.',
+    ...object(
+      {
+        findings: array(
+          object(
+            { kind: { enum: FINDING_KINDS }, action: { enum: ['repaired', 'retried', 'flagged', 'failed'] } },
+            { function: string, argument: string },
+          ),
         ),
-      ),
-      attempts: integer,
-    }),
+        attempts: integer,
+      },
+      { model: string, deployment: string },
+    ),
   },
   Error: object(
     { error: object({ message: string, type: string, param: nullable(string), code: string }) },

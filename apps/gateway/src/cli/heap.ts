@@ -1,8 +1,10 @@
 // Node's handling of memory, fitted to a gateway. The measurements are in docs/benchmark.md.
 import type { Server } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
 const CROWD = 500;
+const MUCH_BYTES = 200 * 1024 * 1024;
+const LOOK_EVERY_MS = 200;
 
 interface MemoryUse {
   /** How far the heap grows between full collections. Zero leaves it to V8, which allows four times what is alive. */
@@ -22,16 +24,30 @@ export function tuneCollector(): void {
   setFlagsFromString('--no-parallel-scavenge');
 }
 
-/** Thrift costs CPU time, which is worth it only once open streams take most of the memory. */
+/** Thrift costs CPU time, which is worth it only once open streams or large requests take much memory. */
 export function saveMemoryWhenCrowded(server: Server): void {
   let connections = 0;
+  let isLarge = false;
+  let current = USUAL;
+  const review = (): void => {
+    const wanted = isLarge || connections >= CROWD ? THRIFTY : USUAL;
+    if (wanted !== current) apply((current = wanted));
+  };
   const onClose = (): void => {
-    if (connections-- === CROWD) apply(USUAL);
+    connections--;
+    review();
   };
   server.on('connection', (socket) => {
-    if (++connections === CROWD) apply(THRIFTY);
+    connections++;
     socket.on('close', onClose);
+    review();
   });
+  setInterval(() => {
+    // What is in use, since resident memory stays high long after a burst.
+    const { used_heap_size: heap, external_memory: external } = getHeapStatistics();
+    isLarge = heap + external > MUCH_BYTES;
+    review();
+  }, LOOK_EVERY_MS).unref();
 }
 
 function apply({ growthPercent, poolBytes }: MemoryUse): void {

@@ -1,6 +1,7 @@
 import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Access } from '#access';
+import { RequestMemory } from './request-memory.js';
 import { Traffic } from './traffic.js';
 
 /** Guards every route that is not declared open. It runs before the body is read. */
@@ -9,6 +10,7 @@ export class AccessGuard implements CanActivate {
   constructor(
     private readonly access: Access,
     private readonly traffic: Traffic,
+    private readonly memory: RequestMemory,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -17,6 +19,7 @@ export class AccessGuard implements CanActivate {
     if (requires === 'nothing') return true;
     this.traffic.enter(reply);
     request.principal = await this.access.admit(request.headers, requires);
+    request.memory = this.memory.claim(request.principal, reply.raw);
     reply.headers(request.principal.headers);
     return true;
   }

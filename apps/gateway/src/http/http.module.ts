@@ -2,11 +2,17 @@ import { Module } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD } from '@nestjs/core';
 import { AccessGuard } from './access.guard.js';
 import { ErrorFilter } from './error.filter.js';
+import { RequestMemory } from './request-memory.js';
 import { Traffic } from './traffic.js';
 
 /** What every route shares. */
 @Module({
-  providers: [Traffic, { provide: APP_GUARD, useClass: AccessGuard }, { provide: APP_FILTER, useClass: ErrorFilter }],
-  exports: [Traffic],
+  providers: [
+    Traffic,
+    RequestMemory,
+    { provide: APP_GUARD, useClass: AccessGuard },
+    { provide: APP_FILTER, useClass: ErrorFilter },
+  ],
+  exports: [Traffic, RequestMemory],
 })
 export class HttpModule {}

@@ -2,7 +2,10 @@ import { applyDecorators, createParamDecorator, type ExecutionContext, HttpCode,
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyRequest } from 'fastify';
 import type { Principal, Requirement } from '#access';
+import type { Reserve } from '#apis';
 import type { ApiName } from '#core';
+import { PER_BYTE } from './footprint.js';
+import type { Claim } from './request-memory.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -12,8 +15,9 @@ declare module 'fastify' {
     api?: ApiName;
   }
   interface FastifyRequest {
-    /** Set by the guard. */
+    /** Both are set by the guard. */
     principal: Principal;
+    memory: Claim;
   }
 }
 
@@ -30,6 +34,11 @@ export const Open = (): MethodDecorator => RouteConfig({ requires: 'nothing' });
 export const Admitted = createParamDecorator(
   (_: unknown, context: ExecutionContext): Principal => context.switchToHttp().getRequest<FastifyRequest>().principal,
 );
+
+/** Lets a request make room for what it reads from the store. */
+export function reserveFor({ memory }: FastifyRequest): Reserve {
+  return (bytes) => memory.resize(memory.bytes + bytes * PER_BYTE);
+}
 
 /** A path with and without `/v1`, since clients differ on whether it belongs to the base URL. */
 export function versioned(path: string): string[] {

@@ -8,6 +8,7 @@ import { type GatewayError, tryAgainShortly } from '#core';
 import { Pipeline } from '#pipeline';
 import { Logger } from '#telemetry';
 import { LiveConfig } from '../runtime/live-config.js';
+import { RequestMemory } from './request-memory.js';
 
 /** A load balancer takes a moment to see that a replica is not ready, and what it sends meanwhile is served. */
 const LATECOMERS_SECONDS = 5;
@@ -34,6 +35,7 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   constructor(
     private readonly config: LiveConfig,
     private readonly pipeline: Pipeline,
+    private readonly memory: RequestMemory,
     private readonly logger: Logger,
     private readonly host: HttpAdapterHost<FastifyAdapter>,
   ) {}
@@ -79,6 +81,7 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
     if (this.inFlight > 0) {
       this.logger.warn('ending the requests that did not finish in time', { in_flight: this.inFlight });
     }
+    this.memory.refuseAll(shuttingDown());
     await this.pipeline.cancelAll(shuttingDown());
     await this.idleWithin(FAREWELL_SECONDS);
   }

@@ -16,7 +16,7 @@ import {
 import { type ApiName, type Fields, textOf } from '#core';
 import { HttpClient, Pipeline } from '#pipeline';
 import { JsonBody } from '../http/json-body.js';
-import { Admitted, Requires, versioned } from '../http/route.js';
+import { Admitted, Requires, reserveFor, versioned } from '../http/route.js';
 
 const Inference = (api: ApiName, paths: string[]): MethodDecorator =>
   applyDecorators(Post(paths), Requires('inference', api));
@@ -71,6 +71,15 @@ export class InferenceController {
   private serve(api: ClientApi, { fields, originals }: ParsedBody, reply: FastifyReply): Promise<void> {
     const { id, headers, principal } = reply.request;
     const client = new HttpClient(reply.hijack().raw, reply.getHeaders() as OutgoingHttpHeaders);
-    return this.pipeline.serve({ id, api, body: fields, originals, headers, caller: principal, client });
+    return this.pipeline.serve({
+      id,
+      api,
+      body: fields,
+      originals,
+      headers,
+      caller: principal,
+      client,
+      reserve: reserveFor(reply.request),
+    });
   }
 }

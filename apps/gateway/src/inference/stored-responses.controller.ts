@@ -1,8 +1,9 @@
-import { Controller, Delete, Get, Param, Query } from '@nestjs/common';
+import { Controller, Delete, Get, Param, Query, Req } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
 import type { Principal } from '#access';
 import { ResponsesApi } from '#apis';
 import { type Fields, GatewayError } from '#core';
-import { Admitted, Requires, versioned } from '../http/route.js';
+import { Admitted, Requires, reserveFor, versioned } from '../http/route.js';
 
 @Controller(versioned('responses'))
 export class StoredResponsesController {
@@ -17,14 +18,14 @@ export class StoredResponsesController {
 
   @Get(':id')
   @Requires('key')
-  retrieve(@Param('id') id: string, @Admitted() principal: Principal, @Query() query: Fields): Promise<Fields> {
-    return this.responses.retrieve(id, principal.id, query);
+  retrieve(@Param('id') id: string, @Req() request: FastifyRequest, @Query() query: Fields): Promise<Fields> {
+    return this.responses.retrieve(id, request.principal.id, query, reserveFor(request));
   }
 
   @Get(':id/input_items')
   @Requires('key')
-  inputItems(@Param('id') id: string, @Admitted() principal: Principal, @Query() query: Fields): Promise<Fields> {
-    return this.responses.inputItems(id, principal.id, query);
+  inputItems(@Param('id') id: string, @Req() request: FastifyRequest, @Query() query: Fields): Promise<Fields> {
+    return this.responses.inputItems(id, request.principal.id, query, reserveFor(request));
   }
 
   @Delete(':id')

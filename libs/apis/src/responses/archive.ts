@@ -1,5 +1,6 @@
 import { encodeJson, type Fields, GatewayError, readJson } from '#core';
 import { type Documents, type Quota, StoreFormatError, StoreUnavailableError } from '#store';
+import type { Reserve } from '../api.js';
 import type { ResponseObject } from './resource.js';
 
 export interface ArchiveSettings {
@@ -20,7 +21,7 @@ export interface StoredTurn {
   response: ResponseObject;
 }
 
-/** How many turns one round trip reads. */
+/** How many turns are read at once. */
 const LOOKBACK = 64;
 
 /** One caller's stored responses. The caller is part of every key, so nobody else's can be named. */
@@ -29,12 +30,16 @@ export class Archive {
     private readonly documents: Documents,
     private readonly settings: ArchiveSettings,
     private readonly callerId: string,
+    private readonly reserve?: Reserve,
   ) {}
 
   /** In the order asked, with `undefined` for one that is not there. */
   async read(ids: readonly string[]): Promise<(StoredTurn | undefined)[]> {
     if (!this.settings.store || ids.length === 0) return [];
-    const texts = await this.documents.get(ids.map(this.key)).catch(explainOutage);
+    const keys = ids.map(this.key);
+    // A few bytes of request can name a long conversation.
+    await this.reserve?.(await this.documents.sizeOf(keys).catch(explainOutage));
+    const texts = await this.documents.get(keys).catch(explainOutage);
     return texts.map((text) => (text === undefined ? undefined : (readJson(text) as StoredTurn)));
   }
 

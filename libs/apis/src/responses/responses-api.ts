@@ -1,7 +1,7 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
 import { type Fields, GatewayError } from '#core';
 import type { Documents } from '#store';
-import type { ClientApi, Conversation, DecodeContext } from '../api.js';
+import type { ClientApi, Conversation, DecodeContext, Reserve } from '../api.js';
 import { RequestObject } from '../bridge/request-object.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
@@ -33,18 +33,16 @@ export class ResponsesApi implements ClientApi {
 
   constructor(private readonly options: ResponsesOptions) {}
 
-  async decode(fields: Fields, { requestId: stem, callerId }: DecodeContext): Promise<Conversation> {
+  async decode(fields: Fields, { requestId: stem, callerId, reserve }: DecodeContext): Promise<Conversation> {
     checkShape(ResponsesShape, fields);
     const request = new RequestObject(fields);
     refuseUnsupported(request);
     const settings = this.options.settings();
-    const archive = this.archiveOf(callerId);
+    const archive = this.archiveOf(callerId, reserve);
     const fixes = new Set<string>();
     const given = inputItems(request, fixes);
-    const [chain, { items, cited }] = await Promise.all([
-      recallChain(archive, request.optionalText('previous_response_id')),
-      resolveReferences(archive, given),
-    ]);
+    const chain = await recallChain(archive, request.optionalText('previous_response_id'));
+    const { items, cited } = await resolveReferences(archive, given);
 
     const aids = { toolbox: new Toolbox(fixes), seal: new Seal(settings.secret), fixes };
     const recalled = chain.flatMap(itemsOf).map((item) => new RequestObject(item, 'previous_response_id'));
@@ -71,15 +69,15 @@ export class ResponsesApi implements ClientApi {
   }
 
   /** `GET /v1/responses/{id}` */
-  async retrieve(id: string, callerId: string, query: Fields = {}): Promise<Fields> {
+  async retrieve(id: string, callerId: string, query: Fields = {}, reserve?: Reserve): Promise<Fields> {
     if (query['stream'] === 'true')
       throw new RequestObject(query).unsupported('stream', 'a stored response is read whole');
-    return (await this.find(id, callerId)).response;
+    return (await this.find(id, callerId, reserve)).response;
   }
 
   /** `GET /v1/responses/{id}/input_items` */
-  async inputItems(id: string, callerId: string, query: Fields = {}): Promise<Fields> {
-    return itemList((await this.find(id, callerId)).input, query);
+  async inputItems(id: string, callerId: string, query: Fields = {}, reserve?: Reserve): Promise<Fields> {
+    return itemList((await this.find(id, callerId, reserve)).input, query);
   }
 
   /** `DELETE /v1/responses/{id}` */
@@ -89,15 +87,15 @@ export class ResponsesApi implements ClientApi {
     return { id, object: 'response', deleted: true };
   }
 
-  private async find(id: string, callerId: string): Promise<StoredTurn> {
-    const archive = this.archiveOf(callerId);
+  private async find(id: string, callerId: string, reserve?: Reserve): Promise<StoredTurn> {
+    const archive = this.archiveOf(callerId, reserve);
     const [turn] = await archive.read([id]);
     if (!turn) throw notFound(archive);
     return turn;
   }
 
-  private archiveOf(callerId: string): Archive {
-    return new Archive(this.options.documents, this.options.settings(), callerId);
+  private archiveOf(callerId: string, reserve?: Reserve): Archive {
+    return new Archive(this.options.documents, this.options.settings(), callerId, reserve);
   }
 }
 

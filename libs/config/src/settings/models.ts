@@ -55,6 +55,9 @@ export class HealthSettings {
 
   @Setting(duration, 'The first rest. Each further one is longer, up to ten times this.')
   rest: number = 15;
+
+  @Setting(duration, 'How long a server that owes replies may be silent to everyone before its health is asked.')
+  overdue: number = 5;
 }
 
 class PriceSettings {

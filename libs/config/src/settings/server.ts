@@ -15,6 +15,15 @@ export class ServerSettings {
   @Setting(whole(1), 'Requests in flight on one replica; past it, a 503.')
   max_in_flight: number = 10_000;
 
+  @Setting(
+    size,
+    'The memory that those may take between them, by an estimate. Give the container twice this, and 256 MiB.',
+  )
+  max_request_memory: number = 384 * 1024 * 1024;
+
+  @Setting(duration, 'How long a request may wait for room in that memory; past it, a 503.')
+  memory_wait: number = 120;
+
   @Setting(duration, 'How long a client may take to send its headers.')
   header_timeout: number = 30;
 

@@ -19,13 +19,13 @@ export interface DecodedJson {
 
 /**
  * `readJson` for UTF-8 of any size, though the position in a `SyntaxError` may be one in a part of it. `checkStructure`
- * sees the text before it is parsed, perhaps without its long strings, and throws to refuse it.
+ * sees the text before it is parsed, perhaps without its long strings, and throws to refuse it. It is awaited.
  */
-export async function decodeJson(json: Buffer, checkStructure: (json: string) => void): Promise<DecodedJson> {
+export async function decodeJson(json: Buffer, checkStructure: (json: string) => unknown): Promise<DecodedJson> {
   const budget = new YieldBudget();
   const { rest, strings } =
     json.length > SLICE ? await cutLongStrings(json, budget) : { rest: json.toString(), strings: [] };
-  checkStructure(rest);
+  await checkStructure(rest);
   if (budget.spend(rest.length)) await otherWork();
   const value = readJson(rest);
   if (budget.spend(rest.length)) await otherWork();

@@ -1,7 +1,7 @@
 import type { ClientRequest } from '#apis';
-import { type ApiName, asksForLogprobs, encodeJson, type Originals } from '#core';
+import { type ApiName, asksForLogprobs, type Caller, encodeJson, type Originals } from '#core';
 import { type CallStreaming, type Deliver, type Fault, ObservedChain, RepairChain, type Verdict } from '#repair';
-import type { Endpoint, Upstream } from '#routing';
+import type { Endpoint, Lease, Upstream } from '#routing';
 import type { RequestTrace } from '#telemetry';
 import type { ReplyReader } from '#transports';
 import type { Cancellation } from '../cancellation.js';
@@ -24,7 +24,9 @@ export interface AttemptContext {
   request: ClientRequest;
   api: ApiName;
   originals?: Originals;
-  callerId: string;
+  caller: Caller;
+  /** Neither the key nor the request has refused fallbacks. */
+  mayFallBack: boolean;
   observe: boolean;
   reply: Reply;
   cancellation: Cancellation;
@@ -38,18 +40,20 @@ export class Attempt {
   private readonly chains: RepairChain[] = [];
   private readonly reader: ReplyReader;
   private readonly call: BackendCall;
+  private readonly endpoint: Endpoint<Deployment>;
 
   constructor(
     private readonly step: Step,
-    private readonly endpoint: Endpoint<Deployment>,
+    lease: Lease<Deployment>,
     private readonly prepared: Prepared,
     private readonly context: AttemptContext,
   ) {
     const { reply, cancellation } = context;
+    this.endpoint = lease.endpoint;
     const {
       adapter,
       context: { model },
-    } = endpoint.member;
+    } = lease.endpoint.member;
     this.reader = prepared.backendRequest.read((choice) => this.openChain(choice), {
       choices: prepared.facts.choices,
       stopField: adapter.stopField,
@@ -59,6 +63,7 @@ export class Attempt {
       reader: this.reader,
       reply,
       cancellation,
+      lease,
       timeouts: reply.isStream ? model.timeouts : undefined,
       isHalted: () => this.chains[0]?.halted !== undefined,
     });
@@ -72,6 +77,7 @@ export class Attempt {
     const startedAt = performance.now();
 
     reply.beginAttempt(step.purpose);
+    reply.credit(deployment.labels);
     let end = await call.run(upstream, {
       origin,
       path: deployment.pathTo(route),

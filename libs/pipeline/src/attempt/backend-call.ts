@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { TimeoutSettings } from '#config';
 import { type BackendError, type Fields, MAX_HELD_CHARS } from '#core';
-import { type Post, type ReplyListener, type Transfer, type Upstream } from '#routing';
+import { type Lease, type Post, type ReplyListener, type Transfer, type Upstream } from '#routing';
 import { type BodyReader, FrameReader, type FrameSink, type ReplyReader } from '#transports';
-import { type Cancellation, OUT_OF_TIME } from '../cancellation.js';
+import { type Cancellation, CLIENT_LEFT, OUT_OF_TIME } from '../cancellation.js';
 import type { Reply } from '../delivery/reply.js';
 import { Silence } from '../silence.js';
 import { errorReplyReader, unusable } from './error-reply.js';
@@ -21,6 +21,7 @@ export interface CallOptions {
   /** Whether a stage has seen that the rest of the reply is of no use. */
   isHalted: () => boolean;
   cancellation: Cancellation;
+  lease: Pick<Lease<unknown>, 'heard' | 'onHung'>;
   /** Absent for a whole reply, where a silent server may be hard at work. */
   timeouts?: TimeoutSettings;
 }
@@ -42,11 +43,12 @@ export class BackendCall implements ReplyListener, FrameSink {
 
   run(upstream: Upstream, post: Post): Promise<CallEnd> {
     return new Promise((resolve) => {
-      const { cancellation, timeouts } = this.options;
+      const { cancellation, lease, timeouts } = this.options;
       this.pending = resolve;
       this.transfer = upstream.post(post, this);
       if (timeouts) this.allowSilence(timeouts.first_token * 1000);
       cancellation.onCancel(() => this.onCancel());
+      lease.onHung(() => this.isPaused || this.onSilence('The server stopped answering.', true));
     });
   }
 
@@ -58,6 +60,7 @@ export class BackendCall implements ReplyListener, FrameSink {
 
   onStart(status: number, headers: IncomingHttpHeaders): void {
     this.status = status;
+    if (status >= 300) this.options.lease.heard();
     const error = unusable(status, headers);
     if (error) this.conclude({ kind: 'refused', error });
     else if (status < 300) this.body = new FrameReader(this);
@@ -81,6 +84,7 @@ export class BackendCall implements ReplyListener, FrameSink {
   }
 
   onEnd(): void {
+    this.options.lease.heard();
     this.guarded(() => this.body?.end());
     this.conclude({ kind: 'replied' });
   }
@@ -92,8 +96,12 @@ export class BackendCall implements ReplyListener, FrameSink {
 
   frame(frame: Fields): void {
     if (!this.pending) return;
-    const { reader, timeouts } = this.options;
+    const { reader, lease, timeouts } = this.options;
+    const before = this.progress;
     reader.read(frame);
+    // A server that is stuck may go on sending empty deltas.
+    if (this.progress === before) return;
+    lease.heard();
     if (this.firstTokenAt !== undefined) {
       this.silence?.break();
     } else if (timeouts && reader.chars > 0) {
@@ -117,13 +125,21 @@ export class BackendCall implements ReplyListener, FrameSink {
     this.interrupt(`The server sent ${problem}.`);
   }
 
+  private get progress(): number {
+    const { reader, reply } = this.options;
+    return reader.chars + reply.passedChars + Number(reader.finished);
+  }
+
   /** The reply stops early. That is no loss once every choice has finished. */
   private interrupt(broken: string): void {
     if ((this.status ?? 0) >= 300) this.body?.end();
     else this.conclude({ kind: 'replied', broken: this.options.reader.finished ? undefined : broken });
   }
 
-  private allowSilence(ms: number, onExpiry = (): void => this.onSilence(ms / 1000)): void {
+  private allowSilence(
+    ms: number,
+    onExpiry = (): void => this.onSilence(`The server was silent for ${ms / 1000}s.`),
+  ): void {
     this.silence?.stopWatching();
     if (!this.pending) return;
     this.silence = new Silence(ms, () => {
@@ -132,17 +148,17 @@ export class BackendCall implements ReplyListener, FrameSink {
     });
   }
 
-  private onSilence(seconds: number): void {
+  private onSilence(broken: string, isHung = false): void {
     const hasBegun = this.firstTokenAt !== undefined || this.options.reader.finished || (this.status ?? 0) >= 300;
-    if (hasBegun) this.interrupt(`The server was silent for ${seconds}s.`);
-    else this.conclude({ kind: 'timeout' });
+    if (hasBegun) this.interrupt(broken);
+    else this.conclude({ kind: 'timeout', isHung });
   }
 
-  /** The total deadline is the only one that finds a hung server, when replies are not streamed. */
   private onCancel(): void {
     const { cancellation, reader } = this.options;
-    const hasHung = cancellation.reason?.status === OUT_OF_TIME && reader.chars === 0;
-    this.conclude({ kind: hasHung ? 'timeout' : 'cancelled' });
+    const { status } = cancellation.reason ?? {};
+    const hasHung = status === OUT_OF_TIME && reader.chars === 0;
+    this.conclude(hasHung ? { kind: 'timeout' } : { kind: 'cancelled', clientLeft: status === CLIENT_LEFT });
   }
 
   private waitForClient(): void {

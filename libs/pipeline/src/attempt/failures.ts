@@ -48,7 +48,8 @@ export function failureOf(end: CallEnd, fault: Fault | undefined, deployment: De
     }
     case 'timeout': {
       const seconds = deployment.context.model.timeouts.first_token;
-      return new GatewayError(504, `${subject} sent no token within ${seconds}s.`, { code: 'backend_timeout' });
+      const problem = end.isHung ? 'has stopped answering' : `sent no token within ${seconds}s`;
+      return new GatewayError(504, `${subject} ${problem}.`, { code: 'backend_timeout' });
     }
     case 'threw':
       return end.error instanceof GatewayError ? end.error : undefined;
@@ -84,6 +85,7 @@ function withoutKey(message: string, { settings: { api_key: key = '' } }: Deploy
 
 /** What an attempt says about its endpoint. */
 export function healthAfter({ end, fault, verdicts }: AttemptResult): LeaseResult {
+  if (end.kind === 'cancelled' && end.clientLeft) return 'left';
   if (end.kind === 'cancelled' || end.kind === 'threw') return 'neutral';
   if (end.kind === 'timeout') return 'suspect';
   if (end.kind === 'unreachable') return end.sent ? 'suspect' : 'down';

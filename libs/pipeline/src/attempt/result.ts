@@ -10,8 +10,9 @@ export type CallEnd =
   | { kind: 'replied'; broken?: string }
   | { kind: 'refused'; error: BackendError; retryAfter?: number }
   | { kind: 'unreachable'; error: Error; sent: boolean }
-  | { kind: 'timeout' }
-  | { kind: 'cancelled' }
+  /** `isHung`: the server was found to hang before any deadline passed. */
+  | { kind: 'timeout'; isHung?: boolean }
+  | { kind: 'cancelled'; clientLeft?: boolean }
   /** A stage threw, as a plugin's may. */
   | { kind: 'threw'; error: unknown };
 

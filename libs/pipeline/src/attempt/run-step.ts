@@ -16,7 +16,7 @@ export async function runStep(
   tried: readonly Endpoint<Deployment>[],
   context: AttemptContext,
 ): Promise<StepResult> {
-  const { request, api, reply, cancellation, onFix, callerId } = context;
+  const { request, api, reply, cancellation, onFix, caller, mayFallBack } = context;
   const { model, wild } = step.target;
   const continues = step.purpose === 'continue';
   let lease;
@@ -24,6 +24,8 @@ export async function runStep(
   try {
     if (step.waitSeconds) await cancellation.sleep(step.waitSeconds);
     lease = await model.pool.acquire({
+      caller,
+      hasFallback: mayFallBack && step.reason !== 'fallback' && model.settings.fallbacks.length > 0,
       avoid: tried,
       accepts: continues ? (deployment) => ServedModel.of(deployment, wild).canContinue : undefined,
       affinityKey: () => affinityKey(request.body),
@@ -34,7 +36,7 @@ export async function runStep(
     const prepared = await prepare(request, { api, served, onFix, changes: step, continues, answerSoFar });
     cancellation.check();
 
-    const result = await new Attempt(step, lease.endpoint, prepared, context).run();
+    const result = await new Attempt(step, lease, prepared, context).run();
     health = healthAfter(result);
     learnFrom(result, served);
     const refit = refitAfter(result, prepared.backendRequest, served);
@@ -44,7 +46,7 @@ export async function runStep(
     if (error instanceof GatewayError) return { step, end: { kind: 'not_sent' }, failure: error };
     throw error;
   } finally {
-    lease?.release(health, callerId);
+    lease?.release(health, caller.id);
   }
 }
 

@@ -122,7 +122,8 @@ function assemble(settings: ModelSettings, deployments: Deployment[], logger: Lo
     model: settings,
     members: deployments,
     logger,
-    probe: ({ member, origin }) => member.isWell(origin),
+    probe: async ({ member, origin }) => (await member.wellness(origin)) === 'well',
+    hangs: async ({ member, origin }) => (await member.wellness(origin)) === 'hung',
     previous: before?.pool,
   });
   const adapters = deployments.map(({ adapter }) => adapter);

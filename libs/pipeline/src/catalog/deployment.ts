@@ -1,7 +1,7 @@
 import { type DeploymentSettings, deploymentName, type ModelSettings } from '#config';
 import type { Adapter, BackendRoute } from '#core';
 import type { Families } from '#families';
-import type { Member } from '#routing';
+import { type Member, probe, type Wellness } from '#routing';
 import { type Logger, type SafeText, vouch } from '#telemetry';
 import { BackendServer, headersFor } from './backend-server.js';
 import { ModelList } from './model-list.js';
@@ -69,14 +69,10 @@ export class Deployment implements Member {
     return true;
   }
 
-  /** Whether the server at this origin says that it is well. */
-  async isWell(origin: string): Promise<boolean> {
+  /** What the server at this origin says of its health. */
+  wellness(origin: string): Promise<Wellness> {
     const { healthPath } = this.adapter;
-    const url = origin + this.url.pathname;
-    const server = new BackendServer({ url, api_key: this.settings.api_key, headers: this.settings.headers });
-    return (healthPath ? server.get(healthPath) : server.models()).then(
-      () => true,
-      () => false,
-    );
+    const path = healthPath ? this.url.pathname.replace(/\/(v1\/?)?$/, '') + healthPath : `${this.url.pathname}/models`;
+    return probe(origin + path, this.headers);
   }
 }

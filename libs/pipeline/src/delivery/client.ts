@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { type Fields, type GatewayError, type Report, writeJson } from '#core';
+import { type Fields, type GatewayError, type Report, type ServedBy, writeJson } from '#core';
 import { ChunkWriter } from './chunk-writer.js';
 
 /** How long a client that has stopped reading may keep the end of its reply waiting. */
@@ -13,10 +13,17 @@ export interface Client {
   readonly isBehind: boolean;
   onCaughtUp(listener: () => void): void;
   onLeft(listener: () => void): void;
+  /** For the headers, if they have yet to be sent. */
+  credit(server: ServedBy): void;
   sendJson(body: Fields, report?: Report, error?: GatewayError): void;
   startStream(): void;
   write(text: string): void;
   end(last: string | Buffer): void;
+}
+
+/** A name may be in any script, and a header only in ASCII. */
+function headerText(name: string): string {
+  return name.replace(/[^ -~]+/g, (others) => Buffer.from(others).toString('hex').toUpperCase().replace(/../g, '%$&'));
 }
 
 export class HttpClient implements Client {
@@ -46,6 +53,11 @@ export class HttpClient implements Client {
         if (!this.response.writableEnded) listener();
       });
     }
+  }
+
+  credit({ model, deployment }: ServedBy): void {
+    this.headers['x-telltale-model'] = headerText(model);
+    this.headers['x-telltale-deployment'] = headerText(deployment);
   }
 
   sendJson(body: Fields, report?: Report, error?: GatewayError): void {

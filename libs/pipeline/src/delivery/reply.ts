@@ -1,6 +1,14 @@
 import type { ClientApi, ClientRequest, Closing } from '#apis';
 import type { ServerSettings } from '#config';
-import { asksForLogprobs, type ClientEvent, type GatewayError, GrowingText, MAX_HELD_CHARS, type Report } from '#core';
+import {
+  asksForLogprobs,
+  type ClientEvent,
+  type GatewayError,
+  GrowingText,
+  MAX_HELD_CHARS,
+  type Report,
+  type ServedBy,
+} from '#core';
 import type { Client } from './client.js';
 import type { Delivery } from './delivery.js';
 import { StreamDelivery } from './stream.js';
@@ -26,6 +34,10 @@ export class Reply {
   private answer: GrowingText | undefined = new GrowingText();
   /** The end of that answer, which its attempt held back. */
   private tail = '';
+
+  private server: ServedBy | undefined;
+  /** Who the headers name. */
+  private announced: ServedBy | undefined;
 
   private purpose: Purpose = 'replace';
   private isLive = false;
@@ -72,6 +84,14 @@ export class Reply {
     if (purpose !== 'call') this.tail = '';
   }
 
+  /** Notes who is serving the request. */
+  credit(server: ServedBy | undefined): void {
+    this.server = server;
+    if (!server || this.client.started) return;
+    this.client.credit(server);
+    this.announced = server;
+  }
+
   push(event: ClientEvent, choice: number): void {
     // Such an attempt gives its calls through its verdict, and whatever else it says is dropped.
     if (this.purpose === 'call') return;
@@ -101,10 +121,13 @@ export class Reply {
   }
 
   /** `rest` is what the chosen attempt still has to give. If this rejects, `fail` follows. */
-  finish(rest: ByChoice, closing: Closing): Promise<void> {
+  finish(rest: ByChoice, closing: Closing, attempts: number): Promise<void> {
     this.tail = '';
+    // A stream's headers may have left before the one who served it was chosen.
+    const report =
+      this.server === this.announced ? closing.report : { findings: [], attempts, ...closing.report, ...this.server };
     rest.forEach((events, choice) => events.forEach((event) => this.delivery.push(event, choice)));
-    return this.delivery.finish(closing);
+    return this.delivery.finish({ ...closing, report });
   }
 
   fail(error: GatewayError, report?: Report): void {

@@ -31,6 +31,11 @@ export class Account {
     return attempt === draft.base || draft.suppliers.includes(attempt) || continued.includes(attempt);
   }
 
+  /** The last attempt that the client got a part of. */
+  get server(): AttemptResult | undefined {
+    return this.attempts.findLast((attempt) => this.isDelivered(attempt));
+  }
+
   findingsOf(attempt: AttemptResult): readonly Finding[] {
     return this.findings[this.attempts.indexOf(attempt)] ?? [];
   }

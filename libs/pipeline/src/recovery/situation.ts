@@ -12,12 +12,12 @@ export function situationOf(
   asked: Target,
   catalog: Catalog,
   budget: BudgetShare,
-  { request, reply }: AttemptContext,
+  { request, reply, mayFallBack }: AttemptContext,
 ): Situation {
   const { settings } = asked.model;
   const { model, wild } = history.at(-1)?.step.target ?? asked;
   const able = (names: readonly string[]): Target[] =>
-    names.flatMap((name) => catalog.findFallback(name, request.body) ?? []);
+    (mayFallBack ? names : []).flatMap((name) => catalog.findFallback(name, request.body) ?? []);
   return {
     settings,
     history,

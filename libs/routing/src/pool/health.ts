@@ -39,7 +39,7 @@ export class Health {
     return this.probeAt !== undefined;
   }
 
-  record(result: Exclude<LeaseResult, 'neutral'>, caller: string, { failures }: HealthSettings): void {
+  record(result: Exclude<LeaseResult, 'left' | 'neutral'>, caller: string, { failures }: HealthSettings): void {
     const record = this.callers.get(caller) ?? { servedTurn: 0, servedAt: -Infinity, failedTurn: 0 };
     this.callers.set(caller, record);
     if (result === 'ok') {
@@ -52,6 +52,12 @@ export class Health {
     record.failedTurn = ++turn;
     this.streak.push({ turn, suspect: result === 'suspect' ? caller : undefined });
     this.streak.splice(0, this.streak.length - failures);
+  }
+
+  /** It was found to hang, so no further failure need be waited for. */
+  condemn(): void {
+    this.streak = [{ turn: ++turn }];
+    this.onTrial = true;
   }
 
   /**

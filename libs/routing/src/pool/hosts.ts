@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { Health } from './health.js';
+import { Pulse } from './pulse.js';
 import type { Endpoint, Member } from './types.js';
 
 /** What is known of an endpoint. Pools share it across reloads, so that caps stay exact. */
@@ -8,6 +9,7 @@ class EndpointState {
   /** Its claim on the next request, among endpoints that are equally busy. */
   credit = 0;
   readonly health = new Health();
+  readonly pulse = new Pulse();
 }
 
 /** An endpoint as one pool knows it. */

@@ -1,13 +1,17 @@
 import type { ModelSettings } from '#config';
 import { type GatewayError, tryAgainShortly } from '#core';
+import { type Claimant, Queue } from '../queue.js';
 import { choose, sum } from './balancing.js';
 import { Discovery, type Resolver } from './discovery.js';
-import { Queue } from './queue.js';
 import { type Host, HostSet } from './hosts.js';
 import type { Endpoint, Lease, Member, PoolStatus, LeaseRequest } from './types.js';
 import { HealthMonitor, type HealthMonitorOptions } from './health-monitor.js';
+import type { Call } from './pulse.js';
+import { Watchdog, type WatchdogOptions } from './watchdog.js';
 
-export interface PoolOptions<M extends Member> extends HealthMonitorOptions<M> {
+const ANYONE: Claimant = { id: '', priority: 0 };
+
+export interface PoolOptions<M extends Member> extends HealthMonitorOptions<M>, WatchdogOptions<M> {
   members: readonly M[];
   /** The same model's pool before a reload. Load, health and the queue carry over. */
   previous?: Pool<M>;
@@ -21,6 +25,7 @@ export class Pool<M extends Member> {
   private readonly hosts: HostSet<M>;
   private readonly queue: Queue;
   private readonly monitor: HealthMonitor<M>;
+  private readonly watchdog: Watchdog<M>;
   /** By URL. */
   private readonly discoveries = new Map<string, Discovery>();
   private closed = false;
@@ -33,6 +38,10 @@ export class Pool<M extends Member> {
     this.hosts = new HostSet(previous?.hosts);
     this.queue = previous?.queue ?? new Queue();
     this.monitor = new HealthMonitor(options, this.hosts, () => this.queue.advance());
+    this.watchdog = new Watchdog(options, this.hosts, ({ state }) => {
+      state.health.condemn();
+      this.monitor.review();
+    });
     for (const member of members) {
       const { url, discover } = member.settings;
       if (!discover || this.discoveries.has(url)) continue;
@@ -48,12 +57,13 @@ export class Pool<M extends Member> {
     const lease = this.take(request);
     if (lease) return lease;
     const { size, timeout } = this.model.queue;
-    if (this.hosts.all.length > 0 && this.queue.length >= size) {
-      throw this.refusal(429, 'queue_full', 'is at its limit of requests in flight, and its queue is full');
-    }
     return this.queue.wait({
-      group: this,
+      caller: request.caller ?? ANYONE,
+      // One that only some members can serve must not hold up the others.
+      group: request.accepts ?? this,
       take: () => this.take(request),
+      size: this.hosts.all.length > 0 ? size : Infinity,
+      full: () => this.refusal(429, 'queue_full', 'is at its limit of requests in flight, and its queue is full'),
       seconds: timeout,
       timedOut: () => this.refusal(503, 'queue_timeout', `had no deployment free within ${timeout}s`),
       onCancel: (listener) => request.onCancel(listener),
@@ -79,6 +89,7 @@ export class Pool<M extends Member> {
   close(): void {
     this.closed = true;
     this.monitor.close();
+    this.watchdog.close();
     for (const discovery of this.discoveries.values()) discovery.close();
   }
 
@@ -87,21 +98,33 @@ export class Pool<M extends Member> {
       throw this.refusal(503, 'no_deployment', 'has no deployment, since DNS gave no address');
     }
     const host = choose(this.hosts.all, this.model.routing, request);
-    return host && this.lease(host);
+    return host && this.lease(host, request);
   }
 
-  private lease({ endpoint, state }: Host<M>): Lease<M> {
-    const { health } = state;
+  private lease({ endpoint, state }: Host<M>, { caller = ANYONE, hasFallback = false }: LeaseRequest<M>): Lease<M> {
+    const { health, pulse } = state;
     const { era } = health;
-    let released = false;
+    const call: Call = { startedAt: performance.now(), beatsBefore: pulse.beats, hasFallback };
+    let wasHeard = false;
     state.inFlight++;
+    pulse.calls.add(call);
+    this.queue.count(caller.id, 1);
     return {
       endpoint,
-      release: (result, callerId) => {
-        if (released) return;
-        released = true;
+      heard: () => {
+        pulse.beats++;
+        if (!wasHeard) this.watchdog.noteWait(performance.now() - call.startedAt);
+        wasHeard = true;
+      },
+      onHung: (listener) => void (call.abandon = listener),
+      release: (given, callerId) => {
+        if (!pulse.calls.delete(call)) return;
+        // A set's outgrown tables keep their entries until a full collection.
+        call.abandon = undefined;
         state.inFlight--;
-        if (result !== 'neutral' && health.era === era) {
+        this.queue.count(caller.id, -1);
+        const result = given === 'left' && pulse.noteGiveUp(call, this.watchdog.usualMs) ? 'suspect' : given;
+        if (result !== 'left' && result !== 'neutral' && health.era === era) {
           health.record(result, callerId, this.model.health);
           if (!this.closed) this.monitor.review();
         }

@@ -1,4 +1,5 @@
 import type { DeploymentSettings } from '#config';
+import type { Claimant } from '../queue.js';
 
 /** One of a model's deployments. */
 export interface Member {
@@ -14,6 +15,10 @@ export interface Endpoint<M> {
 }
 
 export interface LeaseRequest<M> {
+  /** Whose turn in the queue it takes. */
+  caller?: Claimant;
+  /** Whether another model could take the request, should this one hang. */
+  hasFallback?: boolean;
   /** Tried already, so used only if nothing else can serve. */
   avoid: readonly Endpoint<M>[];
   /** Set if not every member can serve the request. */
@@ -28,13 +33,18 @@ export interface LeaseRequest<M> {
  * What an attempt says about its endpoint.
  * - `down`: a failure that no request could cause, such as a refused connection or a 503.
  * - `suspect`: one that a request might have caused, such as a 500, an empty reply, a broken stream or a timeout.
- * - `neutral`: nothing, as after a 4xx or when the client left.
+ * - `left`: the client gave up, which is `suspect` only if the endpoint was silent to everyone while it waited.
+ * - `neutral`: nothing, as after a 4xx.
  */
-export type LeaseResult = 'ok' | 'down' | 'suspect' | 'neutral';
+export type LeaseResult = 'ok' | 'down' | 'suspect' | 'left' | 'neutral';
 
 /** One slot on an endpoint. */
 export interface Lease<M> {
   endpoint: Endpoint<M>;
+  /** Call it at each sign of life: a token, a reply or an error. */
+  heard(): void;
+  /** The listener is called if the endpoint is found to hang, and the request had better move on. */
+  onHung(listener: () => void): void;
   /** Only the first call counts. */
   release(result: LeaseResult, callerId: string): void;
 }

@@ -53,6 +53,10 @@ export class MemoryDocuments implements Documents {
     return ids.map((id) => this.use(id)?.content.toString());
   }
 
+  async sizeOf(ids: readonly string[]): Promise<number> {
+    return ids.reduce((sum, id) => sum + (this.find(id)?.content.length ?? 0), 0);
+  }
+
   async extend(ids: readonly string[], ttl: number): Promise<void> {
     for (const id of ids) {
       const entry = this.use(id);

@@ -41,6 +41,13 @@ export class RedisDocuments implements Documents {
     });
   }
 
+  async sizeOf(ids: readonly string[]): Promise<number> {
+    const sizes = await this.connection.run((redis) =>
+      Promise.all(ids.map((id) => redis.strlen(this.layout.document(id)))),
+    );
+    return sizes.reduce((sum, size) => sum + size, 0);
+  }
+
   async extend(ids: readonly string[], ttl: number): Promise<void> {
     await this.scripts.extend([wholeMilliseconds(ttl), ...ids]);
   }

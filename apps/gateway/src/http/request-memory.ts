@@ -1,0 +1,129 @@
+import type { ServerResponse } from 'node:http';
+import { Injectable } from '@nestjs/common';
+import { type GatewayError, tryAgainShortly } from '#core';
+import { type Claimant, Queue } from '#routing';
+import { Metrics } from '#telemetry';
+import { LiveConfig } from '../runtime/live-config.js';
+
+/** Each one that waits has some of its body in the socket's buffer. */
+const MAX_WAITING = 1000;
+/**
+ * The share of the limit up to which a request is given room. The last of it is for small ones, so that pictures never
+ * hold up a chat; and newcomers leave some for those that have begun and need more.
+ */
+const CEILINGS = { small: 1, begun: 15 / 16, newcomer: 13 / 16 };
+/** While those at work take less than this share, one request may pass the ceiling. */
+const IDLE = 1 / 8;
+/** The largest share that one small request may take. */
+const SMALL = 1 / 128;
+
+/** One request's share of the memory, until its reply has been sent. */
+export interface Claim {
+  readonly bytes: number;
+  /** Synchronous unless it has to wait for room. Fails with a 503. */
+  resize(bytes: number): Promise<unknown> | undefined;
+}
+
+/** Bounds the memory that requests take. Those that find no room wait their turn, with their bodies unread. */
+@Injectable()
+export class RequestMemory {
+  private readonly queue = new Queue();
+  private used = 0;
+  /** The part of that which belongs to requests that wait for more. */
+  private stalled = 0;
+
+  constructor(
+    private readonly config: LiveConfig,
+    metrics: Metrics,
+  ) {
+    metrics.gauge('request_memory_bytes', 'Memory set aside for the requests in flight.', [], () => [[{}, this.used]]);
+    metrics.gauge('requests_waiting_for_memory', 'Requests that wait for room under that limit.', [], () => [
+      [{}, this.queue.length],
+    ]);
+    config.onChange(() => this.queue.advance());
+  }
+
+  /** It begins empty. */
+  claim(caller: Claimant, response: ServerResponse): Claim {
+    let isClosed = response.destroyed;
+    let cancel: (() => void) | undefined;
+    const set = (bytes: number): true => {
+      if (bytes > 0 !== claim.bytes > 0) this.queue.count(caller.id, bytes > 0 ? 1 : -1);
+      this.used += bytes - claim.bytes;
+      claim.bytes = bytes;
+      return true;
+    };
+    const shrink = (bytes: number): undefined => {
+      set(bytes);
+      this.queue.advance();
+    };
+    const resize = (bytes: number): Promise<unknown> | undefined => {
+      const held = claim.bytes;
+      if (isClosed) return undefined;
+      if (bytes <= held) return shrink(bytes);
+      const take = (): true | undefined => (this.fits(held, bytes) ? set(bytes) : undefined);
+      if (this.queue.length === 0 && take()) return undefined;
+      return this.wait(caller, held, bytes, take, (listener) => (cancel = listener));
+    };
+    const claim = { bytes: 0, resize };
+    response.on('close', () => {
+      isClosed = true;
+      cancel?.();
+      shrink(0);
+    });
+    return claim;
+  }
+
+  refuseAll(error: GatewayError): void {
+    this.queue.refuseAll(error);
+  }
+
+  private async wait(
+    caller: Claimant,
+    held: number,
+    bytes: number,
+    take: () => true | undefined,
+    onCancel: (listener: () => void) => void,
+  ): Promise<void> {
+    const { max_request_memory: limit, memory_wait: seconds } = this.config.settings.server;
+    const refusal = (problem: string) => (): GatewayError =>
+      tryAgainShortly(
+        503,
+        'overloaded',
+        `The gateway is at its limit of ${limit} bytes for requests in flight, and ${problem}.`,
+      );
+    const kind = kindOf(held, bytes, limit);
+    const granted = this.queue.wait({
+      caller,
+      group: `${kind} ${held > 0}`,
+      take,
+      // One that has begun, or that need not wait, is not turned away for the large ones that do.
+      size: (kind === 'small' ? this.fits(held, bytes) : held > limit * SMALL) ? Infinity : MAX_WAITING,
+      full: refusal(`${MAX_WAITING} more are waiting`),
+      seconds,
+      timedOut: refusal(`had no room for this one within ${seconds}s`),
+      onCancel,
+    });
+    this.stalled += held;
+    this.queue.advance();
+    try {
+      await granted;
+    } finally {
+      this.stalled -= held;
+      // It may have stood in the way of a smaller one.
+      this.queue.advance();
+    }
+  }
+
+  private fits(held: number, bytes: number): boolean {
+    const { max_request_memory: limit } = this.config.settings.server;
+    if (this.used - held + bytes <= limit * CEILINGS[kindOf(held, bytes, limit)]) return true;
+    // With so little at work, waiting would free too little: the request is over the limit by itself, or all wait for more.
+    return this.used - (held > 0 ? this.stalled : 0) <= limit * IDLE;
+  }
+}
+
+function kindOf(held: number, bytes: number, limit: number): keyof typeof CEILINGS {
+  if (bytes <= limit * SMALL) return 'small';
+  return held > 0 ? 'begun' : 'newcomer';
+}

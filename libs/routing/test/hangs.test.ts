@@ -1,0 +1,71 @@
+import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { nameOf, poolOf } from './pools.js';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+/** One call is under way on `a`. `answers` are its health route's, of which the last repeats: true if it hangs. */
+function waiting(answers: boolean[], deployments: object = { a: {}, b: { priority: 1 } }, request = {}) {
+  const hangs = vi.fn(async () => (answers.length > 1 ? answers.shift() : answers[0]));
+  const rig = poolOf(deployments, { health: { rest: 3600 } }, { hangs });
+  const lease = rig.take(request);
+  const abandoned = vi.fn(() => lease.release('suspect', 'x'));
+  lease.onHung(abandoned);
+  return { ...rig, hangs, lease, abandoned };
+}
+
+it('rests a silent server whose health fails twice, and moves its calls on', async () => {
+  const { abandoned, resting, hangs } = waiting([true]);
+  await vi.advanceTimersByTimeAsync(4000);
+  expect(hangs).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(1500);
+  expect([abandoned.mock.calls.length, resting()]).toEqual([1, ['a']]);
+});
+
+it('leaves alone a slow server that is well, though it misses one question', async () => {
+  const { abandoned, resting, hangs } = waiting([true, false]);
+  await vi.advanceTimersByTimeAsync(600_000);
+  expect([abandoned.mock.calls.length, resting()]).toEqual([0, []]);
+  expect(hangs.mock.calls.length).toBeLessThanOrEqual(600 / 5 + 1);
+});
+
+it('asks nothing of a server that is serving someone', async () => {
+  const { take, hangs } = waiting([true]);
+  const other = take();
+  for (let second = 0; second < 60; second++) {
+    other.heard();
+    await vi.advanceTimersByTimeAsync(1000);
+  }
+  expect(hangs).not.toHaveBeenCalled();
+});
+
+it.each([
+  [true, 6],
+  [false, 310],
+])('with the only server hung and hasFallback %s, ends a call within %i s', async (hasFallback, seconds) => {
+  const { abandoned } = waiting([true], { a: {} }, { hasFallback });
+  await vi.advanceTimersByTimeAsync(seconds * 700);
+  expect(abandoned).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(seconds * 300);
+  expect(abandoned).toHaveBeenCalledOnce();
+});
+
+it.each([
+  { why: 'on a server that is silent to all', patience: 2000, isServing: false, rests: ['a'] },
+  { why: 'sooner than a reply usually comes', patience: 300, isServing: false, rests: [] },
+  { why: 'on a server that serves others', patience: 2000, isServing: true, rests: [] },
+])('after clients give up $why, rests $rests', async ({ patience, isServing, rests }) => {
+  const { take, lease, resting, abandoned } = waiting([false]);
+  const elsewhere = take({ avoid: [lease.endpoint] });
+  await vi.advanceTimersByTimeAsync(4000);
+  elsewhere.heard();
+  for (const caller of 'vwxyz') {
+    const impatient = take();
+    expect(nameOf(impatient)).toBe('a');
+    await vi.advanceTimersByTimeAsync(patience);
+    if (isServing) lease.heard();
+    impatient.release('left', caller);
+  }
+  await vi.advanceTimersByTimeAsync(6000);
+  expect([resting(), abandoned.mock.calls.length]).toEqual([rests, rests.length]);
+});

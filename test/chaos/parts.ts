@@ -1,0 +1,60 @@
+// The processes that the run breaks.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { expect, onTestFinished } from 'vitest';
+import { GatewayProcess } from '../support/process.js';
+import { call, newKey } from '../support/replicas.js';
+import type { Ending } from './traffic.js';
+
+export class Backend {
+  url = '';
+  child!: ChildProcess;
+
+  /** On the same port, if it has run before. */
+  async start(): Promise<this> {
+    const port = this.url ? new URL(this.url).port : '0';
+    const script = fileURLToPath(new URL('backend.mjs', import.meta.url));
+    const child = (this.child = spawn(process.execPath, [script, port], { stdio: ['ignore', 'pipe', 'inherit'] }));
+    onTestFinished(() => void child.kill('SIGKILL'));
+    this.url = String((await once(child.stdout, 'data'))[0]).trim();
+    return this;
+  }
+}
+
+/** One life of a gateway process. It has keys of its own, so that what it was sent can be held against its usage. */
+export class Replica {
+  readonly endings: Ending[] = [];
+  /** Set if it was killed: how many of its requests had ended when it last wrote its usage. */
+  written: number | undefined;
+
+  private constructor(
+    readonly name: string,
+    readonly gateway: GatewayProcess,
+    readonly keys: string[],
+  ) {}
+
+  static async start(name: string, config: string): Promise<Replica> {
+    const gateway = await GatewayProcess.serve(['--config', config]);
+    const limited = { team_id: 'shared', max_parallel_requests: 1000, token_budget: 1e12 };
+    const keys = [
+      await newKey(gateway, { key_alias: `${name} limited`, ...limited }),
+      await newKey(gateway, { key_alias: `${name} free` }),
+    ];
+    return new Replica(name, gateway, keys);
+  }
+
+  /** Reading usage writes what is pending. */
+  async writeUsage(): Promise<void> {
+    await expect.poll(async () => (await call(this.gateway, '/usage')).status).toBe(200);
+  }
+
+  async stop(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    const { child } = this.gateway;
+    const ended = this.endings.filter(({ result }) => result === 'right').length;
+    await this.writeUsage();
+    if (signal === 'SIGKILL') this.written = ended;
+    child.kill(signal);
+    expect(await once(child, 'exit')).toEqual(signal === 'SIGKILL' ? [null, signal] : [0, null]);
+  }
+}
