@@ -17,8 +17,18 @@ const PACKAGES = {
   'docker-compose': { conda: 'docker-compose' },
 };
 
-/** Installed only when named: the live tests' server, and the benchmark's peer. */
-const OPTIONAL_PACKAGES = { 'llama-server': { conda: 'llama.cpp' }, nginx: { debian: 'nginx-light' } };
+/** Installed only when named: the benchmark's peer, and the model servers. A version in the name pins one. */
+const OPTIONAL_PACKAGES = {
+  nginx: { debian: 'nginx-light' },
+  'llama-server': { conda: 'llama.cpp' },
+  'ollama@0.24.0': { conda: 'ollama=0.24.0=cpu*' },
+  'vllm@0.36.0': { python: 'vllm==0.36.0' },
+  'sglang@1.0.1': {
+    python: `sglang==1.0.1 dill==0.4.1 distro==1.9.0 easydict==1.15 gguf==0.19.0 interegular==0.3.3 scipy==1.18.1
+      triton==3.9.0 xxhash==4.1.0 zstandard==0.26.0`,
+  },
+};
+const PUPPET_REQUIREMENTS = fileURLToPath(new URL('puppet-requirements.txt', import.meta.url));
 
 const CACHE = fileURLToPath(new URL('../.cache/', import.meta.url));
 const LAUNCHERS = path.join(CACHE, 'bin');
@@ -26,8 +36,17 @@ const LAUNCHERS = path.join(CACHE, 'bin');
 /** Each source unpacks a package into a folder, and returns the shell lines that start the program from there. */
 const SOURCES = {
   conda(name, pack, folder) {
-    run('micromamba', ['create', '-y', '-p', `${folder}/env`, '--override-channels', '-c', 'conda-forge', pack]);
-    return `exec "${folder}/env/bin/${name}" "$@"`;
+    createEnvironment(folder, pack);
+    return `exec "${folder}/env/bin/${name.split('@')[0]}" "$@"`;
+  },
+
+  /** The program is a Python that can import these packages. */
+  python(_name, packs, folder) {
+    createEnvironment(folder, 'python=3.13', 'pytorch-cpu=2.14', 'uv');
+    const python = `${folder}/env/bin/python`;
+    const wanted = ['--no-deps', '-r', PUPPET_REQUIREMENTS, ...packs.split(/\s+/)];
+    run(`${folder}/env/bin/uv`, ['pip', 'install', '--python', python, ...wanted]);
+    return `exec "${python}" "$@"`;
   },
 
   debian(name, pack, folder) {
@@ -73,6 +92,10 @@ function install(name) {
     }
   }
   throw new Error([`${name} could not be installed. Put it on PATH and try again.`, ...failures].join('\n'));
+}
+
+function createEnvironment(folder, ...packs) {
+  run('micromamba', ['create', '-y', '-p', `${folder}/env`, '--override-channels', '-c', 'conda-forge', ...packs]);
 }
 
 function find(name, folders) {
