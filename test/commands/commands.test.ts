@@ -188,6 +188,13 @@ Faults found, and Telltale mends them all.
     expect(await once(child, 'exit')).toEqual([null, 'SIGINT']);
   });
 
+  it('ends quietly when its reader leaves', async () => {
+    const { url } = await backend();
+    const child = spawnTelltale(['doctor', '--backend', url]);
+    child.stdout.destroy();
+    expect(await Promise.all([child.stderr.toArray(), once(child, 'exit')])).toEqual([[], [141, null]]);
+  });
+
   it("keeps a server's words on their line, and out of the terminal's controls", async () => {
     const { url } = await backend({ models: { m: { error: { status: 400, message: 'No.\n\u001b[2JNever.' } } } });
     const { status, stdout } = await runTelltale(['doctor', '--backend', url]);

@@ -135,15 +135,16 @@ it('describes the models to a key that may use them, with no secret', async () =
   const made = await gateway.post('/key/generate', { models: ['chat'] }, { headers: bearer(MASTER) });
   const { key } = (await made.json()) as { key: string };
   const prices = { input_cost_per_token: 2e-7, output_cost_per_token: 0 };
+  const sizes = { context_window: 131_072, max_input_tokens: 131_072 };
   expect((await json('/model/info', key)).data).toEqual([
     {
       model_name: 'chat',
       litellm_params: { model: 'hosted_vllm/qwen3.5-unsplit', api_base: vllm.url },
-      model_info: { id: 'gpu', ...prices },
+      model_info: { id: 'gpu', ...prices, ...sizes },
     },
   ]);
   expect((await json('/model_group/info', key)).data).toEqual([
-    { model_group: 'chat', providers: ['hosted_vllm'], ...prices },
+    { model_group: 'chat', providers: ['hosted_vllm'], ...prices, ...sizes },
   ]);
   expect(await json('/health', key)).toMatchObject({ healthy_count: 1, unhealthy_count: 0 });
   expect((await get('/health?model=mute', key)).status).toBe(403);

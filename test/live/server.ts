@@ -28,10 +28,9 @@ export async function liveServer(): Promise<LiveServer> {
   return { deployment: { adapter: LIVE_ADAPTER, url, model, api_key }, direct, stop };
 }
 
-async function startLlamaServer(): Promise<{ url: string; stop: () => void }> {
-  if (!existsSync(WEIGHTS)) await fetchWeights();
+export async function startLlamaServer(): Promise<{ url: string; stop: () => void }> {
   const flags = {
-    model: WEIGHTS,
+    model: await weights(),
     alias: MODEL,
     'chat-template-file': TEMPLATE,
     host: '127.0.0.1',
@@ -50,6 +49,12 @@ async function startLlamaServer(): Promise<{ url: string; stop: () => void }> {
     });
     child.on('error', reject).on('close', () => reject(new Error(`llama-server ended:\n${log}`)));
   });
+}
+
+/** The path of the model's GGUF file. */
+export async function weights(): Promise<string> {
+  if (!existsSync(WEIGHTS)) await fetchWeights();
+  return WEIGHTS;
 }
 
 async function fetchWeights(): Promise<void> {

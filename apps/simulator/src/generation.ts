@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { parseLossily } from './harmony.js';
 import type { Body, Call, Json, Reply, Turn } from './script.js';
-import type { Dialect } from './servers.js';
+import type { Dialect } from './dialect.js';
 import { promptTokensOf, TokenBudget } from './tokens.js';
 
 /** One request, and the model's reply to it. */
@@ -24,7 +24,7 @@ export interface Generation {
 }
 
 /** A reply on the wire: one body, or the events of a stream and those that finish it. */
-export type Output = { whole: Json } | { events: Iterable<Json>; closing: (Json | string)[] };
+export type Output = { whole: Json | Json[] } | { events: Iterable<Json>; closing: (Json | string)[] };
 
 export function newId(prefix: string): string {
   return prefix + randomUUID().replaceAll('-', '').slice(0, 24);

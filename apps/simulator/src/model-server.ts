@@ -1,10 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
+import type { Dialect } from './dialect.js';
 import { builtInModels } from './models.js';
 import { chatMl, showPrompt, type Template } from './rendering.js';
 import { type Route, ROUTES } from './routes/index.js';
 import type { Body, Json, Model, Reply, Turn } from './script.js';
-import { type Dialect, type ServerName, SERVERS } from './servers.js';
+import { type ServerName, SERVERS } from './servers.js';
 import { promptTokensOf } from './tokens.js';
 import { type Received, Wire } from './wire.js';
 
@@ -15,8 +16,10 @@ export interface ServerOptions {
   models?: Record<string, Model>;
   /** The bearer token that routes under `/v1` ask for. */
   apiKey?: string;
-  /** When it is set, a longer prompt gets the server's own error. */
+  /** When it is set, a longer prompt gets the server's own error, and so may a token limit. */
   contextLength?: number;
+  /** Whether it was started with no tool parser. */
+  lacksToolParser?: boolean;
   /** Behind the routes that show a rendered prompt. Default: a Qwen's, chosen by the model's name. */
   template?: Template;
   /** How many of the latest requests, and of probes, are kept. Default: 1,000. */
@@ -71,7 +74,11 @@ export class ModelServer {
       return page === undefined ? fail(404, 'Not Found') : wire.answer(200, page);
     }
 
-    const refusal = route.needs in body ? dialect.refusal?.(body, route.name) : `${route.needs}: Field required`;
+    const refusesTools = options.lacksToolParser && body.tools && body['tool_choice'] !== 'none';
+    const refusal =
+      route.needs in body
+        ? (dialect.refusal?.(body, route.name) ?? (refusesTools ? dialect.withoutToolParser : undefined))
+        : `${route.needs}: Field required`;
     if (refusal) return wire.answer(400, dialect.refusalBody?.(refusal) ?? dialect.errorBody(400, refusal));
     const served = Object.keys(this.models);
     const name = served.find((each) => each === body.model) ?? (dialect.acceptsAnyModel ? served[0] : undefined);
@@ -92,7 +99,7 @@ export class ModelServer {
     const { dialect } = this;
     const body: Body = Object.fromEntries(Object.entries(sent).filter(([key]) => !dialect.ignores?.includes(key)));
     const conversation = await route.read(body, dialect);
-    const overflow = this.overflow(conversation.prompt);
+    const overflow = this.overflow(conversation.prompt, body);
     if (overflow) return wire.answer(400, overflow);
 
     const attempt = (this.attempts.get(name) ?? 0) + 1;
@@ -111,13 +118,16 @@ export class ModelServer {
     await wire.play(exchange, route.write(exchange));
   }
 
-  private overflow(prompt: string): Json | undefined {
+  private overflow(prompt: string, body: Body): Json | undefined {
     const tokens = promptTokensOf(prompt);
     const { contextLength = Infinity } = this.options;
-    const overflow = tokens > contextLength ? this.dialect.overflow?.(tokens, contextLength) : undefined;
+    const overflow =
+      tokens > contextLength
+        ? this.dialect.overflow?.(tokens, contextLength)
+        : this.dialect.noRoom?.(body.max_completion_tokens ?? body.max_tokens ?? 0, tokens, contextLength);
     if (!overflow) return undefined;
-    const body = this.dialect.errorBody(400, overflow.message);
-    return overflow.details ? { error: { ...(body['error'] as Json), ...overflow.details } } : body;
+    const error = this.dialect.errorBody(400, overflow.message);
+    return overflow.details ? { error: { ...(error['error'] as Json), ...overflow.details } } : error;
   }
 }
 

@@ -1,13 +1,13 @@
 import { type Body, type Json, textOf } from './script.js';
-import type { Dialect } from './servers.js';
+import type { Dialect } from './dialect.js';
 
 /** A chat template: the prompt that the model would be given. */
 export type Template = (body: Body, thinking: boolean) => string;
 
-/** ChatML, ending as the template of the Qwen that the model is named after does. */
+/** ChatML, ending as the template of the model's namesake does. */
 export const chatMl: Template = ({ model = '', messages = [] }, thinking) => {
   const turns = messages.map((message) => `<|im_start|>${message.role}\n${textOf(message)}<|im_end|>\n`);
-  const opened = /qwen3[.p_]5|thinking/i.test(model) ? '<think>\n' : '';
+  const opened = /qwen3[.p_]5|thinking|r1/i.test(model) ? '<think>\n' : '';
   return `${turns.join('')}<|im_start|>assistant\n${thinking ? opened : '<think>\n\n</think>\n\n'}`;
 };
 
@@ -21,7 +21,11 @@ export function showPrompt(dialect: Dialect, path: string, body: Body, template:
       return { tokens, count: tokens.length };
     }
     case 'tokenize /detokenize':
-      return { prompt: (body['tokens'] as number[]).map((token) => String.fromCodePoint(token)).join('') };
+      return {
+        [dialect.detokenizedField ?? 'prompt']: (body['tokens'] as number[])
+          .map((token) => String.fromCodePoint(token))
+          .join(''),
+      };
     case 'apply-template /apply-template':
       return { prompt: prompt() };
     case 'debug-flag /v1/chat/completions':

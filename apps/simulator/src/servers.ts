@@ -1,38 +1,7 @@
+import type { Dialect } from './dialect.js';
+import { OLLAMA_REFUSALS, OPENAI_REFUSALS, SGLANG_REFUSALS, VLLM_REFUSALS } from './refusals.js';
 import { refusedByTensorRt } from './trtllm-fields.js';
-import type { Body, Json, RouteName } from './script.js';
-
-/** What sets one kind of server apart on the wire. */
-export interface Dialect {
-  reasoningFields: string[];
-  /** Whether the request switches thinking off in a way that this server reads. */
-  thinkingOff(body: Body): boolean;
-  /** Why the server answers 400, if it does. */
-  refusal?(body: Body, route: RouteName): string | undefined;
-  /** The body of that 400, where it differs from other errors. */
-  refusalBody?(message: string): Json;
-  errorBody(status: number, message: string): Json;
-  /** The error for a prompt that does not fit. A server without one carries on. */
-  overflow?(tokens: number, limit: number): { message: string; details?: Json };
-  /** The last events of a stream that fails, given the error. Default: the error, then `[DONE]`. */
-  streamFailure?(error: Json): (Json | string)[];
-  /** Its entry in the model list. */
-  listing(contextLength: number): Json;
-  /** What it answers to GET, outside `/v1`. */
-  pages: Record<string, Json | ''>;
-  /** How it shows a rendered prompt. */
-  rendersBy?: 'tokenize' | 'apply-template' | 'debug-flag';
-  /** Request fields that it accepts and does not act on. */
-  ignores?: string[];
-  /** The field of a choice that names what stopped it. */
-  stopField?: string;
-  /** `max_tokens` on the completions route, when the request has none. */
-  completionLimit?: number;
-  acceptsAnyModel?: boolean;
-  /** Routes on which a reply cut by the token limit is labelled as finished. */
-  hidesTruncation?: RouteName[];
-  /** LocalAI v4.3.2's Responses route, which reads only typed items and streams reasoning as text. */
-  lossyResponses?: boolean;
-}
+import type { Body, Json } from './script.js';
 
 const typeOf = (status: number): string => (status < 500 ? 'invalid_request_error' : 'server_error');
 const pythonTypeOf = (status: number): string => (status < 500 ? 'BadRequestError' : 'InternalServerError');
@@ -56,22 +25,14 @@ const effortOff = (body: Body): boolean => (body.reasoning_effort ?? body.reason
 const templateOrEffortOff = (body: Body): boolean =>
   templateOff(body) || (effortOff(body) && body.chat_template_kwargs?.['enable_thinking'] !== true);
 
-const maximumContext = (tokens: number, limit: number): { message: string } => ({
-  message: `This model's maximum context length is ${limit} tokens. However, your request has ${tokens} input tokens.`,
-});
-
 export const SERVERS = {
   vllm: {
     reasoningFields: ['reasoning'],
     thinkingOff: templateOrEffortOff,
-    refusal: (body) =>
-      body['continue_final_message'] === true && body['add_generation_prompt'] !== false
-        ? 'Cannot set both `continue_final_message` and `add_generation_prompt` to True.'
-        : undefined,
+    ...VLLM_REFUSALS,
     errorBody: (code, message) => ({ error: { message, type: pythonTypeOf(code), param: null, code } }),
-    overflow: maximumContext,
     listing: (contextLength) => ({ owned_by: 'vllm', max_model_len: contextLength }),
-    pages: { '/health': '', '/version': { version: '0.16.0' } },
+    pages: { '/health': '', '/version': { version: '0.36.0' } },
     rendersBy: 'tokenize',
     stopField: 'stop_reason',
     completionLimit: 16,
@@ -125,21 +86,24 @@ export const SERVERS = {
     reasoningFields: ['reasoning_content'],
     thinkingOff: templateOrEffortOff,
     errorBody: flat,
-    overflow: (tokens, limit) => ({
-      message: `The input (${tokens} tokens) is longer than the model's context length (${limit} tokens).`,
-    }),
+    ...SGLANG_REFUSALS,
     streamFailure: (error) => [{ error }, '[DONE]'],
     listing: (contextLength) => ({ owned_by: 'sglang', max_model_len: contextLength }),
-    pages: { '/health': '', '/health_generate': '' },
+    pages: { '/health': '', '/health_generate': '', '/ready': '' },
+    rendersBy: 'tokenize',
+    detokenizedField: 'text',
+    ranksAsList: true,
+    completionLimit: 16,
     stopField: 'matched_stop',
   },
   ollama: {
     reasoningFields: ['reasoning'],
     thinkingOff: effortOff,
+    ...OLLAMA_REFUSALS,
     errorBody: uncoded,
     streamFailure: () => [{ object: 'chat.completion.chunk', choices: [{ index: 0, delta: {}, finish_reason: null }] }],
     listing: () => ({ owned_by: 'library' }),
-    pages: { '/api/version': { version: '0.33.0' } },
+    pages: { '/api/version': { version: '0.24.0' } },
     rendersBy: 'debug-flag',
     ignores: ['max_completion_tokens', 'tool_choice', 'n', 'chat_template_kwargs'],
   },
@@ -147,7 +111,7 @@ export const SERVERS = {
     reasoningFields: ['reasoning_content'],
     thinkingOff: templateOrEffortOff,
     errorBody: uncoded,
-    overflow: (tokens, limit) => ({ ...maximumContext(tokens, limit), details: { code: 'context_length_exceeded' } }),
+    ...OPENAI_REFUSALS,
     listing: () => ({ owned_by: 'system' }),
     pages: {},
   },

@@ -49,7 +49,7 @@ describe.each(SERVER_NAMES)('on %s', (name) => {
   });
 });
 
-it.each(['vllm', 'llamacpp', 'ollama'])('%s shows its rendered prompt', async (name) => {
+it.each(['vllm', 'sglang', 'llamacpp', 'ollama'])('%s shows its rendered prompt', async (name) => {
   const server = await simulate(name, {});
   const render = (thinking) => {
     const body = ask({ model: 'qwen3.5', chat_template_kwargs: { enable_thinking: thinking } });
@@ -102,9 +102,6 @@ describe('trtllm', () => {
       { tools: [tool('clock'), tool('map', { strict: true })] },
       'tool_fields',
     ],
-    [{ tools, tool_choice: 'required' }, { tools, tool_choice: 'auto' }, 'tool_choice'],
-    [{ reasoning_effort: 'minimal' }, { reasoning_effort: 'low' }, 'effort'],
-    [{ reasoning_effort: 'xhigh' }, { reasoning_effort: 'high' }, 'effort'],
     [{ max_tokens: 5, max_completion_tokens: 7 }, { max_completion_tokens: 7 }, 'one_token_limit'],
     [{ top_logprobs: 2 }, {}, 'top_logprobs'],
   ])('gets %j accepted, and counts the change', async (given, sent, rule) => {
@@ -113,6 +110,19 @@ describe('trtllm', () => {
     expect({ body, fired }).toEqual({ body: ask(sent), fired: [`trtllm_${rule}`] });
     expect((await server.send(CHAT, ask(given))).status).toBe(400);
     expect((await server.send(CHAT, body)).status).toBe(200);
+  });
+
+  it('keeps what current releases take', () => {
+    const body = ask({
+      tools,
+      tool_choice: 'required',
+      reasoning_effort: 'xhigh',
+      cache_salt: 's',
+      echo: true,
+      lora_request: {},
+      thinking: {},
+    });
+    expect(rephrase('trtllm', body).body).toBe(body);
   });
 
   it.each([
@@ -136,6 +146,14 @@ describe('trtllm', () => {
     expect([status('internal_error'), status('BadRequestError')]).toEqual([500, 400]);
   });
 
+  it.each([
+    ['Generation failed: the worker ended', 500],
+    ['CUDA out of memory.', 500],
+    ["[{'type': 'missing', 'input': 'Generation failed'}]", 400],
+  ])('takes "%s" for a %i', (message, status) => {
+    expect(adapterNamed('trtllm').readError!({ status: 400, message, type: 'BadRequestError' }).status).toBe(status);
+  });
+
   it('takes harmony over raw', () => {
     const transport = (name) => adapterNamed('trtllm').defaultTransport!(family(name));
     expect([transport('gpt-oss'), transport('qwen3')]).toEqual(['raw', 'chat']);
@@ -151,14 +169,20 @@ describe('localai', () => {
     expect(rephrase('localai', ask({ messages })).body.messages).toEqual([{ role: 'user', content: 'a\nb' }, picture]);
   });
 
-  it('gets earlier answers and the JSON format through the Responses route', async () => {
+  it('gets earlier answers through the Responses route', async () => {
     const server = await simulate('localai', { m: (_, turn) => ({ content: `Heard: ${turn.prompt}` }) });
     const input = [{ type: 'message', role: 'assistant', content: [text('Green.', 'output_text')] }];
-    const given = { model: 'm', input, text: { format: { type: 'json_object' } } };
+    const given = { model: 'm', input };
     const heard = async (body) => (await server.post('/v1/responses', body)).output[0].content[0].text;
     const { body } = rephrase('localai', given, { route: '/responses' });
     expect([await heard(given), await heard(body)]).toEqual(['Heard: ', 'Heard: Green.']);
-    expect(body.text_format).toEqual({ type: 'json_object' });
+  });
+
+  it('sends earlier reasoning through the Responses route as a string', () => {
+    const input = [{ type: 'reasoning', content: [text('Hm.', 'reasoning_text')] }];
+    expect(rephrase('localai', { input }, { route: '/responses' }).body.input).toEqual([
+      { type: 'reasoning', content: 'Hm.' },
+    ]);
   });
 
   it.each([
@@ -232,6 +256,7 @@ it('the manual names every adapter and rule', () => {
   const parts = BUILT_IN_ADAPTERS.flatMap((one) => [
     one,
     ...(one.rules ?? []),
+    ...(one.concessions ?? []),
     ...Object.values(one.routeRules ?? {}).flat(),
   ]);
   expect(parts.map(({ name }) => name).filter((name) => !page.includes(`\`${name}\``))).toEqual([]);

@@ -36,18 +36,26 @@ export interface Adapter {
   stages?: readonly StageFactory[];
   /** Request fields that the server assumes when they are absent. */
   assumes?: Fields;
+  /** It may refuse any field that OpenAI's API lacks, so none is added for a model that is not known to need it. */
+  mayBeStrict?: boolean;
   /** The field of a choice in which the server names the stop string that matched. */
   stopField?: string;
-  /** A route, from the server's root, that answers 200 while it is well. Default: the model list. */
+  /** A route, from the server's root, that answers 200 while it is well. If it is absent or a 404: the model list. */
   healthPath?: string;
   /** The transport to use where the config names none. Default: `chat`. */
   defaultTransport?(family: Family): TransportName;
+  /** Whether a request must go over `chat` although the deployment's transport is `responses`. */
+  needsChat?(body: ChatBody, context: RuleContext): boolean;
+  /** Whether only a stream shows that the model stopped inside a call of these tools. One is then asked for. */
+  hidesUnfinishedCalls?(body: ChatBody, family: Family): boolean;
   /** The fields that make the server go on with a last assistant message, if it can for this family. */
   continuation?(family: Family): Fields | undefined;
   /** The request with the server's grammar holding the reply to calls of these functions, and to their schemas. */
   forceCalls?(body: ChatBody, names: readonly string[]): ChatBody;
   /** Corrects an error whose status or code misleads. */
   readError?(error: BackendError): BackendError;
+  /** The server's account of its failure, if this event of a stream passes one off as the model's text. */
+  failureIn?(event: Fields): string | undefined;
   /** The prompt that the server would give the model for this conversation; empty if it does not tell. */
   renderPrompt?(body: ChatBody, server: Server): Promise<string>;
   /** Whether this is its kind of server, given an entry of the server's model list. */

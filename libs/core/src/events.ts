@@ -89,7 +89,17 @@ export interface Ending {
   usage?: Usage;
 }
 
-const BROKEN_REASONS = new Set([undefined, '', 'abort', 'error', 'cancelled', 'timeout']);
+const BROKEN_REASONS = new Set([
+  undefined,
+  '',
+  'abort',
+  'error',
+  'cancelled',
+  'timeout',
+  'server_interrupted',
+  'insufficient_system_resource',
+  'network_error',
+]);
 
 /** Whether a failure cut the reply off. */
 export function isBroken({ reason }: Ending): boolean {

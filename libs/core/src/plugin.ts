@@ -13,7 +13,7 @@ export type {
 export { type BackendError, GatewayError, invalidRequest } from './errors.js';
 export type { CallEvent, Ending, ExtraEvent, ReplyEvent, Stage, TextEvent, ToolCall, Usage } from './events.js';
 export type { CallForm, Family, MarkerPair } from './family.js';
-export { type Fields, fieldsOf, isFields, listOf, omit, overlay, textOf } from './fields.js';
+export { contains, type Fields, fieldsOf, isFields, listOf, omit, overlay, textOf } from './fields.js';
 export type { Finding, FindingAction, FindingKind } from './findings.js';
 export { isTextOnly, messageReasoning, messageText, offersTools, tokenLimit } from './request.js';
 export type { BackendRoute, ChatBody, ChatMessage, ChatTool, RequestBody, TransportName } from './request.js';

@@ -19,7 +19,12 @@ export async function configForBackend(typed: string, { adapters, key, model }: 
     const listing = await listModels({ url, api_key: key, headers: {} });
     if (listing.names.length > 0) {
       const deployment = { url, api_key: key, adapter: (await recognise(listing, adapters))?.name };
-      const models = listing.names.map((name) => ({ ...model, name, deployments: [deployment] }));
+      const models = listing.names.map((name) => ({
+        ...model,
+        name,
+        aliases: untagged(name, listing),
+        deployments: [deployment],
+      }));
       return configFromObject({ models }, { adapters });
     }
     tried.push(complaint(`${url}/models`, listing, key));
@@ -28,6 +33,12 @@ export async function configForBackend(typed: string, { adapters, key, model }: 
     if (!mayBeElsewhere) break;
   }
   throw new SetupError(tried.join('\n'));
+}
+
+/** A server that tags its models serves `latest` without the tag too. */
+function untagged(name: string, { names }: Listing): string[] {
+  const short = name.replace(/:latest$/, '');
+  return !short || names.includes(short) ? [] : [short];
 }
 
 /** Where the API may be, given a port, a host, a base URL or the URL of one of its routes. */

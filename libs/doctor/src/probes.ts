@@ -1,6 +1,7 @@
 import { chatApi, embeddingsApi, rerankApi } from '#apis';
 import { CONTEXT_OVERFLOW, cureFor, fieldsOf, listOf } from '#core';
 import { BackendServer } from '#pipeline';
+import { vouch } from '#telemetry';
 import { troubleOf } from './listing.js';
 import type { ProbeClient } from './probe-client.js';
 import type { Outcome } from './report.js';
@@ -85,12 +86,21 @@ export async function probeToolCall(client: ProbeClient, stream: boolean): Promi
   const trial = await client.ask({ ...TOOL_REQUEST, stream });
   const outcome = verdictOn(trial, served, 'a well-formed call');
   const last = trial.attempts.at(-1);
-  if (outcome.status === 'ok' && !last?.finishReasons.some((reason) => reason === 'tool_calls')) {
-    return { status: 'skipped', detail: 'the model answered without a call, so this shows nothing' };
-  }
   // The same server has answered without tools, so they are what it refuses.
   const cure = cureFor('tool_call_in_text', served.deployment.adapter);
-  return last?.status === 400 ? { ...outcome, faults: outcome.faults?.map((fault) => ({ ...fault, cure })) } : outcome;
+  if (last?.status === 400) return { ...outcome, faults: outcome.faults?.map((fault) => ({ ...fault, cure })) };
+  const hasCall = last?.finishReasons.some((reason) => reason === 'tool_calls');
+  if (hasCall || (outcome.status !== 'ok' && outcome.status !== 'mended')) return outcome;
+
+  const detail = 'the model answered without a call, so this shows nothing';
+  const isRephrased = served.concessions.inForce.some(({ name }) => trial.fixes.includes(vouch(name)));
+  if (!isRephrased) return { status: 'skipped', detail };
+  const meanwhile = 'Sends the tools in a way that the server takes, and reads calls from the text.';
+  return {
+    status: 'warning',
+    detail: 'the server refuses tools, and the model made no call',
+    faults: [{ cure, meanwhile }],
+  };
 }
 
 /** Shows a Responses route that drops a string input. The gateway never sends one, so the server is asked directly. */

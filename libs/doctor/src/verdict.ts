@@ -30,7 +30,7 @@ export function verdictOn(trial: Trial, served: ServedModel, ifClean: string): O
   const status = statusOf(trial);
   if (faults.length > 0) return { status, detail: [...latest.keys()].join(', '), faults };
   if (error) return { status, detail: error.message, faults: [refusalFault(attempts.at(-1)?.status, error.status)] };
-  if (attempts.length === 1) return { status, detail: ifClean };
+  if (status === 'ok' || attempts.length === 1) return { status, detail: ifClean };
   const { status: first, cause = `HTTP ${first}` } = attempts[0] ?? {};
   return { status, detail: `the first try failed (${cause})`, faults: [{ cure: READ_LOG, meanwhile: 'Tries again.' }] };
 }

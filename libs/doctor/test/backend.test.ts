@@ -55,3 +55,9 @@ it('refuses a key that no header can carry, without showing it', async () => {
   const { url } = await backend();
   await expect(configForBackend(url, { adapters, key: 'hunter2\nx' })).rejects.toThrow(/^(?!.*hunter2).*ASCII/s);
 });
+
+it('offers a model without its tag `latest` too, unless that name is taken', async () => {
+  const { url } = await backend({ server: 'ollama', models: { 'a:latest': {}, 'a:7b': {}, 'b:latest': {}, b: {} } });
+  const { settings } = await configForBackend(url, { adapters });
+  expect(settings.models.map(({ aliases }) => aliases)).toEqual([['a'], [], [], []]);
+});

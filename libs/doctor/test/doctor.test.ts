@@ -72,7 +72,9 @@ describe.each(SERVER_NAMES)('on %s', (server) => {
 
   it('finds reasoning in the answer, and that the prompt opens the block', async () => {
     const { status, checks } = await examineBuiltIn(server, 'qwen3.5-unsplit');
-    const source = ['vllm', 'llamacpp', 'ollama'].includes(server) ? "the server's own rendering" : 'the family table';
+    const source = ['vllm', 'sglang', 'llamacpp', 'ollama'].includes(server)
+      ? "the server's own rendering"
+      : 'the family table';
     expect(status).toBe('mended');
     expect(checks.prompt.detail).toBe(`opens <think>, by ${source}`);
     expect(checks.answer.faults).toMatchObject([
@@ -200,6 +202,19 @@ it('gives the flags for a server that refuses tools', async () => {
 it('does not pass a model that never made the call', async () => {
   const { checks } = await examineScript({ content: 'Sunny.' });
   expect([checks.tool_call.status, checks.streamed_call.status]).toEqual(['skipped', 'skipped']);
+});
+
+it('does not call it mended when a faulty reply had no call', async () => {
+  const { checks } = await examineScript({ content: '<think>Hm.</think>Sunny.' });
+  expect([checks.answer.status, checks.tool_call.status]).toEqual(['mended', 'skipped']);
+});
+
+it.each([
+  ['<tool_call>{"name": "get_weather", "arguments": {"city": "Oslo"}}</tool_call>', 'mended'],
+  ['Sunny.', 'warning'],
+])('names the flag that a vLLM lacks, when its model says %s', async (content, status) => {
+  const { checks } = await examineScript({ content }, { server: { lacksToolParser: true } });
+  expect(checks.tool_call).toMatchObject({ status, faults: [{ cure: expect.stringContaining('--tool-call-parser') }] });
 });
 
 it('passes an embedding model that refuses to chat', async () => {

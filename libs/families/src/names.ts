@@ -1,4 +1,5 @@
 import type { Family } from '#core';
+import { switchedBy } from './row.js';
 import type { BuiltInFamilyName } from './table.js';
 
 // Patterns read a name in lower case with `-` between its words. `3.5` is also written `3p5`, `3_5` and `35`;
@@ -43,11 +44,13 @@ export const NAME_PATTERNS: readonly (readonly [RegExp, BuiltInFamilyName])[] = 
   [/seed-?oss/, 'seed-oss'],
 ];
 
-const NO_REASONING = {
-  markers: undefined,
-  thinking: 'never',
-  thinking_on: undefined,
-  thinking_off: undefined,
+const NO_SWITCH = { thinking_on: undefined, thinking_off: undefined };
+const NO_REASONING = { ...NO_SWITCH, markers: undefined, thinking: 'never' } as const;
+/** Any effort but these two is refused. */
+const SWITCHED_BY_EFFORT = {
+  thinking: 'off',
+  thinking_on: { reasoning_effort: 'high' },
+  thinking_off: { reasoning_effort: 'none' },
 } as const;
 
 /** Checkpoints that differ from their family's row. Every match applies. */
@@ -58,8 +61,15 @@ export const VARIANTS: Partial<Record<string, readonly (readonly [RegExp, Partia
     [/qwen-?3[-.p]?8(?!b)/, { efforts: { minimal: 'low', high: 'xhigh', max: 'xhigh' } }],
   ],
   'deepseek-v3': [[/v-?3[-.p]?2(?!\d)/, { prompt_opens_after: ['user', 'tool'] }]],
-  glm: [[/glm-?4[-.p]?7(?!b)/, { prompt_opens_after: ['user', 'tool'] }]],
-  kimi: [[/instruct/, NO_REASONING]],
+  glm: [
+    [/glm-?4[-.p]?7(?!b)/, { prompt_opens_after: ['user', 'tool'] }],
+    [/glm-?5[-.p]?3(?!\d*b)/, { ...NO_SWITCH, thinking: 'always', prompt_opens_after: ['user', 'tool'] }],
+  ],
+  kimi: [
+    [/instruct/, NO_REASONING],
+    [/k2[-.p]?[5-9](?!\d)/, { thinking: 'on', ...switchedBy('thinking'), prompt_opens_after: ['user', 'tool'] }],
+  ],
+  mistral: [[/small-?4(?!b)|medium-?3[-.p]5/, SWITCHED_BY_EFFORT]],
   cohere: [[/command/, { thinking: 'unknown', prompt_opens_after: [] }]],
 };
 

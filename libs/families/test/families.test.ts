@@ -85,6 +85,14 @@ describe("a family's row", () => {
     ['DeepSeek-V3.2-Exp', { prompt_opens_after: ['user', 'tool'] }],
     ['GLM-4.5-Air', { prompt_opens_after: [] }],
     ['GLM-4.7-Flash', { prompt_opens_after: ['user', 'tool'] }],
+    ['GLM-5.3', { thinking: 'always', thinking_off: undefined, prompt_opens_after: ['user', 'tool'] }],
+    ['Kimi-K2-Thinking', { thinking: 'always' }],
+    ['Kimi-K2.5', { thinking: 'on', thinking_off: { chat_template_kwargs: { thinking: false } } }],
+    [
+      'Mistral-Small-4-119B-2603',
+      { thinking_on: { reasoning_effort: 'high' }, thinking_off: { reasoning_effort: 'none' } },
+    ],
+    ['Mistral-Small-3.2-24B', { thinking: 'unknown' }],
     ['Kimi-K2-Instruct', { thinking: 'never' }],
   ])('follows the checkpoint %s', (name, row) => {
     expect(families.get(families.guess(name)!, name)).toMatchObject(row);

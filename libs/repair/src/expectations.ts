@@ -29,6 +29,8 @@ interface Known {
   isRaw: boolean;
   /** The reply comes whole from the server's parser, which closes the JSON of a call that the limit cut. */
   closesCutCalls: boolean;
+  /** The model goes on with a message that the caller began. */
+  isPrefill: boolean;
   /** The server was asked to count what the model writes. */
   countsTokens: boolean;
   /** The one function that a second try demands. */
@@ -75,6 +77,7 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     thinkingOff: false,
     isRaw: false,
     closesCutCalls: false,
+    isPrefill: false,
     countsTokens: false,
     forcedName: undefined,
     ...known,

@@ -1,4 +1,4 @@
-import { type Family, GrowingText, MAX_HELD_CHARS, type ReplyEvent, type Stage } from '#core';
+import { type Family, GrowingText, isUnderGrammar, MAX_HELD_CHARS, type ReplyEvent, type Stage } from '#core';
 import { isMarker } from '#families';
 import { dropLeadingBlankLines, isBlank, Markers, type Reading, type Tape, TrailingSpace } from '#scanning';
 import type { MendContext } from './context.js';
@@ -51,12 +51,16 @@ export class ReasoningSplitter extends TextStage {
   }
 
   private *startsInsideBlock(tape: Tape): Reading<boolean> {
-    const { promptOpens, json } = this.context.expectations;
+    const { promptOpens, json, body } = this.context.expectations;
     const first = yield* tape.peek();
     if (!promptOpens || !first || this.serverHasSplit) return false;
     // A grammar for JSON leaves no room for a closer.
     if (json && (first === '{' || first === '[')) return false;
-    return !(yield* tape.sees(this.markers.opener));
+    if (yield* tape.sees(this.markers.opener)) return false;
+    if (json || !isUnderGrammar(body)) return true;
+    // Nor does any other grammar, if the server has kept to it. Only the end can tell.
+    const [, closer] = yield* tape.lookAhead(tape.readUntil(Markers.of(this.markers.closer)));
+    return closer !== undefined || this.cut;
   }
 
   /** Passes a block's text on as reasoning, and tells whether its closer came. */

@@ -20,7 +20,8 @@ export class Markers {
     return markers;
   }
 
-  private constructor(literals: string[]) {
+  /** For literals that come with a request. */
+  constructor(literals: string[]) {
     this.all = [...new Set(literals)].sort((a, b) => b.length - a.length);
     this.pattern = new RegExp(anyOf(this.all), 'g');
     this.anyInitial = new RegExp(anyOf([...new Set(this.all.map((marker) => marker.charAt(0)))]));

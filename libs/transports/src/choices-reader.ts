@@ -1,4 +1,4 @@
-import { type Ending, type ExtraEvent, type Fields, isFields, listOf, textOf, type Usage } from '#core';
+import { type Ending, type ExtraEvent, type Fields, fieldsOf, isFields, listOf, textOf, type Usage } from '#core';
 import type { ReadOptions, ReplyReader, Sink, StageOf } from './transport.js';
 import { readUsage } from './usage.js';
 
@@ -33,7 +33,9 @@ export class ChoicesReader implements ReplyReader {
   read(frame: Fields): void {
     this.usage = readUsage(frame['usage']) ?? this.usage;
     passUnread(frame, READ_OF_REPLY, 'reply', this.choice(0).stage);
-    for (const choice of listOf(frame['choices'])) if (isFields(choice)) this.readChoice(choice);
+    const choices = listOf(frame['choices']);
+    const byPosition = choices.length > 1 && choices.length === this.options.choices && repeatsIndex(choices);
+    choices.forEach((choice, at) => isFields(choice) && this.readChoice(choice, byPosition ? at : choice['index']));
   }
 
   end(broken: boolean): void {
@@ -45,8 +47,8 @@ export class ChoicesReader implements ReplyReader {
     for (const { reader, ending } of this.choices) reader.end({ usage: this.usage, ...(!broken && ending) });
   }
 
-  private readChoice(choice: Fields): void {
-    const { stage, reader, ending } = this.choice(choice['index']);
+  private readChoice(choice: Fields, index: unknown): void {
+    const { stage, reader, ending } = this.choice(index);
     passUnread(choice, READ_OF_CHOICE, 'choice', stage);
     this.chars += reader.read(choice);
     const reason = textOf(choice['finish_reason']);
@@ -66,6 +68,12 @@ export class ChoicesReader implements ReplyReader {
       this.choices.push({ stage, reader: this.readerOf(stage), ending: {} });
     }
   }
+}
+
+/** Some servers give finished choices all the same index. */
+function repeatsIndex(choices: unknown[]): boolean {
+  const finished = choices.map(fieldsOf).filter((choice) => choice['finish_reason']);
+  return finished.length === choices.length && new Set(finished.map(({ index }) => index)).size < choices.length;
 }
 
 /** The fields that are not among those read, leaving out nulls; `undefined` if there are none. */

@@ -47,7 +47,7 @@ export class FrameReader implements BodyReader {
   }
 
   private begin(text: string): void {
-    if (text.startsWith('{')) this.whole = text;
+    if (/^[{[]/.test(text)) this.whole = text;
     else if (text) this.events = this.eventParser();
     this.events?.feed(text);
   }
@@ -70,7 +70,9 @@ export class FrameReader implements BodyReader {
   private take(data: string, eventName?: string): void {
     const { sink } = this;
     this.isRecognised = true;
-    const frame = parseJson(data);
+    const value = parseJson(data);
+    // Some servers' ranking is a bare list.
+    const frame = this.whole && Array.isArray(value) ? { results: value } : value;
     if (!isFields(frame)) {
       return eventName === 'error'
         ? sink.error({ status: 500, message: data })

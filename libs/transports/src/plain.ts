@@ -37,7 +37,9 @@ class ListReader implements ReplyReader {
     const isAnswer = entries.length >= Math.max(1, this.vectorsDue) && !entries.some(lacksVector);
     this.usage = readUsage(frame['usage']);
     this.finished = true;
-    this.stage.push({ type: 'extra', scope: 'reply', fields: omit(frame, 'telltale'), isAnswer });
+    const fields =
+      entries.some(lacksRelevance) && frame['results'] ? { ...frame, results: entries.map(asRanked) } : frame;
+    this.stage.push({ type: 'extra', scope: 'reply', fields: omit(fields, 'telltale'), isAnswer });
   }
 
   end(broken: boolean): void {
@@ -53,4 +55,19 @@ function textsIn({ input }: RequestBody): number {
 function lacksVector(entry: unknown): boolean {
   const { embedding } = fieldsOf(entry);
   return Array.isArray(embedding) ? embedding.length === 0 : embedding === null || embedding === '';
+}
+
+function lacksRelevance(entry: unknown): boolean {
+  const { score, relevance_score: relevance } = fieldsOf(entry);
+  return typeof score === 'number' && relevance === undefined;
+}
+
+/** In the words that rerank clients read. */
+function asRanked(entry: unknown): Fields {
+  const { score, document } = fieldsOf(entry);
+  return {
+    ...fieldsOf(entry),
+    relevance_score: score,
+    ...(typeof document === 'string' && { document: { text: document } }),
+  };
 }

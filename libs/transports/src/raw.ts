@@ -13,6 +13,7 @@ import {
 } from '#core';
 import { HARMONY_STOP_IDS, HarmonyParser, renderHarmony } from '#harmony';
 import { Tape } from '#scanning';
+import { AnswerStops } from './answer-stops.js';
 import { type ChoiceReader, ChoicesReader } from './choices-reader.js';
 import type { BackendRequest, ReadOptions, Sink } from './transport.js';
 
@@ -41,11 +42,17 @@ export function rawCannotServe(body: ChatBody): 'response_format' | 'images' | '
   return body.messages.every(isTextOnly) ? undefined : 'images';
 }
 
-/**
- * Renders harmony as token ids, so that no text of a user's can pass for a marker, and parses the raw output. The model
- * goes on from `answerSoFar`, if there is one.
- */
-export async function overRaw(body: ChatBody, answerSoFar?: string): Promise<BackendRequest> {
+interface RawOptions {
+  /** What the model is to go on from. */
+  answerSoFar?: string;
+  /** The server is not told of the stop strings, and so writes on to its own end. */
+  keepsStops?: boolean;
+}
+
+/** Renders harmony as token ids, so that no text of a user's can pass for a marker, and parses the raw output. */
+export async function overRaw(given: ChatBody, { answerSoFar, keepsStops }: RawOptions = {}): Promise<BackendRequest> {
+  const body = keepsStops ? omit(given, 'stop') : given;
+  const stopped = (stage: Sink): Sink => (keepsStops ? new AnswerStops(stage, stopStrings(given)) : stage);
   const effort = body.reasoning_effort ?? RAW_ASSUMES.reasoning_effort;
   return {
     route: '/completions',
@@ -61,7 +68,11 @@ export async function overRaw(body: ChatBody, answerSoFar?: string): Promise<Bac
       include_stop_str_in_output: stopStrings(body).length === 0,
     },
     read: (stageOf, options) =>
-      new ChoicesReader(stageOf, options, (stage) => new HarmonyReader(stage, offersTools(body), options.report)),
+      new ChoicesReader(
+        stageOf,
+        options,
+        (stage) => new HarmonyReader(stopped(stage), offersTools(body), options.report),
+      ),
   };
 }
 

@@ -1,6 +1,6 @@
 import { type Check, diagnose, type Examination, type Progress, type Status } from '#doctor';
 import type { SourceOptions } from './options.js';
-import { paint, print, warn } from './output.js';
+import { endWithOutput, paint, print, warn } from './output.js';
 import { loadSource } from './source.js';
 
 export interface DoctorOptions extends SourceOptions {
@@ -21,6 +21,7 @@ const STATUSES = {
 const MAX_TEXT_CHARS = 400;
 
 export async function doctor({ model, timeout, json, ...source }: DoctorOptions): Promise<void> {
+  endWithOutput();
   const config = await loadSource(source);
   warn(config.warnings);
   const diagnosis = await diagnose(config, { model, timeout, progress: json ? undefined : TABLE });

@@ -1,6 +1,6 @@
 import type { Exchange, Output } from '../generation.js';
 import { type Body, type Conversation, conversationOf, type RouteName } from '../script.js';
-import type { Dialect } from '../servers.js';
+import type { Dialect } from '../dialect.js';
 import { chat } from './chat.js';
 import { completions, readPrompt } from './completions.js';
 import { readInput, responses } from './responses.js';

@@ -1,6 +1,6 @@
 import { type Exchange, generate, type Generation, newId, type Output } from '../generation.js';
 import { type Body, type Conversation, conversationOf, type Json, type Message } from '../script.js';
-import type { Dialect } from '../servers.js';
+import type { Dialect } from '../dialect.js';
 import { chunksOf } from '../tokens.js';
 
 interface InputItem extends Partial<Message> {

@@ -45,5 +45,13 @@ export function rerank(exchange: Exchange): Output {
     relevance_score: words.filter((word) => text.toLowerCase().includes(word)).length / words.length,
   }));
   results.sort((a, b) => b.relevance_score - a.relevance_score);
+  if (exchange.dialect.ranksAsList) {
+    const scores = results.map(({ index, document, relevance_score: score }) => ({
+      score,
+      document: document.text,
+      index,
+    }));
+    return { whole: scores.slice(0, count) };
+  }
   return withUsage(exchange, { id: newId('rerank-'), results: results.slice(0, count) });
 }

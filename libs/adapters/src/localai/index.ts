@@ -1,4 +1,4 @@
-import type { Adapter } from 'telltale-gateway/plugin';
+import { type Adapter, fieldsOf, listOf, textOf, withStrictChoice } from 'telltale-gateway/plugin';
 import { hiddenTruncation } from './hidden-truncation.js';
 import { CHAT_RULES, RESPONSES_RULES } from './rules.js';
 
@@ -9,7 +9,26 @@ export const localai: Adapter = {
   rules: CHAT_RULES,
   routeRules: { '/responses': RESPONSES_RULES },
   stages: [hiddenTruncation],
+  controls: [
+    'backend',
+    'metadata.localai_assistant',
+    'metadata.mcp_servers',
+    'metadata.mcp_prompt',
+    'metadata.mcp_resources',
+  ],
   healthPath: '/readyz',
+  // A strict function turns its grammar on, even for a model that is set to have none.
+  forceCalls: withStrictChoice,
+  // Its Responses route takes both, and acts on neither.
+  needsChat: ({ response_format: format }, { thinking }) =>
+    thinking !== undefined || (format?.type ?? 'text') !== 'text',
+
+  // The model's own text never comes in the event that has the finish reason.
+  failureIn({ choices }) {
+    const { text, delta, finish_reason: finish } = fieldsOf(listOf(choices)[0]);
+    const said = textOf(text) || textOf(fieldsOf(delta)['content']);
+    return finish === 'stop' && said.startsWith('Internal error: ') ? said : undefined;
+  },
 
   // It alone lists models without an owner.
   recognises: (listed, server) =>

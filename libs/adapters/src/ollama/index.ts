@@ -1,12 +1,23 @@
 import { type Adapter, fieldsOf, textOf } from 'telltale-gateway/plugin';
-import { RULES } from './rules.js';
+import { CANNOT_THINK, RULES } from './rules.js';
 
 const PARSER = 'Use the model from the Ollama library, or give its Modelfile the TEMPLATE and PARSER of that model.';
 
 export const ollama: Adapter = {
   name: 'ollama',
   rules: RULES,
+  concessions: [CANNOT_THINK],
+  controls: ['_debug_render_only'],
   healthPath: '/api/version',
+
+  // Its only grammar is for answers. So the arguments are asked for as the answer, which is then read as the call.
+  // For a model that can think, the grammar starts only after some thinking.
+  forceCalls(body, [name = '', another]) {
+    const schema = body.tools?.find((tool) => tool.function.name === name)?.function.parameters;
+    if (!schema || another) return body;
+    const format = { type: 'json_schema', json_schema: { name, schema } } as const;
+    return { ...body, tool_choice: { type: 'function', function: { name } }, response_format: format };
+  },
 
   // `owned_by` is the model's namespace, so it can be anything.
   recognises: (_listed, server) =>
@@ -27,7 +38,7 @@ export const ollama: Adapter = {
     reasoning_in_content: PARSER,
     reasoning_unclosed: PARSER,
     tool_call_in_text: PARSER,
-    tool_choice_ignored: 'Ollama cannot force a call. Ask for it in the prompt.',
+    tool_choice_ignored: 'Ollama ignores tool_choice. Ask for the call in the prompt.',
     stream_broken: "Read Ollama's own log: it leaves the error out of a stream.",
   },
 };

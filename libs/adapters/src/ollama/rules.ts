@@ -1,11 +1,15 @@
 import {
   type ChatBody,
+  type Concession,
   invalidRequest,
   omit,
   renameField,
   type RequestRule,
   withChoiceAsWord,
 } from 'telltale-gateway/plugin';
+import { textPartsAsString } from '../common.js';
+
+const NEAREST_EFFORTS = new Map(Object.entries({ minimal: 'low', xhigh: 'high' }));
 
 export const RULES: readonly RequestRule<ChatBody>[] = [
   {
@@ -16,6 +20,15 @@ export const RULES: readonly RequestRule<ChatBody>[] = [
     },
   },
   renameField('ollama_max_tokens', 'max_completion_tokens', 'max_tokens'),
+  // It would make a message of each part.
+  textPartsAsString('ollama_string_content'),
+  {
+    name: 'ollama_effort',
+    apply(body) {
+      const effort = NEAREST_EFFORTS.get(body.reasoning_effort ?? '');
+      return effort ? { ...body, reasoning_effort: effort } : body;
+    },
+  },
   {
     // Template variables are ignored: the effort is the switch.
     name: 'ollama_thinking_switch',
@@ -33,3 +46,10 @@ export const RULES: readonly RequestRule<ChatBody>[] = [
     apply: (body) => (body.tool_choice === 'none' ? omit(body, 'tools', 'tool_choice') : withChoiceAsWord(body)),
   },
 ];
+
+/** The name need not show that a model cannot think. */
+export const CANNOT_THINK: Concession = {
+  name: 'ollama_cannot_think',
+  refusal: /does not support thinking$/,
+  apply: (body) => omit(body, 'reasoning_effort', 'reasoning'),
+};

@@ -1,4 +1,40 @@
-import type { Adapter } from 'telltale-gateway/plugin';
+import { type Adapter, type Concession, dropFields, eachMessage, omit, renameField } from 'telltale-gateway/plugin';
 
-/** Any OpenAI-compatible server. Nothing is known of it, so nothing is changed for it. */
-export const openai: Adapter = { name: 'openai' };
+/** They tune a self-hosted model, and a provider that knows none of them can still answer the same question. */
+const TUNING_FIELDS = [
+  'chat_template_kwargs',
+  'include_reasoning',
+  'min_p',
+  'reasoning_effort',
+  'repetition_penalty',
+  'thinking_token_budget',
+  'top_k',
+];
+
+const UNKNOWN =
+  'unrecognized|unknown|unexpected|unsupported parameter|is unsupported|extra_forbidden|extra inputs|not allowed';
+
+function refusalOf(field: string): RegExp {
+  return new RegExp(`^(?=.*(?:${UNKNOWN}))(?=.*\\b${field}\\b)`, 'is');
+}
+
+const CONCESSIONS: readonly Concession[] = [
+  ...TUNING_FIELDS.map((field): Concession => ({
+    ...dropFields('openai_refused_fields', [field]),
+    refusal: refusalOf(field),
+  })),
+  ...['reasoning', 'reasoning_content'].map((field) => ({
+    ...eachMessage('openai_refused_fields', (message) => omit(message, field)),
+    refusal: refusalOf(field),
+  })),
+  {
+    ...renameField('openai_max_tokens', 'max_tokens', 'max_completion_tokens'),
+    refusal: /'max_tokens' is not supported.*'max_completion_tokens'/,
+  },
+];
+
+/** Any OpenAI-compatible server. It may be one of the others, so it is guarded as each of them is. */
+export function openAiBeside(others: readonly Adapter[]): Adapter {
+  const controls = others.flatMap((adapter) => adapter.controls ?? []);
+  return { name: 'openai', mayBeStrict: true, concessions: CONCESSIONS, controls };
+}

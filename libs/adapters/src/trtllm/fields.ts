@@ -5,12 +5,16 @@ const words = (text: string): string[] => text.split(/\s+/);
 const SAMPLING = words(`model max_tokens temperature top_p top_k min_p n seed stop stop_token_ids frequency_penalty
   presence_penalty repetition_penalty logit_bias logprobs response_format stream stream_options user min_tokens
   ignore_eos skip_special_tokens spaces_between_special_tokens include_stop_str_in_output add_special_tokens
-  thinking_token_budget best_of use_beam_search length_penalty early_stopping top_p_min truncate_prompt_tokens`);
+  thinking_token_budget best_of use_beam_search length_penalty early_stopping top_p_min truncate_prompt_tokens
+  lora_request echo`);
 
 export const CHAT_FIELDS = SAMPLING.concat(
   words(`messages tools tool_choice max_completion_tokens top_logprobs reasoning_effort chat_template
-    chat_template_kwargs add_generation_prompt documents`),
+    chat_template_kwargs add_generation_prompt documents cache_salt thinking media_io_kwargs mm_processor_kwargs`),
 );
+
+/** Those of the chat fields that only newer releases take. */
+export const NEWER_FIELDS = words('cache_salt thinking thinking_token_budget media_io_kwargs mm_processor_kwargs');
 
 export const COMPLETIONS_FIELDS = SAMPLING.concat('prompt', 'detokenize');
 

@@ -9,11 +9,9 @@ import {
   omit,
   type RequestBody,
   type RequestRule,
-  withChoiceAsWord,
 } from 'telltale-gateway/plugin';
+import { allowedToolsAsList } from '../common.js';
 import * as fields from './fields.js';
-
-const EFFORTS = new Map(Object.entries({ none: 'low', minimal: 'low', xhigh: 'high', max: 'high' }));
 
 function only<T extends Fields>(given: T, allowed: readonly string[]): T {
   return omit(given, ...Object.keys(given).filter((key) => !allowed.includes(key)));
@@ -61,21 +59,7 @@ export const CHAT_RULES: readonly RequestRule<ChatBody>[] = [
       return tools?.some((tool, at) => tool !== body.tools?.[at]) ? { ...body, tools } : body;
     },
   },
-  {
-    // Most releases know neither `required` nor `allowed_tools`. A call that then fails to come is flagged.
-    name: 'trtllm_tool_choice',
-    apply(body) {
-      const plain = fieldsOf(body.tool_choice)['type'] === 'allowed_tools' ? withChoiceAsWord(body) : body;
-      return plain.tool_choice === 'required' ? { ...plain, tool_choice: 'auto' } : plain;
-    },
-  },
-  {
-    name: 'trtllm_effort',
-    apply(body) {
-      const effort = EFFORTS.get(body.reasoning_effort ?? '');
-      return effort ? { ...body, reasoning_effort: effort } : body;
-    },
-  },
+  allowedToolsAsList('trtllm_tool_choice'),
   {
     // They are two names for one field.
     name: 'trtllm_one_token_limit',

@@ -1,4 +1,16 @@
-import { type Adapter, type ChatBody, type RequestRule, textOf, withStrictChoice } from 'telltale-gateway/plugin';
+import {
+  type Adapter,
+  type ChatBody,
+  type ChatTool,
+  type Concession,
+  fieldsOf,
+  listOf,
+  offersTools,
+  type RequestRule,
+  withChoiceAsWord,
+  withStrictChoice,
+} from 'telltale-gateway/plugin';
+import { allowedToolsAsList, harmonyLimit, renderByTokenizer, usesQwenCoderParser } from '../common.js';
 
 /** vLLM adds a generation prompt by default, and refuses to do that and continue a message. */
 const continuation: RequestRule<ChatBody> = {
@@ -9,11 +21,23 @@ const continuation: RequestRule<ChatBody> = {
       : body,
 };
 
-/** Completions stop after 16 tokens by default, which no harmony reply fits in; and some releases fail on null. */
-const harmonyLimit: RequestRule = {
-  name: 'vllm_harmony_limit',
-  apply: (body, { family }) => (family.harmony && body.max_tokens == null ? { ...body, max_tokens: 16_384 } : body),
+/** With no tool parser it takes tools only under `none`. It still shows them to the model, whose calls then come as text. */
+const callsAsText: Concession = {
+  name: 'vllm_calls_as_text',
+  refusal: /^(?:"auto" tool choice|tool_choice=.*) requires .*--tool-call-parser/,
+  apply(body, { family }) {
+    // A reply that has logprobs is not mended, so its calls would stay text.
+    if (!offersTools(body) || family.dialects.length === 0 || body['logprobs']) return body;
+    // Many families' call markers are special tokens.
+    const withMarkers = { skip_special_tokens: false, spaces_between_special_tokens: false };
+    return { ...withChoiceAsWord(body), tool_choice: 'none', ...withMarkers };
+  },
 };
+
+function hasOptionalParameter({ function: { parameters } }: ChatTool): boolean {
+  const required = listOf(parameters?.['required']);
+  return Object.keys(fieldsOf(parameters?.['properties'])).some((name) => !required.includes(name));
+}
 
 const REASONING_PARSER =
   "Start vLLM with the model's --reasoning-parser (qwen3, deepseek_r1, glm45, …). If it has one, upgrade: older parsers miss a block that the prompt opened.";
@@ -22,8 +46,10 @@ const TOOL_PARSER =
 
 export const vllm: Adapter = {
   name: 'vllm',
-  rules: [continuation],
-  routeRules: { '/completions': [harmonyLimit] },
+  rules: [continuation, allowedToolsAsList('vllm_tool_choice')],
+  routeRules: { '/completions': [harmonyLimit('vllm_harmony_limit')] },
+  concessions: [callsAsText],
+  controls: ['ec_transfer_params', 'prompt_embeds'],
   stopField: 'stop_reason',
   healthPath: '/health',
   recognises: (listed) => listed['owned_by'] === 'vllm',
@@ -31,14 +57,10 @@ export const vllm: Adapter = {
   continuation: ({ harmony }) => (harmony ? undefined : { continue_final_message: true, add_generation_prompt: false }),
   // A named choice fixes only the call's frame. The arguments are held to their schema if the tool is strict too.
   forceCalls: withStrictChoice,
-
-  async renderPrompt({ model, messages, tools, chat_template_kwargs }, server) {
-    const conversation = { model, messages, tools, chat_template_kwargs, add_generation_prompt: true };
-    const { tokens } = await server.post('/tokenize', conversation);
-    const { prompt } = await server.post('/detokenize', { model, tokens });
-    return textOf(prompt);
-  },
-
+  // It drops the parameter, which the schema shows unless that is optional.
+  hidesUnfinishedCalls: ({ tools }, family) =>
+    usesQwenCoderParser(family) && Boolean(tools?.some(hasOptionalParameter)),
+  renderPrompt: renderByTokenizer,
   cures: {
     reasoning_exhausted: `Raise max_tokens, send thinking_token_budget, or start vLLM with --default-chat-template-kwargs '{"enable_thinking": false}'.`,
     reasoning_in_content: REASONING_PARSER,

@@ -65,6 +65,7 @@ export class Attempt {
       cancellation,
       lease,
       timeouts: reply.isStream ? model.timeouts : undefined,
+      failureIn: prepared.backendRequest.body.stream ? adapter.failureIn?.bind(adapter) : undefined,
       isHalted: () => this.chains[0]?.halted !== undefined,
     });
   }

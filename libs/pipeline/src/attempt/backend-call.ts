@@ -20,6 +20,8 @@ export interface CallOptions {
   reply: Reply;
   /** Whether a stage has seen that the rest of the reply is of no use. */
   isHalted: () => boolean;
+  /** What the server says of its failure, if a frame hides that. */
+  failureIn?: (frame: Fields) => string | undefined;
   cancellation: Cancellation;
   lease: Pick<Lease<unknown>, 'heard' | 'onHung'>;
   /** Absent for a whole reply, where a silent server may be hard at work. */
@@ -96,7 +98,9 @@ export class BackendCall implements ReplyListener, FrameSink {
 
   frame(frame: Fields): void {
     if (!this.pending) return;
-    const { reader, lease, timeouts } = this.options;
+    const { reader, lease, timeouts, failureIn } = this.options;
+    const failure = failureIn?.(frame);
+    if (failure) return this.error({ status: 500, message: failure });
     const before = this.progress;
     reader.read(frame);
     // A server that is stuck may go on sending empty deltas.

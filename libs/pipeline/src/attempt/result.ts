@@ -2,7 +2,8 @@ import type { BackendError, ClientEvent, GatewayError, Usage } from '#core';
 import type { Fault, Verdict } from '#repair';
 import type { Endpoint } from '#routing';
 import type { Deployment } from '../catalog/deployment.js';
-import type { Changes, RequestFacts } from '../prepare/prepare.js';
+import type { Changes } from '../prepare/preparation.js';
+import type { RequestFacts } from '../prepare/prepare.js';
 import type { Step } from './step.js';
 
 export type CallEnd =

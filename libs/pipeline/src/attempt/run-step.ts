@@ -51,6 +51,7 @@ export async function runStep(
 }
 
 function learnFrom({ end, verdicts }: AttemptResult, served: ServedModel): void {
+  if (verdicts.some(({ reasoned }) => reasoned)) served.noteReasoning();
   // A server that went away may come back with other flags.
   if (end.kind === 'unreachable') served.concessions.forget();
   if (end.kind === 'unreachable' || (end.kind === 'replied' && end.broken)) served.noteSplitting(false);

@@ -1,7 +1,7 @@
 import type { AttemptReason } from '#telemetry';
 import type { Target } from '../catalog/catalog.js';
 import type { Purpose } from '../delivery/reply.js';
-import type { Changes } from '../prepare/prepare.js';
+import type { Changes } from '../prepare/preparation.js';
 
 /** One try: where it goes, and how it differs from the request as it came. */
 export interface Step extends Changes {

@@ -70,9 +70,12 @@ export class Deployment implements Member {
   }
 
   /** What the server at this origin says of its health. */
-  wellness(origin: string): Promise<Wellness> {
+  async wellness(origin: string): Promise<Wellness> {
     const { healthPath } = this.adapter;
-    const path = healthPath ? this.url.pathname.replace(/\/(v1\/?)?$/, '') + healthPath : `${this.url.pathname}/models`;
-    return probe(origin + path, this.headers);
+    const { pathname } = this.url;
+    const root = pathname.replace(/\/(v1\/?)?$/, '');
+    const said = healthPath ? await probe(origin + root + healthPath, this.headers) : 'unknown';
+    // An older release may lack the route.
+    return said === 'unknown' ? probe(`${origin}${pathname}/models`, this.headers) : said;
   }
 }

@@ -1,5 +1,7 @@
 import {
+  type ApiName,
   type ChatBody,
+  dropFields,
   eachMessage,
   isFields,
   messageReasoning,
@@ -11,6 +13,24 @@ import {
   writeJson,
 } from '#core';
 import { wholeTurns } from '#families';
+
+/** Servers read one name or the other, by version, and lose the one they do not. */
+const BOTH_REASONING_NAMES = eachMessage('both_reasoning_names', (message) => {
+  const reasoning = messageReasoning(message);
+  const isSet = !reasoning || (message.reasoning && message.reasoning_content);
+  return isSet ? message : { ...message, reasoning, reasoning_content: reasoning };
+});
+
+/** What the chat form of another API's request says in fields that only self-hosted servers know. */
+const STANDARD_FIELDS: readonly RequestRule<ChatBody>[] = [
+  dropFields('standard_fields', ['continue_final_message', 'add_generation_prompt']),
+  eachMessage('standard_fields', (message) => omit(message, 'reasoning', 'reasoning_content')),
+];
+
+/** The rules as they hold for a server that may refuse whatever OpenAI's API lacks. A chat client's own fields stay. */
+export function addingNothing(rules: readonly RequestRule<ChatBody>[], api: ApiName): RequestRule<ChatBody>[] {
+  return [...rules.filter((rule) => rule !== BOTH_REASONING_NAMES), ...(api === 'chat' ? [] : STANDARD_FIELDS)];
+}
 
 /** What holds for every server and template. */
 export const GENERAL_RULES: readonly RequestRule<ChatBody>[] = [
@@ -31,12 +51,7 @@ export const GENERAL_RULES: readonly RequestRule<ChatBody>[] = [
     },
   },
   { name: 'split_turn', apply: (body) => withMessages(body, wholeTurns(body.messages)) },
-  // Servers read one name or the other, by version, and lose the one they do not.
-  eachMessage('both_reasoning_names', (message) => {
-    const reasoning = messageReasoning(message);
-    const isSet = !reasoning || (message.reasoning && message.reasoning_content);
-    return isSet ? message : { ...message, reasoning, reasoning_content: reasoning };
-  }),
+  BOTH_REASONING_NAMES,
   eachMessage('history_arguments', (message) => {
     const calls = message.tool_calls?.map(withJsonArguments);
     return calls?.some((call, at) => call !== message.tool_calls?.[at]) ? { ...message, tool_calls: calls } : message;

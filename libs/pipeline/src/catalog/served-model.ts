@@ -25,6 +25,7 @@ export class ServedModel {
   readonly promptOpens: PromptOpens;
   readonly concessions: Concessions;
   private splitAt = -Infinity;
+  private hasShownReasoning = false;
   private rawRefusedAt = -Infinity;
 
   /** `wild` is what the `*` in the model's name matched. */
@@ -77,6 +78,17 @@ export class ServedModel {
   /** It has lately sent a reasoning field, so its content is not the inside of a block. */
   get splitsReasoning(): boolean {
     return performance.now() - this.splitAt < SPLITTING_KNOWN_MS;
+  }
+
+  /** Nothing yet says that its server takes more than OpenAI's fields, or that its model needs them. */
+  get mayBeStrict(): boolean {
+    const { adapter, model, template } = this.deployment.context;
+    const isKnown = this.family.name !== 'generic' || model.family !== undefined || template !== undefined;
+    return adapter.mayBeStrict === true && !isKnown && !this.hasShownReasoning;
+  }
+
+  noteReasoning(): void {
+    this.hasShownReasoning = true;
   }
 
   noteSplitting(splits: boolean): void {

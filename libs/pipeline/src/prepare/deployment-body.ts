@@ -2,6 +2,7 @@
 import { applyRules, omit, overlay, type RequestBody, tokenLimit } from '#core';
 import type { BackendRequest } from '#transports';
 import type { ServedModel } from '../catalog/served-model.js';
+import type { Preparation } from './preparation.js';
 import { limitOnAnyRoute, withLimitThatFits } from './token-limit.js';
 
 const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'];
@@ -17,14 +18,8 @@ export function forDeployment<Body extends RequestBody>(body: Body, { name, depl
   return merged;
 }
 
-interface Finishing {
-  served: ServedModel;
-  changes: { readonly room?: number | null };
-  onFix: (rule: string) => void;
-}
-
 /** With the adapter's rules for its route applied, without the fields that the deployment drops, and with a limit that fits. */
-export function finished(request: BackendRequest, { served, changes, onFix }: Finishing): BackendRequest {
+export function finished(request: BackendRequest, { served, changes, onFix }: Preparation): BackendRequest {
   const { route, body } = request;
   const { adapter, settings } = served.deployment;
   const rules = route === '/chat/completions' ? [] : (adapter.routeRules?.[route] ?? []);

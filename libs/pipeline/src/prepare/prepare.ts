@@ -1,8 +1,6 @@
 import type { ClientRequest, Conversation, PlainRequest } from '#apis';
 import {
-  type ApiName,
   applyRules,
-  asksForLogprobs,
   type ChatBody,
   contains,
   GatewayError,
@@ -14,43 +12,13 @@ import {
   type TransportName,
 } from '#core';
 import { chatExpectationsOf, type Defect, type Expectations, expectationsOf, type Mending } from '#repair';
-import {
-  type BackendRequest,
-  overChat,
-  overOwnRoute,
-  overRaw,
-  overResponses,
-  RAW_ASSUMES,
-  rawCannotServe,
-} from '#transports';
-import type { ServedModel } from '../catalog/served-model.js';
+import { type BackendRequest, overOwnRoute, RAW_ASSUMES } from '#transports';
+import { addingNothing } from '../catalog/general-rules.js';
 import { asksForUsage, finished, forDeployment, withLimitAsSent } from './deployment-body.js';
+import type { Preparation } from './preparation.js';
 import { withAnswerToContinue, withCorrection, withLimitLeftBy } from './second-try.js';
 import { callersSwitch, readSwitch, TURNED_OFF, writeSwitch } from './thinking.js';
-
-const TRANSPORTS = { chat: overChat, raw: overRaw, responses: overResponses };
-
-/** How a try differs from the request as it came. */
-export interface Changes {
-  readonly thinkingOff?: boolean;
-  readonly overChat?: boolean;
-  /** What the model is told to put right. */
-  readonly defects?: readonly Defect[];
-  /** The server has refused to force a call. */
-  readonly unforced?: boolean;
-  /** The token limit that the server has room for; `null` if it has not told how much. */
-  readonly room?: number | null;
-}
-
-export interface Preparation {
-  api: ApiName;
-  served: ServedModel;
-  changes: Changes;
-  /** What earlier attempts gave of the answer, and whether this one is to go on with it. */
-  answerSoFar: string;
-  continues: boolean;
-  onFix: (rule: string) => void;
-}
+import { carry, transportFor } from './transport.js';
 
 /** What recovery needs to know of a request as it was sent. */
 export interface RequestFacts {
@@ -98,8 +66,9 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const { adapter } = deployment;
   // The thinking switch: the caller's, else the deployment's default, unless this try turns it off.
   const asked = callersSwitch(request, family);
-  const given = asked ?? readSwitch(deployment.settings.extra_body, family);
-  const turnsOff = changes.thinkingOff || continues;
+  const meant = asked ?? readSwitch(deployment.settings.extra_body, family);
+  const given = served.mayBeStrict && !meant?.forwarded ? undefined : meant;
+  const turnsOff = !served.mayBeStrict && (changes.thinkingOff || continues);
   const wanted = turnsOff ? TURNED_OFF : given;
   const isSwitchable = family.thinking !== 'always' && family.thinking !== 'never';
   const context: RuleContext = { family, thinking: isSwitchable ? wanted?.on : undefined };
@@ -107,13 +76,14 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const plain = forDeployment(request.body, served);
   const switched = wanted ? writeSwitch(plain, wanted, family) : plain;
   if (switched !== plain && !turnsOff) onFix('thinking_switch');
-  const transport = transportFor(switched, preparation);
+  const transport = transportFor(switched, context, preparation);
   const corrected = forThisTry(switched, transport, preparation);
   const forced = transport === 'chat' ? withForcedCalls(corrected, preparation) : corrected;
-  const rules = transport === 'chat' ? [...served.rules, ...served.concessions.inForce] : served.rules;
+  const usual = served.mayBeStrict ? addingNothing(served.rules, preparation.api) : served.rules;
+  const rules = transport === 'chat' ? [...usual, ...served.concessions.inForce] : usual;
   const body = applyRules(forced, rules, context, onFix);
   const answerSoFar = continues ? preparation.answerSoFar : undefined;
-  const unfinished = await TRANSPORTS[transport](body, answerSoFar?.trimEnd());
+  const unfinished = await carry(body, transport, preparation);
   const backendRequest = finished(unfinished, preparation);
 
   const judged = withLimitAsSent(corrected, unfinished.body, backendRequest.body);
@@ -137,6 +107,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
       thinkingOff: given?.on === false && family.thinking !== 'always',
       isRaw: transport === 'raw',
       closesCutCalls: transport !== 'raw' && !body.stream,
+      isPrefill: !continues && body.messages.at(-1)?.role === 'assistant' && assumed['continue_final_message'] === true,
       countsTokens: asksForUsage(backendRequest),
       forcedName: forced === corrected ? undefined : soleFunctionOf(changes.defects),
     }),
@@ -165,13 +136,4 @@ function withForcedCalls(body: ChatBody, { served, changes: { defects = [], unfo
   const names = defects.flatMap((defect) => defect.function ?? []);
   if (unforced || names.length === 0 || names.length < defects.length) return body;
   return served.deployment.adapter.forceCalls?.(body, [...new Set(names)]) ?? body;
-}
-
-function transportFor(body: ChatBody, { served, api, changes, continues }: Preparation): TransportName {
-  const { transport } = served;
-  const suitsResponses = api === 'responses' && !continues && !asksForLogprobs(body);
-  if (changes.overChat || (transport === 'responses' && !suitsResponses)) return 'chat';
-  const need = transport === 'raw' && rawCannotServe(body);
-  if (need) served.noteChatInstead(need);
-  return need ? 'chat' : transport;
 }

@@ -152,7 +152,9 @@ function isUnusable({ draft, settings }: Case): boolean {
 }
 
 /** What would make another try differ from this one, if anything would. */
-function changesFor({ retry: change }: Fault, { request }: AttemptResult): Partial<Step> | undefined {
+function changesFor({ retry: change }: Fault, { request, verdicts }: AttemptResult): Partial<Step> | undefined {
+  const wasStoppedEarly = request.transport === 'raw' && verdicts[0]?.ending.stopString !== undefined;
+  if (wasStoppedEarly) return { keepsStops: true };
   if (change === 'unchanged') return undefined;
   if (change === 'over_chat') return request.transport && request.transport !== 'chat' ? { overChat: true } : undefined;
   return request.canTurnThinkingOff ? { thinkingOff: true } : undefined;

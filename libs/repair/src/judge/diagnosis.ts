@@ -44,13 +44,16 @@ export function diagnose(evidence: Evidence): Diagnosis {
   if (found(evidence, 'tool_call_dropped')) return FAULTS.droppedCall;
   if (tally.answered || ending.reason === 'content_filter') return undefined;
 
+  const reasonedUnseen = !tally.reasoned && hidReasoning(ending, expectations);
   if (wasCut(ending, expectations)) {
-    if (tally.reasoned || block.opened) return FAULTS.exhausted;
+    if (tally.reasoned || block.opened || reasonedUnseen) return FAULTS.exhausted;
     return (expectations.tokenLimit ?? Infinity) <= FEW_TOKENS ? FAULTS.noRoom : FAULTS.emptyAtLimit;
   }
   const canServeAsAnswer = tally.reasoned && tally.reasoning !== undefined;
   if (block.unconfirmed && canServeAsAnswer && ending.reason !== 'tool_calls') return FAULTS.unclosed;
   if (!tally.reasoned && stoppedByCaller(ending, expectations)) return undefined;
+  if (!tally.reasoned && hadNothingToAdd(ending, expectations)) return undefined;
+  if (reasonedUnseen && ending.reason !== 'tool_calls') return FAULTS.reasoningOnly;
   if (expectations.offersTools && serverHidCall(evidence)) return FAULTS.droppedCall;
   if (!tally.reasoned) return ending.usage?.promptTokens === 0 ? FAULTS.emptyPrompt : FAULTS.empty;
   const isAnswer = expectations.thinkingOff || (expectations.json && isJson(tally.reasoning?.toString() ?? ''));
@@ -66,6 +69,19 @@ function stoppedByCaller({ stopString, usage }: Ending, { stopStrings, namesStop
     usage?.promptTokens !== 0 &&
     (usage?.completionTokens ?? 0) <= FEW_TOKENS
   );
+}
+
+/** The caller's own words were the whole answer, and the model wrote only its end token. */
+function hadNothingToAdd({ reason, usage }: Ending, { isPrefill, requiresCall }: Expectations): boolean {
+  return (
+    isPrefill && !requiresCall && reason === 'stop' && usage?.promptTokens !== 0 && (usage?.completionTokens ?? 0) <= 2
+  );
+}
+
+/** The server counted reasoning that it did not send, or was told to send none and has no such count. */
+function hidReasoning({ usage }: Ending, { body, thinkingOff }: Expectations): boolean {
+  if (usage?.reasoningTokens !== undefined) return usage.reasoningTokens > 0;
+  return body['include_reasoning'] === false && !thinkingOff && (usage?.completionTokens ?? 0) > 2;
 }
 
 /** The server says that there was a call, or billed far more tokens than it shows. */

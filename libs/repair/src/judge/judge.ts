@@ -22,6 +22,7 @@ export interface Verdict {
   calls: readonly CheckedCall[];
   defects: readonly Defect[];
   unchecked: readonly UncheckedReason[];
+  reasoned: boolean;
   /** The server sent reasoning apart from the answer. */
   serverSplits: boolean;
   /** How much reasoning and answer it has, in UTF-16 units. */
@@ -65,6 +66,7 @@ export function judge(evidence: Evidence): Verdict {
     calls: evidence.calls,
     defects: mayBeSupplied ? defects : [],
     unchecked: [...evidence.validator.unchecked],
+    reasoned: tally.reasoned,
     serverSplits: evidence.serverSplits,
     chars: tally.chars,
     repeatedStart: evidence.repeatedStart,

@@ -1,0 +1,48 @@
+// What several servers have in common.
+import {
+  type Adapter,
+  type ChatBody,
+  eachMessage,
+  type Family,
+  fieldsOf,
+  isTextOnly,
+  messageText,
+  type RequestRule,
+  textOf,
+  withChoiceAsWord,
+} from 'telltale-gateway/plugin';
+
+/** For a server that takes a named function, but not `allowed_tools`. */
+export function allowedToolsAsList(name: string): RequestRule<ChatBody> {
+  return {
+    name,
+    apply: (body) => (fieldsOf(body.tool_choice)['type'] === 'allowed_tools' ? withChoiceAsWord(body) : body),
+  };
+}
+
+export function textPartsAsString(name: string): RequestRule<ChatBody> {
+  return eachMessage(name, (message) =>
+    Array.isArray(message.content) && isTextOnly(message) ? { ...message, content: messageText(message) } : message,
+  );
+}
+
+/** Completions stop after 16 tokens by default, which no harmony reply fits in; and some releases fail on null. */
+export function harmonyLimit(name: string): RequestRule {
+  return {
+    name,
+    apply: (body, { family }) => (family.harmony && body.max_tokens == null ? { ...body, max_tokens: 16_384 } : body),
+  };
+}
+
+/** In a whole reply, the `qwen3_coder` parsers leave no sign of a parameter that the model never finished. */
+export function usesQwenCoderParser({ name }: Family): boolean {
+  return name === 'qwen3.5' || name === 'qwen3-coder';
+}
+
+export const renderByTokenizer: Adapter['renderPrompt'] = async (body, server) => {
+  const { model, messages, tools, chat_template_kwargs } = body;
+  const conversation = { model, messages, tools, chat_template_kwargs, add_generation_prompt: true };
+  const { tokens } = await server.post('/tokenize', conversation);
+  const { prompt, text } = await server.post('/detokenize', { model, tokens, skip_special_tokens: false });
+  return textOf(prompt ?? text);
+};

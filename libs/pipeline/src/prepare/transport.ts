@@ -1,0 +1,36 @@
+import { asksForLogprobs, type ChatBody, offersTools, type RuleContext, type TransportName } from '#core';
+import { type BackendRequest, overChat, overRaw, overResponses, rawCannotServe } from '#transports';
+import type { Preparation } from './preparation.js';
+
+export function transportFor(body: ChatBody, context: RuleContext, preparation: Preparation): TransportName {
+  const { served, api, changes, continues } = preparation;
+  const { transport, deployment } = served;
+  if (changes.overChat) return 'chat';
+  if (transport === 'responses') {
+    const suits = api === 'responses' && !continues && !asksForLogprobs(body);
+    return suits && !deployment.adapter.needsChat?.(body, context) ? transport : 'chat';
+  }
+  const need = transport === 'raw' && rawCannotServe(body);
+  if (need) served.noteChatInstead(need);
+  return need ? 'chat' : transport;
+}
+
+export function carry(
+  body: ChatBody,
+  transport: TransportName,
+  preparation: Preparation,
+): BackendRequest | Promise<BackendRequest> {
+  const { changes, continues, answerSoFar } = preparation;
+  if (transport === 'chat') return overChat(streamedIfNeeded(body, preparation));
+  if (transport === 'responses') return overResponses(body);
+  return overRaw(body, { answerSoFar: continues ? answerSoFar.trimEnd() : undefined, keepsStops: changes.keepsStops });
+}
+
+/** The client still gets a whole reply, folded from the stream. */
+function streamedIfNeeded(body: ChatBody, { served: { deployment, family }, onFix }: Preparation): ChatBody {
+  if (body.stream || !offersTools(body) || !deployment.adapter.hidesUnfinishedCalls?.(body, family)) return body;
+  const isMended = deployment.context.model.mode === 'repair' && !asksForLogprobs(body) && (body.n ?? 1) === 1;
+  if (!isMended || deployment.settings.drop_fields.includes('stream_options')) return body;
+  onFix('calls_over_stream');
+  return { ...body, stream: true, stream_options: { include_usage: true } };
+}
