@@ -238,6 +238,201 @@ paths:
           $ref: '#/components/responses/Error'
   /responses:
     $ref: '#/paths/~1v1~1responses'
+  /v1/responses/compact:
+    post:
+      tags: [Inference]
+      summary: Have the model summarise a conversation, to be sent as input in its place
+      description: Needs a key, and counts against its limits.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [model]
+              properties:
+                model:
+                  type: string
+                instructions:
+                  type: [string, 'null']
+                previous_response_id:
+                  type: [string, 'null']
+                  minLength: 1
+                store:
+                  type: [boolean, 'null']
+                parallel_tool_calls:
+                  type: [boolean, 'null']
+                max_output_tokens:
+                  type: [integer, 'null']
+                  minimum: 1
+                top_logprobs:
+                  type: [integer, 'null']
+                  minimum: 0
+                include:
+                  type: [array, 'null']
+                metadata:
+                  type: [object, 'null']
+                stream:
+                  type: [boolean, 'null']
+                stream_options:
+                  type: [object, 'null']
+                n:
+                  type: [number, 'null']
+                  minimum: 1
+                  maximum: 1024
+                  enum: [1, null]
+                max_tokens:
+                  type: [integer, 'null']
+                stop:
+                  type: [string, array, 'null']
+                  items:
+                    type: string
+                max_completion_tokens:
+                  type: [integer, 'null']
+                reasoning_effort:
+                  type: [string, 'null']
+                response_format:
+                  type: [object, 'null']
+                chat_template_kwargs:
+                  type: [object, 'null']
+                temperature:
+                  type: [number, 'null']
+                top_p:
+                  type: [number, 'null']
+                input:
+                  type: [string, array, 'null']
+                disable_fallbacks:
+                  type: [boolean, 'null']
+                  description: Keeps the request on the model that it asks for.
+            example:
+              model: qwen
+              input:
+                - role: user
+                  content: What is the capital of Norway?
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+            x-telltale-findings:
+              $ref: '#/components/headers/Findings'
+            x-telltale-model:
+              $ref: '#/components/headers/Model'
+            x-telltale-deployment:
+              $ref: '#/components/headers/Deployment'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, object, output]
+                properties:
+                  id:
+                    type: string
+                  object:
+                    const: response.compaction
+                  output:
+                    type: array
+                    items:
+                      type: object
+                  telltale:
+                    $ref: '#/components/schemas/Report'
+        default:
+          $ref: '#/components/responses/Error'
+  /responses/compact:
+    $ref: '#/paths/~1v1~1responses~1compact'
+  /v1/responses/input_tokens:
+    post:
+      tags: [Inference]
+      summary: Estimate a Responses request's tokens, without a server
+      description: Needs a key.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [model]
+              properties:
+                model:
+                  type: string
+                instructions:
+                  type: [string, 'null']
+                previous_response_id:
+                  type: [string, 'null']
+                  minLength: 1
+                store:
+                  type: [boolean, 'null']
+                parallel_tool_calls:
+                  type: [boolean, 'null']
+                max_output_tokens:
+                  type: [integer, 'null']
+                  minimum: 1
+                top_logprobs:
+                  type: [integer, 'null']
+                  minimum: 0
+                include:
+                  type: [array, 'null']
+                metadata:
+                  type: [object, 'null']
+                stream:
+                  type: [boolean, 'null']
+                stream_options:
+                  type: [object, 'null']
+                n:
+                  type: [number, 'null']
+                  minimum: 1
+                  maximum: 1024
+                  enum: [1, null]
+                max_tokens:
+                  type: [integer, 'null']
+                stop:
+                  type: [string, array, 'null']
+                  items:
+                    type: string
+                max_completion_tokens:
+                  type: [integer, 'null']
+                reasoning_effort:
+                  type: [string, 'null']
+                response_format:
+                  type: [object, 'null']
+                chat_template_kwargs:
+                  type: [object, 'null']
+                temperature:
+                  type: [number, 'null']
+                top_p:
+                  type: [number, 'null']
+                input:
+                  type: [string, array, 'null']
+                tools:
+                  type: [array, 'null']
+                  items:
+                    type: object
+            example:
+              model: qwen
+              input:
+                - role: user
+                  content: What is the capital of Norway?
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [object, input_tokens]
+                properties:
+                  object:
+                    const: response.input_tokens
+                  input_tokens:
+                    type: integer
+        default:
+          $ref: '#/components/responses/Error'
+  /responses/input_tokens:
+    $ref: '#/paths/~1v1~1responses~1input_tokens'
   /v1/messages:
     post:
       tags: [Inference]
@@ -2322,6 +2517,18 @@ components:
           type: integer
         max_output_tokens:
           type: integer
+        type:
+          const: model
+        display_name:
+          type: string
+        created_at:
+          type: string
+        lifecycle:
+          type: string
+        max_input_tokens:
+          type: [integer, 'null']
+        max_tokens:
+          type: [integer, 'null']
     KeyName:
       type: string
       minLength: 1

@@ -40,6 +40,10 @@ export interface Conversation extends Decoded<ChatBody> {
   route?: undefined;
   /** The caller's thinking switch, where the API has one that the chat form lacks. */
   thinking?: boolean;
+  /** The switch is only a wish: a deployment's own wins, and recovery may turn thinking off. */
+  thinkingIsOpen?: boolean;
+  /** The last message is the start of the answer, for the model to go on with. */
+  isPrefilled?: boolean;
   /** Whether the client asked for this tool's calls to stream. */
   streamsCallsOf?: (tool: string) => boolean;
 }

@@ -106,6 +106,27 @@ describe('a LiteLLM file', () => {
     expect(await mistakes(main)).toEqual([expect.stringContaining('c.yaml:1: include[0]: more/m.yaml cannot be read')]);
   });
 
+  it('names a credential that is not in the file, and is not valid if that leaves no model', async () => {
+    const stored = '  - { model_name: db, litellm_params: { model: openai/x, litellm_credential_name: gpu } }\n';
+    const cause = '"db" is left out: its credential "gpu" is not in credential_list';
+
+    expect((await load(ONE_ENTRY + stored)).warnings).toContainEqual(expect.stringContaining(cause));
+    await expect(load(`model_list:\n${stored}`, { OPENAI_API_BASE: 'http://other' })).rejects.toThrow(cause);
+  });
+
+  it('carries token limits over, and warns of one that is no count', async () => {
+    const limits = (input) => `model_info: { max_input_tokens: ${input}, max_output_tokens: 4096 }`;
+    const { settings, warnings } = await load(`model_list:\n${entry('a', limits(32768))}${entry('b', limits('32k'))}`);
+
+    expect(settings.models.map((model) => [model.context_window, model.max_output_tokens])).toEqual([
+      [32768, 4096],
+      [undefined, 4096],
+    ]);
+    expect(warnings.filter((warning) => warning.includes('tokens'))).toEqual([
+      expect.stringContaining('expected a number'),
+    ]);
+  });
+
   it.each(['model_list: []', 'model_list:', 'general_settings: {}'])('loads with %j, and says so', async (yaml) => {
     expect((await load(yaml)).warnings).toContainEqual(expect.stringContaining('there is no model to serve'));
   });

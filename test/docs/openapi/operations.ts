@@ -53,6 +53,18 @@ export const OPERATIONS = {
       reply: response,
       streams: true,
     },
+    'POST /v1/responses/compact': {
+      summary: 'Have the model summarise a conversation, to be sent as input in its place',
+      body: schemaOf(ResponsesShape, {}, { input: textOrItems }),
+      example: { model, input: messages },
+      reply: object({ id: string, object: { const: 'response.compaction' }, output: objects }, report),
+    },
+    'POST /v1/responses/input_tokens': {
+      summary: "Estimate a Responses request's tokens, without a server",
+      body: schemaOf(ResponsesShape, {}, { input: textOrItems, tools: nullable(objects) }),
+      example: { model, input: messages },
+      reply: object({ object: { const: 'response.input_tokens' }, input_tokens: integer }),
+    },
     'POST /v1/messages': {
       summary: "Anthropic's Messages",
       body: schemaOf(MessagesShape, { max_tokens: { ...integer, minimum: 1 } }, messagesFields),

@@ -97,7 +97,17 @@ export const SCHEMAS = {
   ),
   Model: object(
     { id: string, object: { const: 'model' }, created: integer, owned_by: string },
-    { context_window: integer, max_output_tokens: integer },
+    {
+      context_window: integer,
+      max_output_tokens: integer,
+      // For a request with `anthropic-version`.
+      type: { const: 'model' },
+      display_name: string,
+      created_at: string,
+      lifecycle: string,
+      max_input_tokens: nullable(integer),
+      max_tokens: nullable(integer),
+    },
   ),
   KeyName: { ...text.schema, description: "A key's secret, or its `token`." },
   Key: object({

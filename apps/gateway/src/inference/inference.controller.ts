@@ -1,6 +1,6 @@
 import type { OutgoingHttpHeaders } from 'node:http';
-import { applyDecorators, Controller, HttpCode, Post, Res } from '@nestjs/common';
-import type { FastifyReply } from 'fastify';
+import { applyDecorators, Controller, HttpCode, Post, Req, Res } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Principal } from '#access';
 import {
   chatApi,
@@ -39,6 +39,11 @@ export class InferenceController {
     return this.serve(this.responsesApi, body, reply);
   }
 
+  @Inference('responses', versioned('responses/compact'))
+  compact(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
+    return this.serve(this.responsesApi.compaction, body, reply);
+  }
+
   @Inference('messages', versioned('messages'))
   messages(@JsonBody() body: ParsedBody, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(messagesApi, body, reply);
@@ -64,6 +69,16 @@ export class InferenceController {
   @Requires('key', 'messages')
   countTokens(@JsonBody() { fields }: ParsedBody, @Admitted() principal: Principal): Fields {
     const count = countMessageTokens(fields);
+    this.pipeline.catalog.require(textOf(fields['model']), principal);
+    return count;
+  }
+
+  @Post(versioned('responses/input_tokens'))
+  @HttpCode(200)
+  @Requires('key', 'responses')
+  async inputTokens(@JsonBody() { fields }: ParsedBody, @Req() request: FastifyRequest): Promise<Fields> {
+    const { principal } = request;
+    const count = await this.responsesApi.countTokens(fields, principal.id, reserveFor(request));
     this.pipeline.catalog.require(textOf(fields['model']), principal);
     return count;
   }

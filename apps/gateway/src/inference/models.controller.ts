@@ -1,13 +1,11 @@
-import { Controller, Get, Param } from '@nestjs/common';
-import type { Model } from 'openai/resources/models';
+import { Controller, Get, Headers, Param } from '@nestjs/common';
 import type { Principal } from '#access';
+import type { Fields } from '#core';
 import { limitsOf, Pipeline } from '#pipeline';
 import { Admitted, Requires, versioned } from '../http/route.js';
 
-interface ListedModel extends Model {
-  context_window?: number;
-  max_output_tokens?: number;
-}
+/** Anthropic's clients use the same paths, and are known by this header. They get their fields beside OpenAI's. */
+const AnthropicVersion = (): ParameterDecorator => Headers('anthropic-version');
 
 @Controller()
 export class ModelsController {
@@ -17,15 +15,21 @@ export class ModelsController {
 
   @Get(versioned('models'))
   @Requires('key')
-  async list(@Admitted() principal: Principal): Promise<{ object: 'list'; data: ListedModel[] }> {
+  async list(@Admitted() principal: Principal, @AnthropicVersion() anthropic?: string): Promise<Fields> {
     const names = this.pipeline.catalog.namesFor(principal);
-    return { object: 'list', data: await Promise.all(names.map((name) => this.retrieve(name, principal))) };
+    const data = await Promise.all(names.map((name) => this.retrieve(name, principal, anthropic)));
+    const page = anthropic && { has_more: false, first_id: names[0] ?? null, last_id: names.at(-1) ?? null };
+    return { object: 'list', data, ...page };
   }
 
   /** A name may hold slashes. */
   @Get(versioned('models/*'))
   @Requires('key')
-  async retrieve(@Param('*') id: string, @Admitted() principal: Principal): Promise<ListedModel> {
+  async retrieve(
+    @Param('*') id: string,
+    @Admitted() principal: Principal,
+    @AnthropicVersion() anthropic?: string,
+  ): Promise<Fields> {
     const { model, wild } = this.pipeline.catalog.require(id, principal);
     const { contextWindow, maxOutputTokens } = await limitsOf(model.deployments, wild);
     return {
@@ -35,6 +39,14 @@ export class ModelsController {
       owned_by: 'telltale',
       context_window: contextWindow,
       max_output_tokens: maxOutputTokens,
+      ...(anthropic && {
+        type: 'model',
+        display_name: id,
+        created_at: new Date(this.created * 1000).toISOString(),
+        lifecycle: 'active',
+        max_input_tokens: contextWindow ?? null,
+        max_tokens: maxOutputTokens ?? null,
+      }),
     };
   }
 }

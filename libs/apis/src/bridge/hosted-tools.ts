@@ -3,8 +3,11 @@ import type { RequestObject } from './request-object.js';
 
 /** Tools that a vendor runs, or whose schema only its own models know. A type may go on with a version. */
 const HOSTED_TOOLS = [
+  'advisor',
   'apply_patch',
   'bash',
+  'browser',
+  'clock',
   'code_execution',
   'code_interpreter',
   'computer',
@@ -13,17 +16,23 @@ const HOSTED_TOOLS = [
   'local_shell',
   'mcp',
   'memory',
+  'programmatic_tool_calling',
   'shell',
   'text_editor',
   'tool_search',
+  'video_read',
+  'wait',
   'web_fetch',
   'web_search',
 ];
+
+/** Each of Anthropic's has a date for its version, so one that is newer than the list is still known. */
+const DATED = /_20\d{6}$/;
 
 /** The finding for a tool that is left out. Any other type is a mistake, and is refused. */
 export function leaveOut(tool: RequestObject, supported: string): Finding {
   const type = tool.text('type');
   const name = HOSTED_TOOLS.find((stem) => type === stem || type.startsWith(`${stem}_`));
-  if (!name) throw tool.invalid('type', `must be ${supported}`);
-  return { kind: 'tool_unsupported', action: 'flagged', function: name };
+  if (!name && !DATED.test(type)) throw tool.invalid('type', `must be ${supported}`);
+  return { kind: 'tool_unsupported', action: 'flagged', function: name ?? 'unknown' };
 }

@@ -1,10 +1,15 @@
-import type { ChatMessage, ContentPart } from '#core';
+import type { ChatMessage, ContentPart, MessageToolCall } from '#core';
 
 /** Builds chat messages from an API that sends a turn in pieces. */
 export class Transcript {
   private readonly messages: ChatMessage[] = [];
   /** Servers take only text in a tool message, so media wait for a user message after the last of the results. */
   private resultMedia: ContentPart[] = [];
+  /** The last turn's calls that have no result yet. Nothing may come between them and their results. */
+  private readonly unanswered = new Set<string>();
+  private waitingRounds: ChatMessage[] = [];
+  /** Where the latest summary stands, which replaces the turns before it. */
+  private summaryAt = 0;
 
   say(role: string, parts: ContentPart[]): void {
     if (role !== 'assistant') return this.add({ role, content: contentOf(parts) });
@@ -20,7 +25,8 @@ export class Transcript {
   }
 
   call(id: string, name: string, json: string): void {
-    (this.assistantTurn().tool_calls ??= []).push({ id, type: 'function', function: { name, arguments: json } });
+    (this.assistantTurn().tool_calls ??= []).push(toolCall(id, name, json));
+    this.unanswered.add(id);
   }
 
   result(id: string, parts: ContentPart[]): void {
@@ -28,11 +34,29 @@ export class Transcript {
     const note = media.length > 0 ? [textPart('(The attachments of this result follow.)')] : [];
     this.messages.push({ role: 'tool', tool_call_id: id, content: contentOf([...parts.filter(isText), ...note]) });
     for (const part of media) this.resultMedia.push(part);
+    this.unanswered.delete(id);
+  }
+
+  /** A call and its result at once. */
+  round(id: string, name: string, json: string, result: string): void {
+    if (this.unanswered.size === 0) {
+      this.call(id, name, json);
+      return this.result(id, [textPart(result)]);
+    }
+    this.waitingRounds.push(
+      { role: 'assistant', content: '', tool_calls: [toolCall(id, name, json)] },
+      { role: 'tool', tool_call_id: id, content: result },
+    );
+  }
+
+  summarise(summary: string, { replacesTurns }: { replacesTurns: boolean }): void {
+    this.add({ role: 'user', content: `A summary of the conversation so far:\n\n${summary}` });
+    if (replacesTurns) this.summaryAt = this.messages.length - 1;
   }
 
   finish(): ChatMessage[] {
-    this.releaseMedia();
-    return this.messages;
+    this.closeResults();
+    return this.messages.filter(({ role }, at) => at >= this.summaryAt || role === 'system');
   }
 
   /** Adjacent reasoning, text and calls are one turn: templates refuse, or misread, several in a row. */
@@ -45,15 +69,21 @@ export class Transcript {
   }
 
   private add(message: ChatMessage): void {
-    this.releaseMedia();
+    this.closeResults();
     this.messages.push(message);
   }
 
-  private releaseMedia(): void {
-    if (this.resultMedia.length === 0) return;
-    this.messages.push({ role: 'user', content: this.resultMedia });
+  private closeResults(): void {
+    for (const message of this.waitingRounds) this.messages.push(message);
+    if (this.resultMedia.length > 0) this.messages.push({ role: 'user', content: this.resultMedia });
+    this.waitingRounds = [];
     this.resultMedia = [];
+    this.unanswered.clear();
   }
+}
+
+function toolCall(id: string, name: string, json: string): MessageToolCall {
+  return { id, type: 'function', function: { name, arguments: json } };
 }
 
 export function textPart(text: string): ContentPart {

@@ -1,5 +1,7 @@
 import { ArrayNotEmpty, IsArray, IsOptional } from 'class-validator';
-import { type ChatBody, type ChatTool, type Fields, fieldsOf, type Finding, invalidRequest, isFields } from '#core';
+import { type ChatBody, type ChatTool, type Fields, fieldsOf, invalidRequest, isFields, listOf, textOf } from '#core';
+import type { Conversation } from '../api.js';
+import { customArguments } from '../responses/toolbox.js';
 import { checkShape } from '../shape.js';
 import { ChatSettingsShape } from './shape.js';
 
@@ -14,13 +16,35 @@ export class ChatShape extends ChatSettingsShape {
 }
 
 /** A chat request is the one form already. This checks what the gateway will read of it, and leaves out hosted tools. */
-export function decodeChat(fields: Fields): { body: ChatBody; findings?: Finding[] } {
+export function decodeChat(fields: Fields): Pick<Conversation, 'body' | 'findings' | 'fixes'> {
   checkShape(ChatShape, fields);
-  fields.messages.forEach(checkMessage);
+  const hasCustomCalls = fields.messages.some((message) => callsOf(message).some(isCustomCall));
+  const messages = hasCustomCalls ? fields.messages.map(withFunctionCalls) : fields.messages;
+  messages.forEach(checkMessage);
   const tools = fields.tools?.filter(isFunctionTool);
-  const body = fields as ChatBody;
-  if (tools?.length === fields.tools?.length) return { body };
-  return { body: { ...body, tools }, findings: [{ kind: 'tool_unsupported', action: 'flagged' }] };
+  const body = (hasCustomCalls ? { ...fields, messages } : fields) as ChatBody;
+  const fixes = hasCustomCalls ? ['custom_tools'] : undefined;
+  if (tools?.length === fields.tools?.length) return { body, fixes };
+  return { body: { ...body, tools }, fixes, findings: [{ kind: 'tool_unsupported', action: 'flagged' }] };
+}
+
+/** Another provider's model may have called a custom tool. A template knows only functions. */
+function withFunctionCalls(message: unknown): unknown {
+  if (!callsOf(message).some(isCustomCall)) return message;
+  const calls = callsOf(message).map((call) => {
+    if (!isCustomCall(call)) return call;
+    const { name, input } = fieldsOf(call['custom']);
+    return { id: call['id'], type: 'function', function: { name, arguments: customArguments(textOf(input)) } };
+  });
+  return { ...fieldsOf(message), tool_calls: calls };
+}
+
+function callsOf(message: unknown): unknown[] {
+  return listOf(fieldsOf(message)['tool_calls']);
+}
+
+function isCustomCall(call: unknown): call is Fields {
+  return isFields(call) && isFields(call['custom']) && !namesFunction(call);
 }
 
 function checkMessage(message: unknown, at: number): void {

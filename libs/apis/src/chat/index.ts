@@ -10,11 +10,12 @@ export const chatApi: ClientApi = {
   name: 'chat',
   errorBody: openAiErrorBody,
   decode(fields, { requestId }) {
-    const { body, findings } = decodeChat(omit(fields, 'tool_stream'));
+    const { body, findings, fixes } = decodeChat(omit(fields, 'tool_stream'));
     const id = `chatcmpl-${requestId}`;
     return {
       body,
       findings,
+      fixes,
       streamsCallsOf: fields['tool_stream'] === true ? () => true : undefined,
       encodeStream: () =>
         new ChatStream(replyHead(id, 'chat.completion.chunk', body.model), body.stream_options?.include_usage === true),

@@ -1,77 +1,134 @@
-import { type ChatMessage, type ContentPart, invalidRequest, writeJson } from '#core';
+import { type ChatMessage, type ContentPart, fieldsOf, invalidRequest, listOf, textOf, writeJson } from '#core';
+import { ForeignHistory } from '../bridge/foreign-history.js';
 import type { RequestObject } from '../bridge/request-object.js';
 import { textPart, Transcript } from '../bridge/transcript.js';
+import { chatParts, CONTENT_BLOCKS } from './content.js';
+import type { Toolset } from './toolset.js';
 
-const CONTENT_BLOCKS = ['text', 'image', 'document'] as const;
-const BLOCKS_BY_ROLE = {
-  system: ['text'],
-  user: [...CONTENT_BLOCKS, 'tool_result'],
-  assistant: ['text', 'thinking', 'redacted_thinking', 'tool_use'],
-} as const;
+const SYSTEM_BLOCKS = ['text', 'tool_addition', 'tool_removal'] as const;
+const USER_BLOCKS = [...CONTENT_BLOCKS, 'tool_result', 'container_upload', 'mcp_tool_result'] as const;
+const NOT_THE_ASSISTANTS = ['image', 'document', 'tool_result'];
 
-export function chatMessages(request: RequestObject, fixes: Set<string>): ChatMessage[] {
-  const transcript = new Transcript();
-  if ((request.fields['system'] ?? '') !== '') readBlocks('system', request.parts('system'), transcript, fixes);
-  for (const message of request.children('messages')) {
-    if (message.children('tool_calls').length > 0) {
-      throw message.unsupported('tool_calls', "in this API, each call is a block of type 'tool_use'");
+/** Claude Code's note for Anthropic. It changes between requests, and so would spoil the server's prefix cache. */
+const BILLING_LINE = /^x-anthropic-billing-header:.*\n*/;
+
+/** Reads `system` and `messages` into chat messages. */
+export class History {
+  /** The last that a system message asked for. */
+  effort: string | undefined;
+  isFromClaudeCode = false;
+  private readonly transcript = new Transcript();
+  private readonly foreign: ForeignHistory;
+
+  constructor(
+    private readonly tools: Toolset,
+    private readonly fixes: Set<string>,
+  ) {
+    this.foreign = new ForeignHistory(this.transcript, fixes);
+  }
+
+  read(request: RequestObject): ChatMessage[] {
+    if (request.has('system')) this.system(request.parts('system'));
+    const turns = request.children('messages');
+    const lastOfUser = turns.findLastIndex(({ fields }) => fields['role'] === 'user');
+    for (const [at, turn] of turns.entries()) {
+      if (turn.children('tool_calls').length > 0) {
+        throw turn.unsupported('tool_calls', "in this API, each call is a block of type 'tool_use'");
+      }
+      const role = turn.oneOf('role', ['user', 'assistant', 'system']);
+      if (role === 'system') this.systemTurn(turn, at < lastOfUser);
+      else if (role === 'user') this.userTurn(turn.parts('content'));
+      else for (const block of turn.parts('content')) this.assistantBlock(block);
     }
-    readBlocks(message.oneOf('role', ['user', 'assistant', 'system']), message.parts('content'), transcript, fixes);
+    this.foreign.finish();
+    const messages = this.transcript.finish();
+    if (!messages.some(({ role, content }) => role === 'tool' || (role !== 'system' && content))) {
+      throw invalidRequest('messages', 'must have some content');
+    }
+    return messages;
   }
-  const messages = transcript.finish();
-  if (!messages.some(({ role, content }) => role === 'tool' || (role !== 'system' && content))) {
-    throw invalidRequest('messages', 'must have some content');
-  }
-  return messages;
-}
 
-function readBlocks(
-  role: keyof typeof BLOCKS_BY_ROLE,
-  blocks: RequestObject[],
-  transcript: Transcript,
-  fixes: Set<string>,
-): void {
-  // What is said beside tool results goes after them, since they must follow their calls directly.
-  const said = blocks.flatMap((block) => {
-    switch (block.oneOf('type', BLOCKS_BY_ROLE[role])) {
+  private systemTurn(turn: RequestObject, isPast: boolean): void {
+    const settings = turn.optionalChild('output_config');
+    this.effort = settings?.optionalText('effort') ?? this.effort;
+    if (settings && !turn.has('content')) return;
+    const isCleared = isPast && turn.fields['clear_at'] === 'next_user_message';
+    this.system(turn.parts('content').filter(({ fields }) => !isCleared || fields['type'] !== 'text'));
+  }
+
+  private system(blocks: RequestObject[]): void {
+    const texts = blocks.flatMap((block) => {
+      if (block.oneOf('type', SYSTEM_BLOCKS) === 'text') return this.withoutBillingLine(block.text('text')) || [];
+      this.tools.change(block);
+      return [];
+    });
+    if (texts.length > 0) this.transcript.say('system', texts.map(textPart));
+  }
+
+  private withoutBillingLine(text: string): string {
+    if (!BILLING_LINE.test(text)) return text;
+    this.isFromClaudeCode = true;
+    this.fixes.add('billing_line');
+    return text.replace(BILLING_LINE, '');
+  }
+
+  /** What is said beside tool results goes after them, since they must follow their calls directly. */
+  private userTurn(blocks: RequestObject[]): void {
+    const said = blocks.flatMap((block) => {
+      const type = block.oneOf('type', USER_BLOCKS);
+      if (type === 'tool_result') this.transcript.result(block.name('tool_use_id'), this.resultParts(block));
+      else if (type === 'mcp_tool_result' || type === 'container_upload') this.foreignBlock(block);
+      else return chatParts(block);
+      return [];
+    });
+    if (said.length > 0) this.transcript.say('user', said);
+  }
+
+  private resultParts(result: RequestObject): ContentPart[] {
+    const parts = (result.has('content') ? result.parts('content') : []).flatMap((block) => {
+      if (block.fields['type'] === 'browser_state') return textPart(this.foreign.readable(block.fields));
+      if (block.fields['type'] !== 'tool_reference') return chatParts(block);
+      const name = block.name('tool_name');
+      this.tools.show(name);
+      return textPart(this.tools.has(name) ? `The tool ${name} can now be called.` : `The tool ${name} is gone.`);
+    });
+    // Chat has no flag for a failed tool, so the model is told in words.
+    return result.fields['is_error'] === true ? [textPart('The tool failed.'), ...parts] : parts;
+  }
+
+  private assistantBlock(block: RequestObject): void {
+    switch (block.name('type')) {
+      case 'text':
+        return this.transcript.say('assistant', chatParts(block));
       case 'thinking':
-        transcript.think(block.text('thinking'));
-        return [];
+        return this.transcript.think(block.text('thinking'));
       case 'redacted_thinking':
-        fixes.add('foreign_reasoning_seal');
-        return [];
+        return void this.fixes.add('foreign_reasoning_seal');
       case 'tool_use':
-        transcript.call(block.name('id'), block.name('name'), writeJson(block.child('input').fields));
-        return [];
-      case 'tool_result':
-        transcript.result(block.name('tool_use_id'), resultParts(block));
-        return [];
+        this.tools.show(block.name('name'));
+        return this.transcript.call(block.name('id'), block.name('name'), writeJson(block.child('input').fields));
+      case 'compaction':
+        for (const change of block.children('tool_changes')) this.tools.change(change);
+        if (!block.has('content')) return this.foreign.leaveOut();
+        return this.transcript.summarise(block.text('content'), { replacesTurns: true });
       default:
-        return chatParts(block);
+        return this.foreignBlock(block);
     }
-  });
-  if (said.length > 0) transcript.say(role, said);
-}
-
-function resultParts(result: RequestObject): ContentPart[] {
-  const parts = result.has('content') ? result.parts('content').flatMap(chatParts) : [];
-  // Chat has no flag for a failed tool, so the model is told in words.
-  return result.fields['is_error'] === true ? [textPart('The tool failed.'), ...parts] : parts;
-}
-
-function chatParts(block: RequestObject): ContentPart[] {
-  const type = block.oneOf('type', CONTENT_BLOCKS);
-  if (type === 'text') return [textPart(block.text('text'))];
-  const source = block.child('source');
-  if (type === 'image') {
-    const url = source.oneOf('type', ['base64', 'url']) === 'url' ? source.name('url') : dataUrl(source);
-    return [{ type: 'image_url', image_url: { url } }];
   }
-  const heading = ['title', 'context'].map((key) => textPart(block.optionalText(key) ?? ''));
-  if (source.oneOf('type', ['text', 'base64']) === 'text') return [...heading, textPart(source.text('data'))];
-  return [...heading, { type: 'file', file: { file_data: dataUrl(source) } }];
-}
 
-function dataUrl(source: RequestObject): string {
-  return `data:${source.name('media_type')};base64,${source.name('data')}`;
+  /** A hosted tool's call or result, by the end of its type, so that tools to come are read too. */
+  private foreignBlock(block: RequestObject): void {
+    const type = block.text('type');
+    const { content, text } = block.fields;
+    if (NOT_THE_ASSISTANTS.includes(type)) throw block.invalid('type', "belongs in a user's turn");
+    if (type.endsWith('_tool_use')) {
+      return this.foreign.call(block.name('id'), { name: block.name('name'), input: block.child('input').fields });
+    }
+    if (typeof text === 'string') return this.transcript.say('assistant', [textPart(text)]);
+    if (!type.endsWith('_tool_result')) return this.foreign.leaveOut();
+    for (const found of listOf(fieldsOf(content)['tool_references'])) {
+      this.tools.show(textOf(fieldsOf(found)['tool_name']));
+    }
+    this.foreign.result(block.name('tool_use_id'), type.replace(/_tool_result$/, ''), content);
+  }
 }

@@ -1,9 +1,9 @@
 import { type Fields, fieldsOf, invalidRequest, listOf } from '#core';
 import type { ClientApi, Conversation } from '../api.js';
+import { estimateTokens } from '../bridge/estimate.js';
 import { checkShape } from '../shape.js';
 import { encodeWhole, MessagesStream } from './encoder.js';
 import { anthropicErrorBody } from './error.js';
-import { estimateTokens } from './estimate.js';
 import { readRequest } from './request.js';
 import { MessagesShape } from './shape.js';
 

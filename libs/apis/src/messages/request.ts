@@ -1,20 +1,24 @@
-import { type ChatTool, type Fields, type Finding, omit } from '#core';
+import { type ChatMessage, type Fields, messageText, omit } from '#core';
 import type { Conversation } from '../api.js';
-import { leaveOut } from '../bridge/hosted-tools.js';
 import { RequestObject, present } from '../bridge/request-object.js';
-import { chatMessages } from './history.js';
+import { History } from './history.js';
+import { Toolset } from './toolset.js';
 
 /** They are translated here, or mean nothing to a chat route. Any other field passes through. */
 const OWN_FIELDS = [
+  'billing_policy',
   'cache_control',
   'container',
   'context_management',
+  'diagnostics',
+  'fallback_credit_token',
   'inference_geo',
   'mcp_servers',
   'metadata',
   'output_config',
   'output_format',
   'service_tier',
+  'speed',
   'stop_sequences',
   'system',
   'thinking',
@@ -24,17 +28,26 @@ const OWN_FIELDS = [
 
 const CHOICES = { auto: 'auto', any: 'required', none: 'none' };
 
-export function readRequest(fields: Fields): Pick<Conversation, 'body' | 'thinking' | 'findings' | 'fixes'> {
+type Reading = Pick<Conversation, 'body' | 'thinking' | 'thinkingIsOpen' | 'isPrefilled' | 'findings' | 'fixes'>;
+
+export function readRequest(fields: Fields): Reading {
   const request = new RequestObject(fields);
   const fixes = new Set<string>();
-  const findings: Finding[] = [];
-  const messages = chatMessages(request, fixes);
-  const tools = chatTools(request, findings);
+  const toolset = new Toolset(request, fixes);
+  const history = new History(toolset, fixes);
+  const messages = history.read(request);
+  const choice = choiceFields(request.optionalChild('tool_choice'), toolset);
+  const tools = toolset.shown();
+  const { findings } = toolset;
+  // Claude Code searches by a request of its own, and would pass off whatever the model made up as the results.
+  if (history.isFromClaudeCode && tools.length === 0 && findings.some((one) => one.function === 'web_search')) {
+    throw request.unsupported('tools', 'no backend here can search the web, so deny the WebSearch tool');
+  }
   const output = request.optionalChild('output_config');
-  const effort = output?.optionalText('effort');
+  const effort = history.effort ?? output?.optionalText('effort');
   const translated = {
     tools: tools.length > 0 ? tools : undefined,
-    ...choiceFields(request.optionalChild('tool_choice'), tools),
+    ...choice,
     stop: fields['stop_sequences'],
     user: request.optionalChild('metadata')?.optionalText('user_id'),
     reasoning_effort: effort === 'max' ? 'high' : effort,
@@ -42,34 +55,28 @@ export function readRequest(fields: Fields): Pick<Conversation, 'body' | 'thinki
   };
   const passed = present(omit(fields, ...OWN_FIELDS));
   const body = { ...passed, ...present(translated), model: request.text('model'), messages };
-  const thinking = request.optionalChild('thinking')?.oneOf('type', ['enabled', 'adaptive', 'disabled']);
-  return { body, thinking: thinking && thinking !== 'disabled', findings, fixes };
+  return { body, ...thinkingOf(request, effort), isPrefilled: isPrefill(messages.at(-1)), findings, fixes };
 }
 
-function chatTools(request: RequestObject, findings: Finding[]): ChatTool[] {
-  if (request.children('mcp_servers').length > 0) {
-    throw request.unsupported('mcp_servers', "connect to them in the client, and declare their tools in 'tools'");
-  }
-  return request.children('tools').flatMap((tool): ChatTool[] => {
-    if ((tool.optionalText('type') ?? 'custom') !== 'custom') {
-      findings.push(leaveOut(tool, "'custom', or absent"));
-      return [];
-    }
-    const parameters = tool.child('input_schema').fields;
-    const about = present({ description: tool.optionalText('description'), ...tool.pick('strict') });
-    return [{ type: 'function', function: { name: tool.name('name'), ...about, parameters } }];
-  });
+function thinkingOf(request: RequestObject, effort?: string): Pick<Reading, 'thinking' | 'thinkingIsOpen'> {
+  const type = request.optionalChild('thinking')?.oneOf('type', ['enabled', 'adaptive', 'between_tools', 'disabled']);
+  // In this API, an effort is no demand for thinking.
+  if (!type) return { thinkingIsOpen: effort !== undefined && !request.has('chat_template_kwargs') };
+  return { thinking: type !== 'disabled', thinkingIsOpen: type === 'adaptive' || type === 'between_tools' };
 }
 
-function choiceFields(choice: RequestObject | undefined, tools: ChatTool[]): Fields {
+function isPrefill(last: ChatMessage | undefined): boolean {
+  return last?.role === 'assistant' && !last.tool_calls && messageText(last).trim() !== '';
+}
+
+function choiceFields(choice: RequestObject | undefined, toolset: Toolset): Fields {
   if (!choice) return {};
   const type = choice.oneOf('type', ['auto', 'any', 'none', 'tool']);
   const parallel = choice.fields['disable_parallel_tool_use'] === true ? { parallel_tool_calls: false } : {};
   if (type !== 'tool') return { tool_choice: CHOICES[type], ...parallel };
   const name = choice.name('name');
-  if (!tools.some((tool) => tool.function.name === name)) {
-    throw choice.invalid('name', "must name one of the request's custom tools");
-  }
+  if (!toolset.has(name)) throw choice.invalid('name', "must name one of the request's custom tools");
+  toolset.show(name);
   return { tool_choice: { type: 'function', function: { name } }, ...parallel };
 }
 

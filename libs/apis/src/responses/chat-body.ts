@@ -1,7 +1,7 @@
 import { type ChatBody, type ChatMessage, type Fields, invalidRequest, listOf, omit } from '#core';
 import { type RequestObject, present } from '../bridge/request-object.js';
 import { textPart, Transcript } from '../bridge/transcript.js';
-import { readItem, type ReadingAids } from './input.js';
+import { readItems, type ReadingAids } from './input.js';
 import type { Toolbox } from './toolbox.js';
 
 /** They are translated or answered here, and mean nothing to a chat route. Any other field passes through. */
@@ -48,10 +48,11 @@ export function refuseUnsupported(request: RequestObject): void {
 export function chatBody(request: RequestObject, items: RequestObject[], aids: ReadingAids): ChatBody {
   aids.toolbox.addAll(request);
   const messages = chatMessages(request, items, aids);
+  const settings = [request, ...items.filter(({ fields }) => fields['type'] === 'configuration_update')];
   const translated = {
     max_tokens: request.fields['max_output_tokens'],
-    reasoning_effort: request.optionalChild('reasoning')?.optionalText('effort'),
-    response_format: responseFormat(request.optionalChild('text')?.optionalChild('format')),
+    reasoning_effort: latest(settings, 'reasoning', 'effort')?.text('effort'),
+    response_format: responseFormat(latest(settings, 'text', 'format')?.child('format')),
     ...toolFields(request, aids.toolbox),
     ...logprobFields(request),
   };
@@ -59,11 +60,16 @@ export function chatBody(request: RequestObject, items: RequestObject[], aids: R
   return { ...passed, ...present(translated), model: request.text('model'), messages };
 }
 
+/** The last section of this name that has the setting. */
+function latest(owners: RequestObject[], section: string, setting: string): RequestObject | undefined {
+  return owners.map((owner) => owner.optionalChild(section)).findLast((one) => one?.has(setting));
+}
+
 function chatMessages(request: RequestObject, items: RequestObject[], aids: ReadingAids): ChatMessage[] {
   const transcript = new Transcript();
   const instructions = request.optionalText('instructions');
   if (instructions) transcript.say('system', [textPart(instructions)]);
-  for (const item of items) readItem(item, transcript, aids);
+  readItems(items, transcript, aids);
   const messages = transcript.finish();
   const saysSomething = (message: ChatMessage, at: number): boolean =>
     !(instructions && at === 0) && Boolean(message.content || message.tool_calls);

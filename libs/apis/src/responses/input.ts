@@ -1,7 +1,10 @@
 import { invalidRequest, withField } from '#core';
+import { ForeignHistory } from '../bridge/foreign-history.js';
 import { RequestObject } from '../bridge/request-object.js';
 import type { Transcript } from '../bridge/transcript.js';
+import { summaryIn } from './compaction.js';
 import { chatPart } from './content.js';
+import { readForeignItem } from './foreign-items.js';
 import type { Seal } from './seal.js';
 import { customArguments, flatName, type Toolbox } from './toolbox.js';
 
@@ -14,8 +17,12 @@ const ITEM_TYPES = [
   'custom_tool_call',
   'custom_tool_call_output',
   'additional_tools',
+  'configuration_update',
+  'compaction',
   'item_reference',
 ] as const;
+
+const LOST_SUMMARY = '(It cannot be read, so part of what happened earlier is unknown.)';
 
 /** A request's own items, each with its `type`. */
 export function inputItems(request: RequestObject, fixes: Set<string>): RequestObject[] {
@@ -39,8 +46,21 @@ export interface ReadingAids {
   fixes: Set<string>;
 }
 
-/** Adds an item to the conversation. References have been resolved by now. */
-export function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids): void {
+/** Adds the items to the conversation. References have been resolved by now. */
+export function readItems(items: RequestObject[], transcript: Transcript, aids: ReadingAids): void {
+  const last = items.at(-1);
+  if (last?.fields['type'] === 'compaction_trigger') throw last.unsupported('type', 'use /v1/responses/compact');
+  const foreign = new ForeignHistory(transcript, aids.fixes);
+  for (const item of items) {
+    const { type } = item.fields;
+    if (type === 'tool_search_output') aids.toolbox.addAll(item);
+    const isOurs = ITEM_TYPES.some((known) => known === type);
+    if (isOurs || !readForeignItem(item, foreign)) readItem(item, transcript, aids);
+  }
+  foreign.finish();
+}
+
+function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids): void {
   switch (item.oneOf('type', ITEM_TYPES)) {
     case 'message':
       if (item.children('tool_calls').length > 0) {
@@ -58,6 +78,13 @@ export function readItem(item: RequestObject, transcript: Transcript, aids: Read
       return transcript.result(item.name('call_id'), item.parts('output').map(chatPart));
     case 'additional_tools':
       return aids.toolbox.addAll(item);
+    case 'configuration_update':
+      return aids.toolbox.update(item.optionalChild('tools'));
+    case 'compaction': {
+      const summary = summaryIn(item);
+      if (summary === undefined) aids.fixes.add('history_left_out');
+      return transcript.summarise(summary ?? LOST_SUMMARY, { replacesTurns: false });
+    }
   }
 }
 

@@ -93,6 +93,6 @@ function echoText(text: Fields): Fields {
   return { ...present(text), format: { name: 'response', description: null, strict: false, ...format, schema: null } };
 }
 
-function unixTime(): number {
+export function unixTime(): number {
   return Math.floor(Date.now() / 1000);
 }

@@ -1,15 +1,18 @@
+import assert from 'node:assert';
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { type Fields, GatewayError } from '#core';
+import { type ChatBody, type Fields, GatewayError } from '#core';
 import type { Documents } from '#store';
 import type { ClientApi, Conversation, DecodeContext, Reserve } from '../api.js';
+import { estimateTokens } from '../bridge/estimate.js';
 import { RequestObject } from '../bridge/request-object.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
 import { Archive, type ArchiveSettings, type StoredTurn } from './archive.js';
 import { chatBody, refuseUnsupported } from './chat-body.js';
+import { askingForSummary, compacted } from './compaction.js';
 import { encodeWhole, ResponsesStream, type Turn } from './encoder.js';
 import { responseId } from './ids.js';
-import { inputItems } from './input.js';
+import { inputItems, type ReadingAids } from './input.js';
 import { itemList } from './item-list.js';
 import { itemsOf, recallChain, resolveReferences, withIds } from './recall.js';
 import { newResponse } from './resource.js';
@@ -26,6 +29,18 @@ export interface ResponsesOptions {
   settings(): ArchiveSettings & { secret: string };
 }
 
+/** A request, with what it drew from the archive. */
+interface Reading {
+  body: ChatBody;
+  aids: ReadingAids;
+  chain: StoredTurn[];
+  /** Its own items, and the responses that they cite. */
+  items: RequestObject[];
+  cited: string[];
+  /** The items of the chain, then its own. */
+  conversation: RequestObject[];
+}
+
 /** OpenAI's Responses API, for backends that need only know chat. */
 export class ResponsesApi implements ClientApi {
   readonly name = 'responses';
@@ -33,25 +48,26 @@ export class ResponsesApi implements ClientApi {
 
   constructor(private readonly options: ResponsesOptions) {}
 
+  /** `POST /v1/responses/compact`: the same request, which the model answers with a summary. */
+  readonly compaction: ClientApi = {
+    name: this.name,
+    errorBody: this.errorBody,
+    decode: async (fields, { requestId, callerId, reserve }) => {
+      const { body, conversation, aids } = await this.read(fields, this.archiveOf(callerId, reserve));
+      if (body.stream) throw new RequestObject(fields).unsupported('stream', 'a compaction comes whole');
+      return {
+        body: askingForSummary(body),
+        fixes: aids.fixes,
+        encodeStream: () => assert.fail('A compaction does not stream.'),
+        encodeWhole: ([events = []], closing) => compacted(requestId, conversation, events, closing),
+      };
+    },
+  };
+
   async decode(fields: Fields, { requestId: stem, callerId, reserve }: DecodeContext): Promise<Conversation> {
-    checkShape(ResponsesShape, fields);
-    const request = new RequestObject(fields);
-    refuseUnsupported(request);
-    const settings = this.options.settings();
     const archive = this.archiveOf(callerId, reserve);
-    const fixes = new Set<string>();
-    const given = inputItems(request, fixes);
-    const chain = await recallChain(archive, request.optionalText('previous_response_id'));
-    const { items, cited } = await resolveReferences(archive, given);
-
-    const aids = { toolbox: new Toolbox(fixes), seal: new Seal(settings.secret), fixes };
-    const recalled = chain.flatMap(itemsOf).map((item) => new RequestObject(item, 'previous_response_id'));
-    const conversation = [...recalled, ...items];
-    if (conversation.length > MANY_ITEMS) await otherWork();
-    const body = chatBody(request, conversation, aids);
-    if (conversation.length > MANY_ITEMS) await otherWork();
-
-    const store = settings.store && fields['store'] !== false;
+    const { body, aids, chain, items, cited } = await this.read(fields, archive);
+    const store = this.options.settings().store && fields['store'] !== false;
     const earlier = chain.map(({ response }) => response.id);
     const turn: Turn = {
       ...aids,
@@ -61,11 +77,17 @@ export class ResponsesApi implements ClientApi {
     };
     return {
       body,
-      fixes,
+      fixes: aids.fixes,
       findings: aids.toolbox.findings,
       encodeStream: () => new ResponsesStream(turn),
       encodeWhole: ([events = []], closing) => encodeWhole(turn, events, closing),
     };
+  }
+
+  /** `POST /v1/responses/input_tokens`. It is an estimate, and no backend is asked. */
+  async countTokens(fields: Fields, callerId: string, reserve?: Reserve): Promise<Fields> {
+    const { body } = await this.read(fields, this.archiveOf(callerId, reserve));
+    return { object: 'response.input_tokens', input_tokens: estimateTokens(body) };
   }
 
   /** `GET /v1/responses/{id}` */
@@ -85,6 +107,24 @@ export class ResponsesApi implements ClientApi {
     const archive = this.archiveOf(callerId);
     if (!(await archive.delete(id))) throw notFound(archive);
     return { id, object: 'response', deleted: true };
+  }
+
+  private async read(fields: Fields, archive: Archive): Promise<Reading> {
+    checkShape(ResponsesShape, fields);
+    const request = new RequestObject(fields);
+    refuseUnsupported(request);
+    const fixes = new Set<string>();
+    const given = inputItems(request, fixes);
+    const chain = await recallChain(archive, request.optionalText('previous_response_id'));
+    const { items, cited } = await resolveReferences(archive, given);
+
+    const aids = { toolbox: new Toolbox(fixes), seal: new Seal(this.options.settings().secret), fixes };
+    const recalled = chain.flatMap(itemsOf).map((item) => new RequestObject(item, 'previous_response_id'));
+    const conversation = [...recalled, ...items];
+    if (conversation.length > MANY_ITEMS) await otherWork();
+    const body = chatBody(request, conversation, aids);
+    if (conversation.length > MANY_ITEMS) await otherWork();
+    return { body, aids, chain, items, cited, conversation };
   }
 
   private async find(id: string, callerId: string, reserve?: Reserve): Promise<StoredTurn> {

@@ -1,6 +1,7 @@
 import { type ChatTool, fieldsOf, type Finding, type FunctionDefinition, parseJson } from '#core';
 import { leaveOut } from '../bridge/hosted-tools.js';
 import { type RequestObject, present } from '../bridge/request-object.js';
+import { Offers } from './offers.js';
 
 /** A tool as the client knows it. */
 export interface ClientTool {
@@ -21,32 +22,54 @@ export class Toolbox {
   /** One for each kind of tool that was left out. */
   readonly findings: Finding[] = [];
   private readonly tools = new Map<string, { client: ClientTool; definition: FunctionDefinition }>();
+  private readonly offers = new Offers();
 
   constructor(private readonly fixes: Set<string>) {}
 
   addAll(owner: RequestObject, namespace?: RequestObject): void {
-    for (const tool of owner.children('tools')) {
-      const type = tool.text('type');
-      if (type === 'function' || type === 'custom') this.add(tool, type === 'custom', namespace);
-      else if (type === 'namespace' && !namespace) this.addAll(tool, tool);
-      else this.leaveOut(tool, namespace ? "'function' or 'custom'" : "'function', 'custom' or 'namespace'");
+    for (const tool of owner.children('tools')) this.declare(tool, namespace);
+  }
+
+  /** Takes the `tools` of a `configuration_update`. */
+  update(change: RequestObject | undefined): void {
+    if (!change) return;
+    if (change.has('replace')) this.offers.withdrawAll();
+    for (const reference of change.children('remove')) this.offer(reference, false);
+    for (const entry of [...change.children('replace'), ...change.children('add')]) {
+      if (entry.has('reference')) this.offer(entry.child('reference'), true);
+      else this.declare(entry.optionalChild('definition') ?? entry);
     }
   }
 
   chatTools(): ChatTool[] {
-    return Array.from(this.tools.values(), ({ definition }) => ({ type: 'function', function: definition }));
+    const offered = [...this.tools].filter(([name, { client }]) => this.offers.has(name, client.namespace));
+    return offered.map(([, { definition }]) => ({ type: 'function', function: definition }));
   }
 
   /** The model's name for the tool that a `tool_choice` points at. */
   chosen(choice: RequestObject): string {
     choice.oneOf('type', ['function', 'custom']);
     const name = flatName(choice);
-    if (!this.tools.has(name)) throw choice.invalid('name', "must name one of the request's tools");
+    if (!this.offers.has(name, this.tools.get(name)?.client.namespace))
+      throw choice.invalid('name', "must name one of the request's tools");
     return name;
   }
 
   restore(name: string): ClientTool {
     return this.tools.get(name)?.client ?? { name };
+  }
+
+  private declare(tool: RequestObject, namespace?: RequestObject): void {
+    const type = tool.text('type');
+    if (type === 'function' || type === 'custom') this.add(tool, type === 'custom', namespace);
+    else if (type === 'namespace' && !namespace) this.addAll(tool, tool);
+    else this.leaveOut(tool, namespace ? "'function' or 'custom'" : "'function', 'custom' or 'namespace'");
+  }
+
+  /** A hosted tool has no name, and was never here. */
+  private offer(reference: RequestObject, isOffered: boolean): void {
+    if (!reference.has('name')) return;
+    this.offers.set(reference.fields['type'] === 'namespace' ? 'namespace' : 'tool', flatName(reference), isOffered);
   }
 
   private add(tool: RequestObject, custom: boolean, group?: RequestObject): void {
@@ -64,6 +87,7 @@ export class Toolbox {
     const parameters = custom ? CUSTOM_PARAMETERS : tool.optionalChild('parameters')?.fields;
     const definition = { name, ...present({ description, parameters }), ...tool.pick('strict') };
     this.tools.set(name, { client, definition });
+    this.offers.set('tool', name, true);
   }
 
   private leaveOut(tool: RequestObject, supported: string): void {

@@ -38,24 +38,30 @@ export function convertEntries(conversion: Conversion, settings: Section): Entry
   const byTags = conversion.isOn(settings.take('enable_tag_filtering'));
   const cap = settings.take('default_max_parallel_requests');
 
-  return itemsOf(settings.take('model_list')).flatMap((written) => {
-    const entry = convertEntry(conversion, written, credentials);
+  const leftOut: [Place, string][] = [];
+  const entries = itemsOf(settings.take('model_list')).flatMap((written) => {
+    const entry = convertEntry(conversion, written, credentials, (why) => leftOut.push([written.place, why]));
     if (!entry) return [];
     if (byTags) refuseGuard(conversion, entry.params.take('tags'));
     entry.deployment['max_in_flight'] ??= cap;
     return entry;
   });
+  // A file that has models, and would serve none of them, is not valid.
+  for (const [place, why] of leftOut) conversion.problems[entries.length > 0 ? 'warn' : 'error'](place, why);
+  return entries;
 }
 
 function convertEntry(
   conversion: Conversion,
   written: Written,
   credentials: Map<string, Written | undefined>,
+  onLeftOut: (why: string) => void,
 ): Entry | undefined {
   const { place } = written;
   const parts = entriesOf(written);
   const own = parts.get('litellm_params');
-  const credential = credentials.get(conversion.text(entriesOf(own).get('litellm_credential_name')));
+  const credentialName = conversion.text(entriesOf(own).get('litellm_credential_name'));
+  const credential = credentials.get(credentialName);
   // Keys that are indented one level too little are read as if they were in place.
   const params = new Section(own, credential, written);
   const info = new Section(parts.get('model_info'), entriesOf(own).get('model_info'));
@@ -69,7 +75,7 @@ function convertEntry(
   }
   const shown = scalarOf(name)?.text ?? '';
   const leaveOut = (reason: string): undefined => {
-    conversion.problems.warn(place, `${isQuotable(shown) ? `"${shown}"` : 'this entry'} is left out: ${reason}.`);
+    onLeftOut(`${isQuotable(shown) ? `"${shown}"` : 'this entry'} is left out: ${reason}.`);
   };
 
   const target = conversion.needed(model);
@@ -79,8 +85,13 @@ function convertEntry(
   const provider = PROVIDERS.get(prefix);
   if (!provider) return leaveOut(`the provider ${isQuotable(prefix) ? `"${prefix}" ` : ''}does not carry over`);
 
+  const address = params.take('api_base', 'base_url');
+  if (credentialName && !credentials.has(credentialName) && !address) {
+    const named = isQuotable(credentialName) ? ` "${credentialName}"` : '';
+    return leaveOut(`its credential${named} is not in credential_list, and those in LiteLLM's database are not read`);
+  }
   const base =
-    params.take('api_base', 'base_url') ??
+    address ??
     conversion.variable(place, ...(provider.baseVariables ?? [])) ??
     (provider.defaultBase === undefined ? undefined : fromPlain(provider.defaultBase, place));
   if (!base) return leaveOut('it has no api_base, so it names no server of your own');

@@ -25,6 +25,7 @@ export function convertModels(conversion: Conversion, settings: Section): Writte
   return [...groups].flatMap(([name, group]) => {
     const [{ place }] = group;
     const largest = (...keys: string[]): Written | undefined => largestOf(conversion, group, keys);
+    const tokens = (key: string): Written | undefined => tokenCount(conversion, largest(key));
     const fallbacks = references.fallbacksOf(name, 'general').slice(0, shared.mostFallbacks);
     const retries = largest('num_retries', 'max_retries') ?? shared.retries;
     const tries = conversion.number(retries);
@@ -37,6 +38,8 @@ export function convertModels(conversion: Conversion, settings: Section): Writte
       aliases: listing(place, references.aliasesOf(name)),
       fallbacks: listing(place, fallbacks),
       context_fallbacks: listing(place, references.fallbacksOf(name, 'context')),
+      context_window: tokens('max_input_tokens'),
+      max_output_tokens: tokens('max_output_tokens'),
       retries,
       max_attempts: attempts > DEFAULTS.max_attempts ? fromPlain(attempts, place) : undefined,
       routing: shared.routing,
@@ -102,6 +105,14 @@ function computed(
 ): Written | undefined {
   const value = conversion.number(written);
   return written && !Number.isNaN(value) ? fromPlain(change(value), written.place) : written;
+}
+
+/** LiteLLM only shows these, so files hold all kinds of values. */
+function tokenCount(conversion: Conversion, written: Written | undefined): Written | undefined {
+  const count = conversion.number(written);
+  if (written && Number.isInteger(count) && count > 0) return fromPlain(count, written.place);
+  if (conversion.isOn(written)) conversion.skip(written.place, 'this is left out: expected a number of tokens.');
+  return undefined;
 }
 
 function perMillion(conversion: Conversion, price: Written | undefined): Written | undefined {

@@ -65,10 +65,12 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const { family, deployment } = served;
   const { adapter } = deployment;
   // The thinking switch: the caller's, else the deployment's default, unless this try turns it off.
-  const asked = callersSwitch(request, family);
-  const meant = asked ?? readSwitch(deployment.settings.extra_body, family);
+  const wished = callersSwitch(request, family);
+  const asked = request.thinkingIsOpen ? undefined : wished;
+  const meant = asked ?? readSwitch(deployment.settings.extra_body, family) ?? wished;
   const given = served.mayBeStrict && !meant?.forwarded ? undefined : meant;
-  const turnsOff = !served.mayBeStrict && (changes.thinkingOff || continues);
+  const isPrefilled = request.isPrefilled === true && served.canContinue;
+  const turnsOff = !served.mayBeStrict && (changes.thinkingOff || continues || isPrefilled);
   const wanted = turnsOff ? TURNED_OFF : given;
   const isSwitchable = family.thinking !== 'always' && family.thinking !== 'never';
   const context: RuleContext = { family, thinking: isSwitchable ? wanted?.on : undefined };
@@ -77,13 +79,14 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const switched = wanted ? writeSwitch(plain, wanted, family) : plain;
   if (switched !== plain && !turnsOff) onFix('thinking_switch');
   const transport = transportFor(switched, context, preparation);
-  const corrected = forThisTry(switched, transport, preparation);
+  const begun = isPrefilled && transport === 'chat' ? { ...adapter.continuation?.(family), ...switched } : switched;
+  const corrected = forThisTry(begun, transport, preparation);
   const forced = transport === 'chat' ? withForcedCalls(corrected, preparation) : corrected;
   const usual = served.mayBeStrict ? addingNothing(served.rules, preparation.api) : served.rules;
   const rules = transport === 'chat' ? [...usual, ...served.concessions.inForce] : usual;
   const body = applyRules(forced, rules, context, onFix);
   const answerSoFar = continues ? preparation.answerSoFar : undefined;
-  const unfinished = await carry(body, transport, preparation);
+  const unfinished = await carry(body, transport, preparation, isPrefilled);
   const backendRequest = finished(unfinished, preparation);
 
   const judged = withLimitAsSent(corrected, unfinished.body, backendRequest.body);
@@ -107,7 +110,10 @@ async function prepareConversation(request: Conversation, preparation: Preparati
       thinkingOff: given?.on === false && family.thinking !== 'always',
       isRaw: transport === 'raw',
       closesCutCalls: transport !== 'raw' && !body.stream,
-      isPrefill: !continues && body.messages.at(-1)?.role === 'assistant' && assumed['continue_final_message'] === true,
+      isPrefill:
+        !continues &&
+        body.messages.at(-1)?.role === 'assistant' &&
+        (isPrefilled || assumed['continue_final_message'] === true),
       countsTokens: asksForUsage(backendRequest),
       forcedName: forced === corrected ? undefined : soleFunctionOf(changes.defects),
     }),

@@ -1,4 +1,4 @@
-import { asksForLogprobs, type ChatBody, offersTools, type RuleContext, type TransportName } from '#core';
+import { asksForLogprobs, type ChatBody, messageText, offersTools, type RuleContext, type TransportName } from '#core';
 import { type BackendRequest, overChat, overRaw, overResponses, rawCannotServe } from '#transports';
 import type { Preparation } from './preparation.js';
 
@@ -19,11 +19,17 @@ export function carry(
   body: ChatBody,
   transport: TransportName,
   preparation: Preparation,
+  isPrefilled: boolean,
 ): BackendRequest | Promise<BackendRequest> {
   const { changes, continues, answerSoFar } = preparation;
   if (transport === 'chat') return overChat(streamedIfNeeded(body, preparation));
   if (transport === 'responses') return overResponses(body);
-  return overRaw(body, { answerSoFar: continues ? answerSoFar.trimEnd() : undefined, keepsStops: changes.keepsStops });
+  const last = body.messages.at(-1);
+  const prefill = isPrefilled && last?.role === 'assistant' ? messageText(last) : '';
+  return overRaw(prefill ? { ...body, messages: body.messages.slice(0, -1) } : body, {
+    answerSoFar: prefill + (continues ? answerSoFar.trimEnd() : ''),
+    keepsStops: changes.keepsStops,
+  });
 }
 
 /** The client still gets a whole reply, folded from the stream. */

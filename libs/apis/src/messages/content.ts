@@ -1,0 +1,42 @@
+import type { ContentPart } from '#core';
+import type { RequestObject } from '../bridge/request-object.js';
+import { textPart } from '../bridge/transcript.js';
+
+export const CONTENT_BLOCKS = ['text', 'image', 'document', 'search_result'] as const;
+
+/** A block of a user's turn or of a tool's result, in chat form. */
+export function chatParts(block: RequestObject): ContentPart[] {
+  switch (block.oneOf('type', CONTENT_BLOCKS)) {
+    case 'text':
+      return [textPart(block.text('text'))];
+    case 'image':
+      return [{ type: 'image_url', image_url: { url: imageUrl(block.child('source')) } }];
+    case 'document':
+      return [...heading(block, 'title', 'context'), ...documentParts(block.child('source'))];
+    case 'search_result':
+      return [...heading(block, 'title', 'source'), ...block.parts('content').flatMap(chatParts)];
+  }
+}
+
+function heading(block: RequestObject, ...keys: string[]): ContentPart[] {
+  return keys.map((key) => textPart(block.optionalText(key) ?? ''));
+}
+
+function imageUrl(source: RequestObject): string {
+  return source.oneOf('type', ['base64', 'url']) === 'url' ? source.name('url') : dataUrl(source);
+}
+
+function documentParts(source: RequestObject): ContentPart[] {
+  switch (source.oneOf('type', ['text', 'content', 'base64'])) {
+    case 'text':
+      return [textPart(source.text('data'))];
+    case 'content':
+      return source.parts('content').flatMap(chatParts);
+    case 'base64':
+      return [{ type: 'file', file: { file_data: dataUrl(source) } }];
+  }
+}
+
+function dataUrl(source: RequestObject): string {
+  return `data:${source.name('media_type')};base64,${source.name('data')}`;
+}

@@ -1,0 +1,59 @@
+import type { ChatTool, Finding } from '#core';
+import { leaveOut } from '../bridge/hosted-tools.js';
+import { present, type RequestObject } from '../bridge/request-object.js';
+
+/** The tools that the model is shown. The history changes them as it is read. */
+export class Toolset {
+  /** One for each hosted tool. */
+  readonly findings: Finding[] = [];
+  private readonly tools = new Map<string, ChatTool>();
+  private readonly hidden = new Set<string>();
+
+  constructor(
+    request: RequestObject,
+    private readonly fixes: Set<string>,
+  ) {
+    if (request.children('mcp_servers').length > 0) {
+      throw request.unsupported('mcp_servers', "connect to them in the client, and declare their tools in 'tools'");
+    }
+    for (const tool of request.children('tools')) this.declare(tool);
+    // With the search left out, the model could never find what is deferred.
+    if (this.findings.some((finding) => finding.function === 'tool_search')) this.hidden.clear();
+  }
+
+  has(name: string): boolean {
+    return this.tools.has(name);
+  }
+
+  show(name: string): void {
+    this.hidden.delete(name);
+  }
+
+  /** Takes a `tool_addition` or a `tool_removal`. One that names an MCP server's tool has none here to change. */
+  change(block: RequestObject): void {
+    const tool = block.child('tool');
+    if (tool.has('definition')) this.declare(tool.child('definition'));
+    else if (tool.has('server_name')) this.fixes.add('history_left_out');
+    else if (block.fields['type'] === 'tool_removal') this.hidden.add(tool.name('name'));
+    else this.show(tool.name('name'));
+  }
+
+  shown(): ChatTool[] {
+    const shown = [...this.tools.values()].filter((tool) => !this.hidden.has(tool.function.name));
+    if (shown.length < this.tools.size) this.fixes.add('deferred_tools');
+    return shown;
+  }
+
+  private declare(tool: RequestObject): void {
+    if ((tool.optionalText('type') ?? 'custom') !== 'custom') {
+      this.findings.push(leaveOut(tool, "'custom', or absent"));
+      return;
+    }
+    const parameters = tool.child('input_schema').fields;
+    const name = tool.name('name');
+    const about = present({ description: tool.optionalText('description'), ...tool.pick('strict') });
+    this.tools.set(name, { type: 'function', function: { name, ...about, parameters } });
+    if (tool.fields['defer_loading'] === true) this.hidden.add(name);
+    else this.show(name);
+  }
+}

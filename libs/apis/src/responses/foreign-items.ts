@@ -1,0 +1,37 @@
+import { omit, parseJson } from '#core';
+import type { ForeignHistory } from '../bridge/foreign-history.js';
+import type { RequestObject } from '../bridge/request-object.js';
+
+/** Hosted tools' items are known by the ends of their types, so that tools to come are read too. */
+const CALL = /_call$|^program$/;
+const OUTPUT = /(?:_call)?_output$/;
+const BOOKKEEPING = ['type', 'id', 'call_id', 'status', 'execution', 'caller', 'created_by', 'container_id'];
+const RESULT_FIELDS = ['output', 'outputs', 'results', 'error'];
+/** Other items of a provider's, which may come back without their ids. Open Responses prefixes a vendor's own. */
+const PROVIDERS_OWN = /^(?:mcp_|\w+:)|compaction/;
+
+/** Reads an item that only a provider makes. It is `false` for a type that is more likely a mistake. */
+export function readForeignItem(item: RequestObject, foreign: ForeignHistory): boolean {
+  const type = item.text('type');
+  const details = omit(item.fields, ...BOOKKEEPING);
+  const callId = item.optionalText('call_id');
+  if (OUTPUT.test(type)) {
+    const id = callId ?? item.optionalText('id') ?? '';
+    foreign.result(id, type.replace(OUTPUT, ''), details['output'] ?? details);
+  } else if (CALL.test(type)) {
+    const given = details['arguments'];
+    // An image generator's `result` is the image, in base64.
+    if (item.has('result')) foreign.leaveOut();
+    const call = {
+      name: item.optionalText('name') ?? type.replace(/_call$/, ''),
+      input: (typeof given === 'string' ? parseJson(given) : given) ?? omit(details, 'result', ...RESULT_FIELDS),
+    };
+    const result = RESULT_FIELDS.map((field) => details[field]).find((value) => value != null);
+    if (callId && result === undefined) foreign.call(callId, call);
+    else foreign.round(call, result);
+  } else if (item.has('id') || PROVIDERS_OWN.test(type)) {
+    if (item.has('content') || item.has('role')) return false;
+    foreign.leaveOut();
+  } else return false;
+  return true;
+}

@@ -1,0 +1,133 @@
+import { describe, expect, it } from 'vitest';
+import { responses } from './support.js';
+
+const user = (content: string) => ({ role: 'user', content });
+const tool = (name: string) => ({ type: 'function', name });
+const { decode } = await responses();
+
+async function read(items: object[], more = {}) {
+  const { body, fixes = [] } = await decode({ input: [user('Hi.'), ...items, user('Go on.')], ...more });
+  return {
+    body,
+    added: body.messages.slice(1, -1),
+    shown: body.tools?.map((one) => one.function.name),
+    fixes: [...fixes],
+  };
+}
+
+describe("another provider's history", () => {
+  const NOT_KEPT = '(The result was not kept.)';
+
+  it.each<[string, object[], object, string]>([
+    [
+      'web_search',
+      [{ type: 'web_search_call', id: 'ws_1', action: { query: 'limes' } }],
+      { action: { query: 'limes' } },
+      NOT_KEPT,
+    ],
+    [
+      'file_search',
+      [{ type: 'file_search_call', queries: ['a'], results: [{ text: 'Green.' }] }],
+      { queries: ['a'] },
+      '[{"text":"Green."}]',
+    ],
+    ['lookup', [{ type: 'mcp_call', name: 'lookup', arguments: '{"a":1}', output: 'Green.' }], { a: 1 }, 'Green.'],
+    [
+      'image_generation',
+      [{ type: 'image_generation_call', result: 'AAAA', revised_prompt: 'A lime' }],
+      { revised_prompt: 'A lime' },
+      NOT_KEPT,
+    ],
+    [
+      'local_shell',
+      [
+        { type: 'local_shell_call', call_id: 'c', action: { command: ['ls'] } },
+        { type: 'local_shell_call_output', id: 'c', output: 'a.txt' },
+      ],
+      { action: { command: ['ls'] } },
+      'a.txt',
+    ],
+    [
+      'computer',
+      [
+        {
+          type: 'computer_call_output',
+          call_id: 'c',
+          output: { type: 'computer_screenshot', image_url: 'data:image/png;base64,AAAA' },
+        },
+      ],
+      {},
+      '{"type":"computer_screenshot"}',
+    ],
+  ])('shows the work of %s as a call and its result', async (name, items, input, content) => {
+    const call = { id: 'hosted_1', type: 'function', function: { name, arguments: JSON.stringify(input) } };
+    const { added, fixes } = await read(items);
+    expect(added).toEqual([
+      { role: 'assistant', content: '', tool_calls: [call] },
+      { role: 'tool', tool_call_id: call.id, content },
+    ]);
+    expect(fixes).toContain('hosted_call_in_history');
+  });
+
+  it('offers the tools that a search found', async () => {
+    const { shown, added } = await read([
+      { type: 'tool_search_call', call_id: 'c', execution: 'client', arguments: { query: 'cron' } },
+      { type: 'tool_search_output', call_id: 'c', execution: 'client', tools: [tool('cron')] },
+    ]);
+    expect(shown).toEqual(['cron']);
+    expect(added).toMatchObject([{ tool_calls: [{ function: { name: 'tool_search' } }] }, { role: 'tool' }]);
+  });
+
+  it.each([
+    { type: 'mcp_list_tools', server_label: 'files', tools: [] },
+    { type: 'reasoning_deadline', id: 'rd_1', deadline: '2027-01-01T00:00:00Z' },
+    { type: 'acme:trace' },
+    { type: 'shell_call', call_id: 'c', action: {} },
+  ])('leaves out and counts a lone $type', async (item) => {
+    expect(await read([item])).toMatchObject({ added: [], fixes: expect.arrayContaining(['history_left_out']) });
+  });
+
+  it('tells the model of a summary that it cannot be shown', async () => {
+    expect(await read([{ type: 'compaction', encrypted_content: 'gAAAA' }])).toMatchObject({
+      added: [user(expect.stringContaining('cannot be read'))],
+      fixes: expect.arrayContaining(['history_left_out']),
+    });
+  });
+
+  it.each([{ type: 'mesage', id: 'msg_1', ...user('Hi.') }, { type: 'compaction_trigger' }])(
+    'refuses a last $type',
+    async (item) => {
+      await expect(decode({ input: [item] })).rejects.toMatchObject({ status: 400, param: 'input[0].type' });
+    },
+  );
+});
+
+describe('a configuration update', () => {
+  const update = (settings: object) => ({ type: 'configuration_update', ...settings });
+  const tools = [tool('a'), { type: 'namespace', name: 'n', tools: [tool('b'), tool('c')] }];
+  const group = { type: 'namespace', name: 'n' };
+
+  it('holds until a later one changes the same setting', async () => {
+    const format = { type: 'json_object' };
+    const items = [
+      update({ reasoning: { effort: 'medium' }, text: { format } }),
+      update({ reasoning: { effort: 'low' } }),
+    ];
+    expect((await read(items, { reasoning: { effort: 'high' } })).body).toMatchObject({
+      reasoning_effort: 'low',
+      response_format: format,
+    });
+  });
+
+  it.each([
+    [[{ add: [{ definition: tool('d') }], remove: [tool('a'), { type: 'web_search' }] }], ['n__b', 'n__c', 'd']],
+    [
+      [{ remove: [group] }, { add: [{ reference: { ...tool('c'), namespace: 'n' } }] }],
+      ['a', 'n__c'],
+    ],
+    [[{ replace: [{ reference: group }] }], ['n__b', 'n__c']],
+  ])('changes the tools by %j', async (changes, shown) => {
+    const items = changes.map((change) => update({ tools: change }));
+    expect((await read(items, { tools })).shown).toEqual(shown);
+  });
+});
