@@ -1,3 +1,4 @@
+import { stringify } from 'yaml';
 import { type Adapter, LAST_TURNS, someOf } from '#core';
 import { listsName, type ServedModel } from '#pipeline';
 import { type Listing, recognise } from './listing.js';
@@ -37,18 +38,43 @@ export function checkServedName({ names, trouble }: Listing, name: string): Outc
   return { status: 'warning', detail: `the server does not list ${name}`, faults: [{ cure, meanwhile }] };
 }
 
-export function checkFamily({ family, transport, deployment }: ServedModel): Outcome {
-  const guess = family.name === 'generic' ? 'the name tells nothing; set `family` if you know it' : 'from the name';
-  const source = deployment.context.model.family ? 'from the config' : guess;
-  return { status: 'ok', detail: `${family.name} (${source}), over ${transport}` };
-}
-
 const SOURCES = {
   setting: 'prompt_opens_reasoning',
   chat_template: 'the chat template',
   server: "the server's own rendering",
   family: 'the family table',
 };
+
+export async function checkFamily(served: ServedModel): Promise<Outcome> {
+  await served.learning.ready();
+  const {
+    family,
+    transport,
+    deployment,
+    learning: { learned },
+  } = served;
+  const guess = family.name === 'generic' ? 'the name tells nothing; set `family` if you know it' : 'from the name';
+  const source = deployment.context.model.family ? 'from the config' : guess;
+  if (!learned) return { status: 'ok', detail: `${family.name} (${source}), over ${transport}` };
+
+  const values = Object.entries(family).filter(([key]) => key in learned.row);
+  const match = `^${served.name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`;
+  const row = { name: 'learned', extends: family.name, match, ...Object.fromEntries(values) };
+  return {
+    status: 'ok',
+    detail: `${family.name}, with markup learned from ${SOURCES[learned.source]}, over ${transport}`,
+    config: stringify(
+      { families: [row] },
+      {
+        lineWidth: 0,
+        blockQuote: false,
+        defaultStringType: 'QUOTE_DOUBLE',
+        defaultKeyType: 'PLAIN',
+        doubleQuotedAsJSON: true,
+      },
+    ),
+  };
+}
 
 export async function checkPrompt({ family, promptOpens }: ServedModel): Promise<Outcome> {
   if (!family.markers) return { status: 'skipped', detail: 'the model has no block that a prompt could open' };

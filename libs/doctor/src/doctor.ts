@@ -49,7 +49,8 @@ export async function diagnose(config: Config, options: DoctorOptions): Promise<
     await examine(config, one, options.timeout, async (name, make) => {
       progress?.checking(name);
       const outcome = await make();
-      const check = { check: name, status: outcome.status, detail: outcome.detail, faults: outcome.faults ?? [] };
+      const { status, detail, faults = [], config: settings } = outcome;
+      const check = { check: name, status, detail, faults, ...(settings && { config: settings }) };
       checks.push(check);
       progress?.checked(check);
       return outcome;

@@ -12,6 +12,8 @@ export interface Outcome {
   /** What was seen, in a few words. */
   detail: string;
   faults?: Fault[];
+  /** Settings in YAML, for the config file. */
+  config?: string;
 }
 
 export interface Fault {
@@ -22,8 +24,9 @@ export interface Fault {
   meanwhile: string;
 }
 
-export interface Check extends Required<Outcome> {
+export interface Check extends Outcome {
   check: string;
+  faults: Fault[];
 }
 
 /** Which deployment is examined. */

@@ -9,6 +9,22 @@ export interface FamilyDefinition extends Partial<Family> {
   match?: string;
 }
 
+/** What a template can show of a family. */
+export type LearnedRow = Partial<
+  Pick<Family, 'markers' | 'answer_markers' | 'prompt_opens_after' | 'call_forms' | 'end_tokens'>
+>;
+
+/** A model has one pair of markers round its reasoning, but it may write whatever else its family does. */
+export function withLearned(family: Family, row: LearnedRow): Family {
+  return {
+    ...family,
+    ...row,
+    ...(row.answer_markers && { answer_markers: [...row.answer_markers, ...(family.answer_markers ?? [])] }),
+    ...(row.call_forms && { call_forms: [...(family.call_forms ?? []), ...row.call_forms] }),
+    end_tokens: [...family.end_tokens, ...(row.end_tokens ?? [])],
+  };
+}
+
 interface Entry {
   /** The built-in row that it starts from. */
   builtIn: Family;
@@ -48,12 +64,13 @@ export class Families {
     return model.family ?? this.guess(servedName) ?? this.guess(model.name) ?? 'generic';
   }
 
-  /** The family's row as it holds for the checkpoint with this served name. */
-  get(name: string, servedName = ''): Family {
+  /** The family's row as it holds for the checkpoint with this served name. The operator wins over what was learned. */
+  get(name: string, servedName = '', learned: LearnedRow = {}): Family {
     const { builtIn, changes } = this.entry(name);
     const readings = readingsOf(servedName);
     const variants = VARIANTS[builtIn.name]?.filter(([pattern]) => readings.some((reading) => pattern.test(reading)));
-    return { ...(variants ?? []).reduce((row, [, variant]) => ({ ...row, ...variant }), builtIn), ...changes };
+    const varied = (variants ?? []).reduce((row, [, variant]) => ({ ...row, ...variant }), builtIn);
+    return { ...withLearned(varied, learned), ...changes };
   }
 
   private entry(name: string): Entry {

@@ -44,7 +44,7 @@ export function run(reply, cut = (text) => [text]) {
   const events = [];
   const chain = new RepairChain(
     chatExpectationsOf(body, known),
-    { request: body, family: families.get(family), stages: reply.stages },
+    { request: body, family: typeof family === 'string' ? families.get(family) : family, stages: reply.stages },
     (event) => events.push(event),
   );
   const textOf = (type) => events.flatMap((event) => (event.type === type ? event.text : [])).join('');

@@ -35,7 +35,7 @@ const TABLE: Progress = {
   begin: ({ model, url }) => print(`${paint('bold', printable(model))} at ${url}`),
   checking: (check) => process.stdout.write(`  ${check.padEnd(15)}`),
   checked: ({ status, detail }) => print(paint(STATUSES[status].colour, status.padEnd(9)) + printable(detail)),
-  end: (examination) => print(...adviceOn(examination), ''),
+  end: (examination) => print(...adviceOn(examination), ...settingsIn(examination), ''),
 };
 
 /** A fault that several checks met is told of once. */
@@ -45,6 +45,11 @@ function adviceOn({ checks }: Examination): string[] {
       ['', `  ${paint('bold', kind)}`, `    Cure       ${printable(cure)}`, `    Meanwhile  ${meanwhile}`].join('\n'),
     );
   return [...new Set(checks.flatMap(advice))];
+}
+
+/** Not indented, so that they can be pasted as they are. */
+function settingsIn({ checks }: Examination): string[] {
+  return checks.flatMap(({ config }) => (config ? ['', '# Learned from the template:', config.trimEnd()] : []));
 }
 
 /** A server's words stay on their line, and cannot steer the terminal. */

@@ -103,7 +103,7 @@ export class ModelSettings {
   /** Absolute once loaded. */
   @Setting(
     text,
-    "The model's Jinja template, as a path from the config file. It is only read to see how the prompt ends.",
+    "The model's Jinja template, as a path from the config file. It is only read to learn the markup, and how the prompt ends.",
   )
   chat_template?: string;
 

@@ -53,7 +53,10 @@ export async function runStep(
 function learnFrom({ end, verdicts }: AttemptResult, served: ServedModel): void {
   if (verdicts.some(({ reasoned }) => reasoned)) served.noteReasoning();
   // A server that went away may come back with other flags.
-  if (end.kind === 'unreachable') served.concessions.forget();
+  if (end.kind === 'unreachable') {
+    served.concessions.forget();
+    served.learning.expire();
+  }
   if (end.kind === 'unreachable' || (end.kind === 'replied' && end.broken)) served.noteSplitting(false);
   else if (verdicts.some(({ serverSplits }) => serverSplits)) served.noteSplitting(true);
 }

@@ -1,6 +1,7 @@
 import { type Config, type ModelSettings, serverControls } from '#config';
 import { type Caller, GatewayError, type RequestBody, SetupError, someOf, wildPart } from '#core';
 import { Families } from '#families';
+import { ChatTemplate } from '#learning';
 import { Pool, RetryBudget } from '#routing';
 import type { Logger } from '#telemetry';
 import { Deployment, type DeploymentContext } from './deployment.js';
@@ -109,7 +110,8 @@ function namesOf({ settings }: Model): string[] {
 type Shared = Pick<DeploymentContext, 'families' | 'logger' | 'lists'>;
 
 function deploymentsOf(model: ModelSettings, config: Config, shared: Shared): Deployment[] {
-  const template = config.templates.get(model.chat_template ?? '');
+  const source = config.templates.get(model.chat_template ?? '');
+  const template = source === undefined ? undefined : new ChatTemplate(source);
   return model.deployments.map((settings) => {
     const adapter = config.adapters.get(settings.adapter);
     if (!adapter) throw new SetupError(`There is no adapter "${settings.adapter}".`);

@@ -1,6 +1,7 @@
 import { type DeploymentSettings, deploymentName, type ModelSettings } from '#config';
 import type { Adapter, BackendRoute } from '#core';
 import type { Families } from '#families';
+import type { ChatTemplate } from '#learning';
 import { type Member, probe, type Wellness } from '#routing';
 import { type Logger, type SafeText, vouch } from '#telemetry';
 import { BackendServer, headersFor } from './backend-server.js';
@@ -11,8 +12,8 @@ export interface DeploymentContext {
   model: ModelSettings;
   adapter: Adapter;
   families: Families;
-  /** The text of the model's `chat_template`. */
-  template?: string;
+  /** The model's `chat_template`. */
+  template?: ChatTemplate;
   logger: Logger;
   /** By server, so that one which several deployments share is asked once. */
   lists: Map<string, ModelList>;

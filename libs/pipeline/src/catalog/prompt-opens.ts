@@ -9,6 +9,7 @@ import {
   type RequestRule,
 } from '#core';
 import type { Deployment } from './deployment.js';
+import { ASK_AGAIN_MS, renderersOf, type RenderSource } from './learning.js';
 
 /** The model whose prompt is in question. */
 interface Subject {
@@ -19,15 +20,12 @@ interface Subject {
   readonly splitsReasoning: boolean;
 }
 
-export type PromptSource = 'setting' | 'chat_template' | 'server' | 'family';
+export type PromptSource = 'setting' | RenderSource | 'family';
 
 export interface PromptEnding {
   opens: boolean;
   source: PromptSource;
 }
-
-/** How long the family table stands in for a server that could not show its prompt. */
-const ASK_AGAIN_MS = 60_000;
 
 const QUESTION: ChatMessage = { role: 'user', content: 'What time is it?' };
 const CALL = { id: 'probe0001', type: 'function', function: { name: 'clock', arguments: '{}' } } as const;
@@ -81,16 +79,12 @@ export class PromptOpens {
 
   private async decide(lastTurn: LastTurn, thinking: true | undefined): Promise<PromptEnding> {
     const { family, deployment } = this.served;
-    const { model, template, adapter } = deployment.context;
+    const { model } = deployment.context;
     if (model.prompt_opens_reasoning !== 'auto') return { opens: model.prompt_opens_reasoning, source: 'setting' };
 
-    const renderers: [PromptSource, () => Promise<string> | undefined][] = [
-      ['chat_template', () => (template ? renderTemplate(template, this.probe(lastTurn, thinking)) : undefined)],
-      ['server', () => adapter.renderPrompt?.(this.probe(lastTurn, thinking), deployment.server)],
-    ];
-    for (const [source, render] of renderers) {
+    for (const [source, render] of renderersOf(deployment)) {
       try {
-        const prompt = await render();
+        const prompt = await render(this.probe(lastTurn, thinking));
         if (prompt) return { opens: endsInsideBlock(prompt, family), source };
       } catch {
         // The next source decides.
@@ -110,25 +104,4 @@ export class PromptOpens {
 
 function endsInsideBlock(prompt: string, { markers }: Family): boolean {
   return markers !== undefined && prompt.trimEnd().endsWith(markers.opener.trimEnd());
-}
-
-async function renderTemplate(
-  template: string,
-  { messages, chat_template_kwargs: variables }: ChatBody,
-): Promise<string> {
-  const { Template } = await import('@huggingface/jinja');
-  // Servers hand a template each call's arguments as an object.
-  const turns = messages.map((turn) => ({
-    ...turn,
-    ...(turn.tool_calls && {
-      tool_calls: turn.tool_calls.map((call) => overlay(call, { function: { arguments: {} } })),
-    }),
-  }));
-  return new Template(template).render({
-    bos_token: '',
-    eos_token: '',
-    ...variables,
-    messages: turns,
-    add_generation_prompt: true,
-  });
 }

@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { ChatBody, Family, RequestRule, TransportName } from '#core';
-import { historyRules } from '#families';
+import { historyRules, type LearnedRow } from '#families';
 import { Concessions } from './concessions.js';
 import type { Deployment } from './deployment.js';
 import { GENERAL_RULES } from './general-rules.js';
+import { Learning } from './learning.js';
 import type { TokenLimits } from './model-list.js';
 import { PromptOpens } from './prompt-opens.js';
 
@@ -19,10 +20,11 @@ const servedBy = new WeakMap<Deployment, LRUCache<string, ServedModel>>();
 
 /** A model as one deployment serves it: what the config says of it, and what has been learnt since. */
 export class ServedModel {
-  readonly family: Family;
+  family: Family;
   /** Every rule that a conversation passes through on its way there. */
   readonly rules: readonly RequestRule<ChatBody>[];
-  readonly promptOpens: PromptOpens;
+  promptOpens: PromptOpens;
+  readonly learning: Learning;
   readonly concessions: Concessions;
   private splitAt = -Infinity;
   private hasShownReasoning = false;
@@ -41,13 +43,14 @@ export class ServedModel {
     readonly deployment: Deployment,
     readonly name: string,
   ) {
-    const { model, families, adapter } = deployment.context;
-    const family = families.get(families.nameFor(model, name), name);
-    // An operator who says that the prompt opens a block knows more than the family does.
-    const lacksMarkers = model.prompt_opens_reasoning === true && !family.markers && !family.harmony;
-    this.family = lacksMarkers ? { ...family, markers: families.get('generic').markers, thinking: 'always' } : family;
+    const { adapter } = deployment.context;
+    this.family = this.familyWith({});
     this.rules = [...GENERAL_RULES, ...historyRules(this.family), ...(adapter.rules ?? [])];
     this.promptOpens = new PromptOpens(this);
+    this.learning = new Learning(deployment, name, this.family, (row) => {
+      this.family = this.familyWith(row);
+      this.promptOpens = new PromptOpens(this);
+    });
     this.concessions = new Concessions(adapter.concessions);
   }
 
@@ -104,5 +107,13 @@ export class ServedModel {
     const { deployment } = this;
     if (!deployment.isFirstMention(`raw ${cause}`)) return;
     deployment.context.logger.info('using the chat transport in place of raw', { ...deployment.labels, cause });
+  }
+
+  private familyWith(learned: LearnedRow): Family {
+    const { model, families } = this.deployment.context;
+    const family = families.get(families.nameFor(model, this.name), this.name, learned);
+    // An operator who says that the prompt opens a block knows more than the family does.
+    const lacksMarkers = model.prompt_opens_reasoning === true && !family.markers && !family.harmony;
+    return lacksMarkers ? { ...family, markers: families.get('generic').markers, thinking: 'always' } : family;
   }
 }

@@ -62,6 +62,8 @@ function preparePlain(request: PlainRequest, preparation: Preparation): Prepared
 
 async function prepareConversation(request: Conversation, preparation: Preparation): Promise<Prepared> {
   const { served, changes, continues, onFix } = preparation;
+  const lesson = served.learning.ready();
+  if (lesson) await lesson;
   const { family, deployment } = served;
   const { adapter } = deployment;
   // The thinking switch: the caller's, else the deployment's default, unless this try turns it off.

@@ -2,9 +2,10 @@ import type { DeclaredTools } from '#core';
 import type { Reading, Tape } from '#scanning';
 
 export const MAX_NAME_CHARS = 256;
+const NAME = /(?:(?![\s<>"'`{[(])[\p{ASCII}\p{L}\p{N}\p{M}])*/uy;
 
 export function readName(tape: Tape): Reading<string> {
-  return tape.run(/[^\s<>"`{[(]*/y, MAX_NAME_CHARS);
+  return tape.run(NAME, MAX_NAME_CHARS);
 }
 
 /** The declared tool that a name stands for once its wrapping is off: `functions.clock:0`, `clock<|channel|>…`. */

@@ -62,7 +62,7 @@ export class HeadReader {
     if (!declared && tape.ranOut && startsDeclaredName(written, tools)) return this.cutHead();
     if (!written) return undefined;
     yield* tape.space();
-    let linked = false;
+    let linked = link.length === 0;
     for (const piece of link) linked = yield* this.readPiece(piece);
     // Pairs with nothing before their keys start with the link's bracket.
     const starts = style.kind === 'pairs' && !style.keyStart ? linked : yield* tape.sees(...argumentStarts(grammar));
@@ -81,7 +81,7 @@ export class HeadReader {
       const goesOn = at > 0 && (run.startsWith(piece, at) || piece.startsWith(run.slice(at)));
       return goesOn ? run.slice(0, at) : [];
     });
-    const readings = [...cuts, run.replace(/['"»].*/, ''), run];
+    const readings = [...cuts, run];
     const name = tools.has(run) ? run : (readings.find((one) => declaredName(one, tools)) ?? readings[0] ?? '');
     return (yield* tape.accept(name)) ?? '';
   }
