@@ -21,6 +21,7 @@ const PACKAGES = {
 const OPTIONAL_PACKAGES = {
   nginx: { debian: 'nginx-light' },
   'llama-server': { conda: 'llama.cpp' },
+  'llama-quantize': { conda: 'llama.cpp' },
   'ollama@0.24.0': { conda: 'ollama=0.24.0=cpu*' },
   'vllm@0.36.0': { python: 'vllm==0.36.0' },
   'sglang@1.0.1': {

@@ -1,0 +1,104 @@
+// How often a small model's calls and JSON are valid, directly and through the gateway.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { Ajv } from 'ajv';
+import OpenAI from 'openai';
+import { expect, onTestFinished, test } from 'vitest';
+import { startLlamaServer } from '../../test/live/llama.js';
+import { gatewayFor } from '../../test/support/gateway.js';
+import { REQUESTS } from './requests.js';
+
+const MODEL = process.env.BENCH_MODEL ?? 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
+const ajv = new Ajv({ strict: false });
+
+/** Read by hand, since the SDK's helpers throw on what is to be counted. */
+async function replyOf(openai: OpenAI, request) {
+  const reply = {
+    content: '',
+    calls: [],
+    finish: '',
+    findings: [],
+    tokens: { prompt: 0, completion: 0 },
+    error: undefined,
+  };
+  try {
+    const usage = request.stream && { stream_options: { include_usage: true } };
+    const response = await openai.chat.completions.create({ model: 'm', ...request, ...usage });
+    for await (const {
+      choices: [choice],
+      usage: used,
+      telltale,
+    } of request.stream ? response : [response]) {
+      const message = choice?.delta ?? choice?.message ?? {};
+      reply.content += message.content ?? '';
+      reply.finish = choice?.finish_reason ?? reply.finish;
+      reply.findings.push(...(telltale?.findings ?? []));
+      if (used) reply.tokens = { prompt: used.prompt_tokens, completion: used.completion_tokens };
+      for (const { index = reply.calls.length, function: piece } of message.tool_calls ?? []) {
+        (reply.calls[index] ??= { name: piece.name, json: '' }).json += piece.arguments ?? '';
+      }
+    }
+  } catch (error) {
+    if (error instanceof OpenAI.APIConnectionError) throw error;
+    reply.error = error.message;
+  }
+  return reply;
+}
+
+function fits(schema: object | undefined, json: string): boolean {
+  try {
+    return schema !== undefined && ajv.validate(schema, JSON.parse(json));
+  } catch {
+    return false;
+  }
+}
+
+function verdictOn(
+  { tools, tool_choice: choice, response_format: format },
+  { content, calls, finish, findings, error },
+) {
+  const allowed = tools?.filter((tool) => tool.function.name === (choice.function ?? tool.function).name);
+  const isValid = tools
+    ? calls.length > 0 &&
+      calls.every(({ name, json }) =>
+        fits(allowed.find((tool) => tool.function.name === name)?.function.parameters, json),
+      )
+    : fits(format.json_schema?.schema ?? {}, content);
+  if (isValid && !error) return 'valid';
+  if (error || finish === 'length' || findings.some(({ action }) => action === 'flagged')) return 'wrong, and said so';
+  const isProse = calls.length === 0 && /\w/.test(content) && !/tool_call|"name"/.test(content);
+  return choice === 'auto' && isProse ? 'prose, which auto allows' : 'wrong, with nobody told';
+}
+
+test(`${REQUESTS.length} requests to ${MODEL}`, async () => {
+  const template = fileURLToPath(new URL('tools.jinja', import.meta.url));
+  const server = await startLlamaServer({ model: MODEL, template, quantisation: 'Q4_0', threads: 2 });
+  onTestFinished(server.stop);
+  const gateway = await gatewayFor([{ adapter: 'llamacpp', url: server.url, model: MODEL }]);
+  const routes = {
+    directly: new OpenAI({ baseURL: server.url, apiKey: 'unused', maxRetries: 0 }),
+    'through Telltale': gateway.openai(),
+  };
+
+  const table = { directly: {}, 'through Telltale': {} };
+  const directTokens = { prompt: 0, completion: 0 };
+  const replies = [];
+  for (const request of REQUESTS) {
+    for (const [route, openai] of Object.entries(routes)) {
+      const reply = await replyOf(openai, request);
+      const verdict = verdictOn(request, reply);
+      table[route][verdict] = (table[route][verdict] ?? 0) + 1;
+      replies.push({ route, verdict, request, reply });
+      if (route === 'directly') for (const type in directTokens) directTokens[type] += reply.tokens[type];
+    }
+    if (replies.length % 40 === 0) console.log(`${replies.length / 2} of ${REQUESTS.length}`);
+  }
+  for (const type in directTokens) {
+    table.directly[`${type} tokens`] = directTokens[type];
+    table['through Telltale'][`${type} tokens`] = await gateway.metric('telltale_tokens_total', { type });
+  }
+  console.table(table);
+  mkdirSync('.cache', { recursive: true });
+  writeFileSync('.cache/validity.jsonl', replies.map((one) => `${JSON.stringify(one)}\n`).join(''));
+  expect(replies.filter(({ route, verdict }) => route !== 'directly' && verdict.includes('nobody'))).toEqual([]);
+});
