@@ -8,9 +8,6 @@ import type { LiveConfig } from '../runtime/live-config.js';
 /** Model names stand in paths, and may be long. */
 const MAX_PARAM_CHARS = 512;
 
-const CORS = { origin: true, methods: 'GET,POST,DELETE', exposedHeaders: '*', maxAge: 600 };
-const NO_CORS = { origin: false };
-
 /** Fastify, with the limits of `server:`. It leaves every body unread: see `JsonBody`. */
 export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
   const adapter = new FastifyAdapter({
@@ -41,10 +38,12 @@ export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
     done();
   });
   adapter.enableCors({
-    delegator({ headers: { origin } }, done) {
+    methods: 'GET,POST,DELETE',
+    exposedHeaders: '*',
+    maxAge: 600,
+    origin(origin, done) {
       const allowed = config.settings.server.cors_origins;
-      const isAllowed = origin !== undefined && (allowed.includes(origin) || allowed.includes('*'));
-      done(null, isAllowed ? CORS : NO_CORS);
+      done(null, origin !== undefined && (allowed.includes(origin) || allowed.includes('*')));
     },
   });
   return adapter;
