@@ -31,3 +31,12 @@ test.each([
     message: expect.stringContaining(`more than ${MAX_HELD_CHARS} characters that had to be held back`),
   });
 });
+
+test('a thousand calls in the text are delivered, and endless markup is an error that names its limit', async () => {
+  const call = `<tool_call>{"name":"note","arguments":${argumentsOf(1)}}</tool_call>\n`;
+  expect((await replyTo({ content: call.repeat(1000) })).calls).toHaveLength(1000);
+  await expect(replyTo({ content: '<tool_call>'.repeat(100_000) })).rejects.toMatchObject({
+    code: 'stream_broken',
+    message: expect.stringContaining('more than 500000 steps'),
+  });
+});

@@ -11,7 +11,7 @@ export const NAME_PATTERNS: readonly (readonly [RegExp, BuiltInFamilyName])[] = 
   [/gpt-?oss/, 'gpt-oss'],
   [/deepseek.*r1|\br1-(?:distill|0528)/, 'deepseek-r1'],
   [/deepseek.*v-?3/, 'deepseek-v3'],
-  [/deepseek.*\bv-?[4-9]/, 'deepseek-v4'],
+  [/deepseek.*v-?[4-9]/, 'deepseek-v4'],
   [/qwen-?3.*coder/, 'qwen3-coder'],
   [QWEN_3_5_ON, 'qwen3.5'],
   [/qwen-?3.*thinking|\bqwq/, 'qwen3-thinking'],
@@ -26,14 +26,17 @@ export const NAME_PATTERNS: readonly (readonly [RegExp, BuiltInFamilyName])[] = 
   [/phi-?4-mini|firefunction/, 'functools'],
   [/granite-?3[-.p]?2(?!b)/, 'granite3.2'],
   [/hunyuan-a13b/, 'hunyuan'],
-  [/\bhy-?3/, 'hy3'],
+  [/\bhy-?3(?![\db])/, 'hy3'],
   [/inkling/, 'inkling'],
   [/muse-(?:glimmer|spark)/, 'muse'],
   [/apertus/, 'apertus'],
   [/gigachat-?3/, 'gigachat'],
   [/\bling-?3/, 'ling'],
-  [/nemotron-?3|nemotron-nano.*v2|granite-?4[-.p]2(?!b)|\bholo-?2|\bzaya-?1/, 'opens-thinking'],
-  [/\bstep-?3|olmo-?3.*think|ernie-?4[-.p]?5.*thinking/, 'always-thinking'],
+  [
+    /nemotron-?3\S*-(?:nano|super|ultra|lightning)|nemotron-nano.*v2|granite-?4[-.p]2(?!b)|\bholo-?2(?![\db])|\bzaya-?1/,
+    'opens-thinking',
+  ],
+  [/^(?:stepfun\S*-)?step-?3(?!\d)|olmo-?3.*think|ernie-?4[-.p]?5.*thinking/, 'always-thinking'],
   [/cogito.*v2|\blaguna|minicpm-?5/, 'opens-on-request'],
   // Fine-tunes that bring a template of their own are not their base model's family.
   [/hermes|nemotron|dolphin/, 'generic'],
@@ -70,6 +73,17 @@ export const VARIANTS: Partial<Record<string, readonly (readonly [RegExp, Partia
     [/k2[-.p]?[5-9](?!\d)/, { thinking: 'on', ...switchedBy('thinking'), prompt_opens_after: ['user', 'tool'] }],
   ],
   mistral: [[/small-?4(?!b)|medium-?3[-.p]5/, SWITCHED_BY_EFFORT]],
+  // A message with no recipient is a thought.
+  muse: [
+    [
+      /spark/,
+      {
+        markers: { opener: '<|message|>', closer: '<|eom|>' },
+        answer_markers: ['user', 'commentary'].map((to) => ({ opener: `to=${to}<|message|>`, closer: '<|eom|>' })),
+        end_tokens: ['<|eot|>', '<|start|>assistant', 'to=self'],
+      },
+    ],
+  ],
   cohere: [[/command/, { thinking: 'unknown', prompt_opens_after: [] }]],
 };
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { Families } from '#families';
+import { Families, parameterOpenersOf, quoteTokensOf } from '#families';
 
 const families = new Families();
 
@@ -37,6 +37,13 @@ const SERVED = {
   gemma4: ['google/gemma-4-31B-it', 'gemma4:e2b'],
   llama3: ['meta-llama/Meta-Llama-3.1-8B-Instruct', 'llama3.2:3b', 'C:\\models\\Llama-3.3-70B.Q4_K_M.gguf'],
   'seed-oss': ['ByteDance-Seed/Seed-OSS-36B-Instruct'],
+  'deepseek-v4': ['deepseek-ai/DeepSeek-V4-Flash', 'deepseek_v4.1'],
+  'kimi-k3': ['moonshotai/Kimi-K3'],
+  'minimax-m3': ['MiniMaxAI/MiniMax-M3', 'minimax-m3.5:cloud'],
+  llama4: ['meta-llama/Llama-4-Scout-17B-16E-Instruct', 'llama4:scout'],
+  cohere: ['CohereLabs/c4ai-command-r7b-12-2024', 'CohereLabs/North-Mini-Code-1.0'],
+  'opens-thinking': ['nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16', 'HCompany/Holo2-4B'],
+  'always-thinking': ['stepfun-ai/Step-3.5-Flash', 'allenai/Olmo-3-7B-Think'],
   'gpt-oss': [
     'openai/gpt-oss-120b',
     'gpt-oss:20b',
@@ -61,6 +68,9 @@ describe('guessing a family', () => {
     'llama-30b',
     'Qwen-32B',
     'qwen:32b',
+    'house-sft-step3',
+    'step-3000',
+    'allenai/Olmo-3-7B-Instruct',
   ])('makes no guess at %s', (name) => expect(families.guess(name)).toBeUndefined());
 
   it("trusts a file's name over its folder's", () => {
@@ -106,6 +116,20 @@ describe("a family's row", () => {
     expect(own.get('qwen3.5', 'qwen3.5:2b').thinking).toBe('on');
     expect(own.guess('acme-llama3')).toBe('house');
     expect(own.get('house')).toEqual({ ...families.get('qwen3.5'), name: 'house', end_tokens: ['<end>'] });
+  });
+
+  it('takes what was learned over the row, and under the changes of the operator', () => {
+    const markers = { opener: '<a>', closer: '</a>' };
+    const own = new Families([{ name: 'mistral', markers }]);
+    const learned = { markers: { opener: '<b>', closer: '</b>' }, end_tokens: ['<end>'] };
+    expect(families.get('mistral', '', learned)).toMatchObject({ ...learned, end_tokens: ['</s>', '[INST]', '<end>'] });
+    expect(own.get('mistral', '', learned).markers).toEqual(markers);
+  });
+
+  it('tells its quote tokens, and how it starts a parameter', () => {
+    const form = { call: '<go>{name}{arguments}', argument: '<arg:{key}>{value}</arg>', string: '<q>{value}<q>' };
+    const family = families.get('gemma4', '', { call_forms: [form] });
+    expect([quoteTokensOf(family), parameterOpenersOf(family, 'city')]).toEqual([['<q>', '<|"|>'], ['<arg:city>']]);
   });
 
   it('is refused for an unknown name, with the known ones', () => {

@@ -6,7 +6,7 @@ import { after, before, beyond, commonStart, markersIn, tokensOf } from './token
 
 export interface Blocks {
   reasoning?: MarkerPair;
-  answer?: MarkerPair;
+  answers?: MarkerPair[];
   /** What ends a turn, and what stands between a thought and a wrapped answer. */
   delimiters: string[];
 }
@@ -21,7 +21,9 @@ export async function blocksIn(samples: Samples, sampler: Sampler): Promise<Bloc
 
   const between = before(after(after(samples.thoughts[0], THOUGHT), reasoning?.closer ?? THOUGHT), opener)?.trim();
   const delimiters = [second, between].flatMap((text) => (text && isMarker(text) ? text : []));
-  return { reasoning, answer: { opener, closer: first }, delimiters };
+  // Where a turn is several messages, an answer that more follows is closed as a thought is.
+  const closers = new Set([first, (between && reasoning?.closer) || first]);
+  return { reasoning, answers: [...closers].map((closer) => ({ opener, closer })), delimiters };
 }
 
 /** A turn's text without the empty block, or the half of one, with which it starts. */

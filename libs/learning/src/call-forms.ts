@@ -20,7 +20,7 @@ export interface CallSamples {
 export function callsIn(samples: Samples, blocks: Blocks): CallSamples | undefined {
   const turnOf = (shown: string | undefined): string => {
     const turn = beyond(before(shown, RESULT) ?? '', samples.promptOn ?? samples.prompt);
-    return withoutBlock(withoutBlock(turn, blocks.reasoning), blocks.answer);
+    return withoutBlock(withoutBlock(turn, blocks.reasoning), blocks.answers?.[0]);
   };
   const [one, two] = [turnOf(samples.oneCall), turnOf(samples.twoCalls)];
   const found = bodyIn(one);

@@ -35,7 +35,7 @@ export async function learn(render: Render, family: Family): Promise<Lesson> {
   return { row: fitting ?? row, defeated: !fitting };
 }
 
-function rowFor({ reasoning, answer, delimiters }: Blocks, samples: Samples, family: Family): LearnedRow {
+function rowFor({ reasoning, answers = [], delimiters }: Blocks, samples: Samples, family: Family): LearnedRow {
   const ends = delimiters.filter((token) => token !== END_OF_SEQUENCE && !family.end_tokens.includes(token));
   let row: LearnedRow = ends.length > 0 ? { end_tokens: ends } : {};
   const add = (more: LearnedRow, written: string, meant: { reasoning?: string }): void => {
@@ -49,6 +49,7 @@ function rowFor({ reasoning, answer, delimiters }: Blocks, samples: Samples, fam
     const written = reasoning.opener + THOUGHT + reasoning.closer + ANSWER;
     add({ markers: reasoning, prompt_opens_after: opens }, written, { reasoning: THOUGHT });
   }
-  if (answer) add({ answer_markers: [answer] }, answer.opener + ANSWER + answer.closer, {});
+  const [answer] = answers;
+  if (answer) add({ answer_markers: answers }, answer.opener + ANSWER + answer.closer, {});
   return row;
 }

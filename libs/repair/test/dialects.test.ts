@@ -173,6 +173,7 @@ test.each([
   ['qwen3-coder', '<tool_call>\n<function=clock>\n<parameter=city>\nOslo\n</function>\n</tool_call>'],
   ['minimax', `<invoke name='clock'><parameter name="city">Oslo</parameter></invoke>`],
   ['llama3', `{"name": "clock", "parameters": ${OSLO}};`],
+  ['llama3', `<|python_tag|>{"name": "clock", "parameters": ${OSLO}};`],
   ['llama3', '[clock(city="Oslo",),]'],
   ['llama3', `<|python_tag|>clock.call(city = '''Oslo''')`],
   ['gemma4', 'call:clock{city:Oslo}'],

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { BUILT_IN_FAMILY_NAMES } from '../../families/src/index.js';
+import { BUILT_IN_FAMILY_NAMES, Families } from '../../families/src/index.js';
 import { CLOCK, inspect, OSLO, outcome, withTools } from './support.js';
 
 const THINK = ['<think>', '</think>'];
@@ -122,6 +122,13 @@ describe('a turn whose answer is wrapped too', () => {
     const result = inspect({ family, request: withTools(), content });
     expect(result).toMatchObject({ content: 'Hi', reasoning: '', calls: [], fault: undefined, ...expected });
     expect(new Set(result.report.map(({ action }) => action))).toEqual(new Set(['repaired']));
+  });
+
+  test('has a thought in a message with no recipient, as Muse Spark', () => {
+    const content =
+      '<|message|>Hm.<|eom|><|start|>assistant to=self<|message|>So.<|eom|><|start|>assistant to=user<|message|>Hi';
+    const { reasoning, content: answer } = inspect({ family: new Families().get('muse', 'muse-spark'), content });
+    expect([reasoning, answer]).toEqual(['Hm.\n\nSo.', 'Hi']);
   });
 
   test.each([

@@ -338,6 +338,7 @@ const KINDS = {
       `«run»\n{"tool": "clock", "with": ${OSLO}}\n«/run»`,
       `[USE_TOOL] clock ${OSLO}`,
       '[TOOL_CALLS]clock',
+      '[[call clock city="Oslo"]]',
     ].map((content) => [
       content,
       { request, content },

@@ -38,6 +38,8 @@ describe.each([{}, request])('answers that look like faults pass byte for byte (
     'clock(city="Oslo")',
     `{"clock": ${OSLO}}`,
     'import functools',
+    'Future<Time> clock(String city) {\n}',
+    'See [[Clocks]] on how a clock works.',
     '<|other|> is a token, and so is <|that|>.',
     '{"name": "nightly_backup", "arguments": {"keep": 7}}',
     '{"name": "clock"}',

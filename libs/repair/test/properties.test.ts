@@ -68,7 +68,12 @@ test('whatever the text, each change is one that a finding stands for', () => {
       expect(isWithin(solid(result.content), solid(content))).toBe(true);
       // Only markers go, unless a call or a thought was taken out.
       expect(tookMarkup || String(result.content.match(PROSE)) === String(content.match(PROSE))).toBe(true);
-      expect(tookMarkup || mended('stray_marker') || result.content === (content.trim() && content)).toBe(true);
+      expect(
+        tookMarkup ||
+          mended('stray_marker') ||
+          result.fault === 'empty_reply' ||
+          result.content === (content.trim() && content),
+      ).toBe(true);
     }),
   );
 });
@@ -96,6 +101,8 @@ test('no quoted call is ever run', () => {
     (markup, before) => `${before} ${markup} I will not.`,
     (markup, before) => `${before} "${markup}"`,
     (markup, before) => `${before}${markup}。`,
+    (markup, before) => `${before}\n${markup}, for one.`,
+    (markup, before) => `${before}\n<pre>\n${markup}\n</pre>`,
     (markup, before) => JSON.stringify([before, markup.replaceAll('"', "'")], null, 1),
   ];
   const calls = fc.array(fc.constantFrom(CLOCK, { name: 'ping', arguments: {} }), { minLength: 1, maxLength: 2 });

@@ -11,6 +11,8 @@ export interface Head {
   name: string;
   /** What comes next: the arguments, something else, or nothing because the token limit fell here. */
   next: 'arguments' | 'other' | 'cut';
+  /** It has opened a list. */
+  bracketed?: boolean;
 }
 
 /** Reads one piece of a form, if it comes next, and returns what stood for it. */
@@ -36,12 +38,16 @@ export class HeadReader {
   *first(withOpening: boolean): Reading<Head | undefined> {
     const { opening, starts, arguments: style } = this.grammar;
     const isBare = starts.length === 0;
+    let bracketed = false;
     this.tape.ranOut = false;
     for (const piece of withOpening ? opening : []) {
-      if (!(yield* this.readPiece(piece)) && isBare && style.kind !== 'envelope') return undefined;
+      const found = yield* this.readPiece(piece);
+      if (!found && isBare && style.kind !== 'envelope') return undefined;
+      bracketed ||= found && piece === '[';
     }
     const head = yield* this.read();
-    return this.marked || (isBare && (!head?.name || this.tools.has(head.name))) ? head : undefined;
+    const counts = this.marked || (isBare && (!head?.name || this.tools.has(head.name)));
+    return head && counts ? { ...head, bracketed } : undefined;
   }
 
   /** The head of a further call in a list. */

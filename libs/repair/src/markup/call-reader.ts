@@ -50,11 +50,15 @@ export class CallReader {
       if (grammar.starts.length > 0) return calls;
       // With no marker at all, it must be calls and nothing else.
       if (!calls?.every(({ name }) => tools.has(name))) return undefined;
-      yield* tape.run(/[\s;]*/y);
-      const next = yield* tape.sees(...this.grammars.flatMap(({ starts }) => starts));
-      return next || !(yield* tape.peek()) ? calls : undefined;
+      return (yield* tape.lookAhead(this.endsProse())) ? calls : undefined;
     }
     return undefined;
+  }
+
+  private *endsProse(): Reading<boolean> {
+    const { tape, grammars } = this;
+    yield* tape.space();
+    return !(yield* tape.peek()) || Boolean(yield* tape.sees(...grammars.flatMap(({ starts }) => starts)));
   }
 
   private heads(grammar: Grammar): HeadReader {
@@ -63,7 +67,8 @@ export class CallReader {
 
   private *readCalls(grammar: Grammar, first: Head): Reading<Calls> {
     const { tape } = this;
-    const { lead, closers, ending, starts, arguments: style } = grammar;
+    const { lead, closers, starts, arguments: style } = grammar;
+    const ending = grammar.ending.filter((piece) => piece !== ']' || first.bracketed);
     const calls: ToolCall[] = [];
     this.last = grammar;
     for (let head: Head | undefined = first; head;) {
@@ -86,6 +91,7 @@ export class CallReader {
       // All that can be left is the start of a closer, or of a head.
       if (cut && !head) yield* tape.passRest(() => {});
     }
+    yield* tape.accept(';');
     return calls;
   }
 

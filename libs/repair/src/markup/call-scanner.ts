@@ -68,7 +68,7 @@ export class CallScanner {
     this.write(yield* tape.space());
     const unmarked = starts.unmarked(yield* tape.peek(), this.options.tools);
     if (unmarked.length > 0 && !(yield* tape.sees(...starts.markers.all))) {
-      yield* this.readRun(reader.readUnmarked(unmarked), 'line_start', false);
+      yield* this.readRun(reader.readUnmarked(unmarked), quoting.position(), false);
     }
     for (let start; (start = yield* tape.passUntil(starts.markers, this.write));) {
       const position = quoting.position();

@@ -6,13 +6,20 @@ import { mendArguments } from '../calls/mend-arguments.js';
 /** What follows some markup: nothing; no prose on its line; prose on its line; or the rest of a sentence about it. */
 export type Follower = 'end' | 'new_line' | 'prose' | 'same_sentence';
 
+const QUOTATION_ENDS = ['</pre>', '</code>', '</blockquote>', '-->', '"""'];
+
 /** Reads the white space after markup. */
 export function* readFollower(tape: Tape): Reading<Follower> {
   const gap = yield* tape.space();
   const next = yield* tape.peek();
   if (!next) return 'end';
+  if (yield* tape.sees(...QUOTATION_ENDS)) return 'same_sentence';
   if (gap.includes('\n') || (yield* tape.sees('<|', '<｜'))) return 'new_line';
-  return gap && /\p{Ll}/u.test(next) ? 'same_sentence' : 'prose';
+  return (yield* tape.lookAhead(continuesSentence(tape, gap))) ? 'same_sentence' : 'prose';
+}
+
+function* continuesSentence(tape: Tape, gap: string): Reading<boolean> {
+  return Boolean(gap || (yield* tape.accept(', '))) && /\p{Ll}/u.test(yield* tape.peek());
 }
 
 export function isQuoted(position: Position, follower: Follower): boolean {

@@ -1,4 +1,4 @@
-import type { MarkerPair } from '#core';
+import type { MarkerPair, ReplyEvent } from '#core';
 import { CodeTracker, Markers, type Reading, type Tape, type TextSink, TrailingSpace } from '#scanning';
 import { startsOf } from './starts.js';
 import { TextStage } from '../text-stage.js';
@@ -18,6 +18,11 @@ export class TurnParts extends TextStage {
   );
   private readonly callStarts = startsOf(this.context.family).markers.all;
   private readonly written = new Set<TextSink>();
+
+  override push(event: ReplyEvent): void {
+    if (event.type === 'reasoning') this.written.add(this.reason);
+    super.push(event);
+  }
 
   protected *read(tape: Tape): Reading {
     for (let gap = yield* tape.space(); ; gap = '') {
@@ -72,7 +77,7 @@ export class TurnParts extends TextStage {
     for (let marker; (marker = yield* tape.passUntil(markers, write));) {
       const opened = this.answers.find(({ opener }) => opener === marker);
       if (opened) own.add(opened.closer);
-      else if (!own.delete(marker) && (part || !(yield* tape.sees(...this.callStarts)))) {
+      else if (!own.delete(marker) && (part || this.answers.some(({ closer }) => closer === marker))) {
         if (yield* tape.lookAhead(this.endsPart(tape, marker, code?.quotes()))) return;
       }
       write((yield* tape.accept(marker)) ?? '');

@@ -12,10 +12,14 @@ const HTML =
   'a|b|i|u|s|p|q|em|strong|code|tt|kbd|var|samp|pre|mark|small|su[bp]|span|div|h[1-6r]|br|[uod]l|li|d[td]|t[dhr]|table|img|' +
   'input|button|form|label|select|option|textarea|title|meta|link|script|style|summary|details|section|nav|html|body|head';
 const TOKEN = String.raw`${CONTROL_TOKEN.source}|\[[A-Z]+_[A-Z_]+\]|[«⟦⟪【][\w /|:-]{1,40}[»⟧⟫】]|([@%§$^])\2\w{1,40}\2\2`;
-const MARKER = new RegExp(String.raw`(${TOKEN})|<(?!(?:${HTML})[\s/>])[a-zA-Z_｜]|\[\[?\w{2,40}\]\]?(?=[\w{"])`, 'g');
+const MARKER = new RegExp(
+  String.raw`(${TOKEN})|(?<!\w)(?:<(?!(?:${HTML})[\s/>])[a-zA-Z_｜]|\[\[\w|\[\w{2,40}\](?=[\w{"]))`,
+  'g',
+);
 const WORD = /[\w.-]+/g;
 /** Three words in a row, or a word and a space at the end: a name after them stands in prose. */
 const PROSE = /\p{L},? \p{L}+,? \p{L}+[ ,]|\p{Ll} $/u;
+const SENTENCE_GOES_ON = /^["'>\]]{0,2},? \p{Ll}+[ .,]/u;
 const CALLING = /tool|call|func|invoke|action/i;
 
 /** Reads the prose that is left of an answer, for calls in a form that no reader knows, and for markup left by one. */
@@ -87,8 +91,9 @@ export class UnreadCalls {
     for (const { 0: word, index } of head.matchAll(WORD)) {
       const name = [word, word.replace(/^functions\./, '')].find((one) => this.tools.has(one));
       if (!name) continue;
-      const isProse =
-        PROSE.test(head.slice(0, index)) || /^["'>]{0,2},? \p{Ll}+[ .,]/u.test(head.slice(index + word.length));
+      const [before, after] = [head.slice(0, index), head.slice(index + word.length)];
+      // Within the marker's own brackets, words are attributes.
+      const isProse = (/[>\]»⟧⟫】]/.test(before) && PROSE.test(before)) || SENTENCE_GOES_ON.test(after);
       return isProse ? undefined : name;
     }
     return undefined;
