@@ -17,9 +17,12 @@ const PACKAGES = {
   'docker-compose': { conda: 'docker-compose' },
 };
 
-/** Installed only when named: the benchmark's peer, and the model servers. A version in the name pins one. */
+/** Installed only when named: the benchmark's peer, the agents and the model servers. A version in the name pins one. */
 const OPTIONAL_PACKAGES = {
   nginx: { debian: 'nginx-light' },
+  'claude@2.1.358': { npm: '@anthropic-ai/claude-code@2.1.358' },
+  'codex@0.177.3': { npm: '@openai/codex@0.177.3' },
+  'opencode@1.19.5': { npm: 'opencode-ai@1.19.5' },
   'llama-server': { conda: 'llama.cpp' },
   'llama-quantize': { conda: 'llama.cpp' },
   'ollama@0.24.0': { conda: 'ollama=0.24.0=cpu*' },
@@ -39,6 +42,11 @@ const SOURCES = {
   conda(name, pack, folder) {
     createEnvironment(folder, pack);
     return `exec "${folder}/env/bin/${name.split('@')[0]}" "$@"`;
+  },
+
+  npm(name, pack, folder) {
+    run('npm', ['install', '--no-audit', '--no-fund', '--prefix', folder, pack]);
+    return `exec "${folder}/node_modules/.bin/${name.split('@')[0]}" "$@"`;
   },
 
   /** The program is a Python that can import these packages. */
