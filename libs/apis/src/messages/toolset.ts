@@ -7,7 +7,8 @@ export class Toolset {
   /** One for each hosted tool. */
   readonly findings: Finding[] = [];
   private readonly tools = new Map<string, ChatTool>();
-  private readonly hidden = new Set<string>();
+  private readonly deferred = new Set<string>();
+  private readonly removed = new Set<string>();
 
   constructor(
     request: RequestObject,
@@ -18,15 +19,15 @@ export class Toolset {
     }
     for (const tool of request.children('tools')) this.declare(tool);
     // With the search left out, the model could never find what is deferred.
-    if (this.findings.some((finding) => finding.function === 'tool_search')) this.hidden.clear();
+    if (this.findings.some((finding) => finding.function === 'tool_search')) this.deferred.clear();
   }
 
   has(name: string): boolean {
-    return this.tools.has(name);
+    return this.tools.has(name) && !this.removed.has(name);
   }
 
   show(name: string): void {
-    this.hidden.delete(name);
+    this.deferred.delete(name);
   }
 
   /** Takes a `tool_addition` or a `tool_removal`. One that names an MCP server's tool has none here to change. */
@@ -34,12 +35,14 @@ export class Toolset {
     const tool = block.child('tool');
     if (tool.has('definition')) this.declare(tool.child('definition'));
     else if (tool.has('server_name')) this.fixes.add('history_left_out');
-    else if (block.fields['type'] === 'tool_removal') this.hidden.add(tool.name('name'));
-    else this.show(tool.name('name'));
+    else if (block.fields['type'] === 'tool_removal') this.removed.add(tool.name('name'));
+    else this.add(tool.name('name'));
   }
 
   shown(): ChatTool[] {
-    const shown = [...this.tools.values()].filter((tool) => !this.hidden.has(tool.function.name));
+    const shown = [...this.tools.values()].filter(
+      ({ function: { name } }) => this.has(name) && !this.deferred.has(name),
+    );
     if (shown.length < this.tools.size) this.fixes.add('deferred_tools');
     return shown;
   }
@@ -53,7 +56,12 @@ export class Toolset {
     const name = tool.name('name');
     const about = present({ description: tool.optionalText('description'), ...tool.pick('strict') });
     this.tools.set(name, { type: 'function', function: { name, ...about, parameters } });
-    if (tool.fields['defer_loading'] === true) this.hidden.add(name);
-    else this.show(name);
+    this.add(name);
+    if (tool.fields['defer_loading'] === true) this.deferred.add(name);
+  }
+
+  private add(name: string): void {
+    this.removed.delete(name);
+    this.show(name);
   }
 }

@@ -133,6 +133,11 @@ describe('the tools that the model is shown', () => {
     expect(decode(turns, { tools })).toMatchObject({ shown: ['list', 'new'], added: [] });
   });
 
+  it('do not regain one that was removed when the model calls it all the same', () => {
+    const turns = [system([change('tool_removal', 'find')]), assistant(use('a', 'find'), use('b', 'list'))];
+    expect(decode(turns, { tools }).shown).toEqual(['list']);
+  });
+
   it.each([
     ['advisor_20260301', 'advisor'],
     ['browser_toolset_20260801', 'browser'],
