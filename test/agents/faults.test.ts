@@ -16,7 +16,9 @@ const APPEND = 'echo Oslo >> notes.txt';
 
 /** As Qwen3.5 writes a call. */
 function markupOf({ name, arguments: given = {} }: Call): string {
-  const parameters = Object.entries(given).map(([key, value]) => `<parameter=${key}>\n${value}\n</parameter>\n`);
+  const parameters = Object.entries(given).map(
+    ([key, value]) => `<parameter=${key}>\n${String(value)}\n</parameter>\n`,
+  );
   return `<tool_call>\n<function=${name}>\n${parameters.join('')}</function>\n</tool_call>`;
 }
 
