@@ -1,14 +1,16 @@
 // How often a small model's calls and JSON are valid, directly and through the gateway.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Ajv } from 'ajv';
 import OpenAI from 'openai';
 import { expect, onTestFinished, test } from 'vitest';
-import { startLlamaServer } from '../../test/live/llama.js';
+import { weights } from '../../test/live/llama.js';
+import { startOllama } from '../../test/servers/processes.js';
 import { gatewayFor } from '../../test/support/gateway.js';
 import { REQUESTS } from './requests.js';
 
 const MODEL = process.env.BENCH_MODEL ?? 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
+const LOG = '.cache/validity.jsonl';
 const ajv = new Ajv({ strict: false });
 
 /** Read by hand, since the SDK's helpers throw on what is to be counted. */
@@ -71,10 +73,10 @@ function verdictOn(
 }
 
 test(`${REQUESTS.length} requests to ${MODEL}`, async () => {
-  const template = fileURLToPath(new URL('tools.jinja', import.meta.url));
-  const server = await startLlamaServer({ model: MODEL, template, quantisation: 'Q4_0', threads: 2 });
+  const modelfiles = { m: fileURLToPath(new URL('Modelfile', import.meta.url)) };
+  const server = await startOllama({ gguf: await weights(MODEL, 'Q4_0'), modelfiles, context: 2048 });
   onTestFinished(server.stop);
-  const gateway = await gatewayFor([{ adapter: 'llamacpp', url: server.url, model: MODEL }]);
+  const gateway = await gatewayFor([{ adapter: 'ollama', url: server.url }]);
   const routes = {
     directly: new OpenAI({ baseURL: server.url, apiKey: 'unused', maxRetries: 0 }),
     'through Telltale': gateway.openai(),
@@ -83,12 +85,14 @@ test(`${REQUESTS.length} requests to ${MODEL}`, async () => {
   const table = { directly: {}, 'through Telltale': {} };
   const directTokens = { prompt: 0, completion: 0 };
   const replies = [];
+  writeFileSync(LOG, '');
   for (const request of REQUESTS) {
     for (const [route, openai] of Object.entries(routes)) {
       const reply = await replyOf(openai, request);
       const verdict = verdictOn(request, reply);
       table[route][verdict] = (table[route][verdict] ?? 0) + 1;
       replies.push({ route, verdict, request, reply });
+      appendFileSync(LOG, `${JSON.stringify(replies.at(-1))}\n`);
       if (route === 'directly') for (const type in directTokens) directTokens[type] += reply.tokens[type];
     }
     if (replies.length % 40 === 0) console.log(`${replies.length / 2} of ${REQUESTS.length}`);
@@ -98,7 +102,5 @@ test(`${REQUESTS.length} requests to ${MODEL}`, async () => {
     table['through Telltale'][`${type} tokens`] = await gateway.metric('telltale_tokens_total', { type });
   }
   console.table(table);
-  mkdirSync('.cache', { recursive: true });
-  writeFileSync('.cache/validity.jsonl', replies.map((one) => `${JSON.stringify(one)}\n`).join(''));
   expect(replies.filter(({ route, verdict }) => route !== 'directly' && verdict.includes('nobody'))).toEqual([]);
 });

@@ -9,23 +9,14 @@ import { convertToGguf, SOURCE_FILES } from './gguf.js';
 export const SMALLEST_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 const TEMPLATE = fileURLToPath(new URL('thinking.jinja', import.meta.url));
 
-interface Options {
-  /** One of SmolLM2's, by its name on Hugging Face. */
-  model?: string;
-  quantisation?: string;
-  template?: string;
-  threads?: number;
-}
-
-export async function startLlamaServer(options: Options = {}): Promise<{ url: string; stop: () => void }> {
-  const { model = SMALLEST_MODEL, quantisation, template = TEMPLATE, threads = 1 } = options;
+export async function startLlamaServer(): Promise<{ url: string; stop: () => void }> {
   const flags = {
-    model: await weights(model, quantisation),
-    alias: model,
-    'chat-template-file': template,
+    model: await weights(),
+    alias: SMALLEST_MODEL,
+    'chat-template-file': TEMPLATE,
     host: '127.0.0.1',
     port: 0,
-    threads,
+    threads: 1,
     parallel: 1,
     'ctx-size': 2048,
   };
