@@ -39,7 +39,7 @@ export class CallStreamer {
   /** Whatever is not a call. */
   readonly pass = (event: ClientEvent): void => {
     if (this.open?.isClosed && 'text' in event && !isBlank(event.text)) this.endOpenCall();
-    if (this.open) this.behind.push(event);
+    if (this.open && event.type !== 'extra') this.behind.push(event);
     else this.deliver(event);
   };
 
@@ -144,8 +144,7 @@ export class CallStreamer {
     this.deliver({ type: 'call_end', call });
     // White space after a call would be a block of text that holds nothing.
     const behind = this.behind.splice(0);
-    const hasText = behind.some((event) => 'text' in event && !isBlank(event.text));
-    for (const event of behind) if (hasText || !('text' in event)) this.deliver(event);
+    if (behind.some((event) => 'text' in event && !isBlank(event.text))) behind.forEach((event) => this.deliver(event));
   }
 
   private send(text: string): void {
