@@ -65,6 +65,8 @@ test.each([
 test.each([
   ['begins alike, and then differs', 'Apple, pl', { content: 'Apple, pear.' }],
   ['begins another answer', 'Apple, pl', { content: 'Here is some fruit.' }],
+  ['begins another answer after a space', 'Apple and ', { content: 'Here is some fruit.' }],
+  ['begins another answer after a colon', 'Fruit:', { content: 'Here is some fruit.' }],
   ['has thought again', 'Apple, pl', { reasoning: 'Fruit.', content: 'plums are good.' }],
   ['is filed as reasoning', 'Apple.', { reasoning: ' And plum.' }],
   ['opens a block', 'Apple.', { content: '<think>Hm.</think>Apple.' }],
@@ -129,6 +131,11 @@ test('a call that was quoted across the break is not run, and one that the break
     content: 'I will look.',
     calls: [READ],
   });
+});
+
+test('a reply that broke off in a call does not end without one', async () => {
+  const first = { content: 'I will look.', calls: [READ], ending: 'eof' };
+  expect(await continued([first, {}], { tools })).toMatchObject({ text: 'I will look.', code: 'stream_broken' });
 });
 
 test('usage is of the one reply, and both attempts are charged', async () => {

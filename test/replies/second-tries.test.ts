@@ -141,6 +141,66 @@ test('a good call that is made again does not pass for the one that was lost', a
   expect(heard).toMatchObject({ calls: [READ], findings: ['tool_call_dropped flagged'] });
 });
 
+const write = (path: string, text?: string) => ({ name: 'write', arguments: { path, text } });
+const pathOnly = (path: string) => ({ name: 'write', arguments: { path } });
+
+test.each([
+  [
+    [write('a', 'Hi'), pathOnly('b')],
+    [write('a', 'Hi!'), write('b', 'B')],
+    [write('a', 'Hi'), write('b', 'B')],
+    'retried',
+  ],
+  [[write('a', 'Hi'), pathOnly('b')], [write('a', 'Hi!')], [write('a', 'Hi'), pathOnly('b')], 'flagged'],
+  [[pathOnly('a'), pathOnly('b')], [write('b', 'B')], [pathOnly('a'), write('b', 'B')], 'flagged'],
+  [[PATHLESS, PATHLESS], [READ, READ], [READ, PATHLESS], 'flagged'],
+])(
+  'of several calls of one function, each is replaced only by its own correction: %j, %j',
+  async (first, second, calls, action) => {
+    const { findings, sent, ...heard } = await tries([{ calls: first }, { calls: second }]);
+    expect([heard.calls, findings[0]]).toEqual([calls, `tool_arguments_invalid ${action}`]);
+    expect(sent[1].messages!.at(-1)!.content).toContain('that began');
+  },
+);
+
+test.each([
+  [
+    'two calls where one is allowed',
+    { parallel_tool_calls: false },
+    { calls: [BROKEN, WRITE] },
+    [READ],
+    'tool_choice_ignored',
+  ],
+  [
+    'two supplied where one is allowed',
+    { parallel_tool_calls: false, tool_choice: 'required' },
+    { content: 'Hm.' },
+    [READ, WRITE],
+    'tool_choice_ignored',
+  ],
+  [
+    'an invalid call beside the one supplied',
+    { tool_choice: 'required' },
+    { content: 'Hm.' },
+    [WRITE, PATHLESS],
+    'tool_arguments_invalid',
+  ],
+  ['one of two lost calls', {}, { calls: [BROKEN, { ...BROKEN, name: 'write' }] }, [READ], 'tool_call_dropped'],
+])('what is still wrong after a second try is flagged: %s', async (_, request, first, calls, kind) => {
+  expect((await tries([first, { calls }], { request })).findings).toContain(`${kind} flagged`);
+});
+
+test('a reply that fail_on bars gives way to one that it does not', async () => {
+  const setup = {
+    request: { ...asJson, tools: undefined, stream: false },
+    model: { recovery: { fail_on: ['invalid_json'] } },
+  };
+  expect(await tries([{ content: 'Four.' }, { content: '{}' }], setup)).toMatchObject({
+    content: '{}',
+    findings: ['invalid_json retried', 'schema_violation flagged'],
+  });
+});
+
 test('a call of another function than the one named gives way to it', async () => {
   const request = { tool_choice: { type: 'function', function: { name: 'read' } } };
   expect(await tries([{ calls: [WRITE] }, { calls: [READ] }], { request })).toMatchObject({

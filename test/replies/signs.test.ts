@@ -31,6 +31,8 @@ describe.each(APIS_AND_MANNERS)('through $api, streamed: $stream', ({ ask: throu
 test.each([
   ['once, at the end', saying('I will', ' read the file.', 'I will read the file.')],
   ['with more after it', saying('I will', ' read the', 'I will read the file.')],
+  ['as the second chunk', saying('I will read the file.', 'I will read the file.')],
+  ['in every chunk, from a slow start', saying('I', 'I w', 'I wi', 'I wil', 'I will r', 'I will read the file.')],
   ['in every chunk', saying('I', 'I will', 'I will read', 'I will read the file.')],
 ])('text that is sent again %s is dropped', async (_, reply) => {
   expect(await streamed(reply)).toMatchObject({
@@ -59,6 +61,14 @@ describe('a loop in streamed reasoning', () => {
     expect(reasoning.length / looping.cut).toBeLessThan(1000);
     expect(simulator.requests[1].body.chat_template_kwargs).toEqual({ enable_thinking: false });
     await expect.poll(() => simulator.requests[0].hungUp).toBe(true);
+  });
+
+  test('is cut as soon in a script whose characters are tokens', async () => {
+    const { reasoning } = await streamed([
+      { ...looping, reasoning: '等等，让我再检查一下。'.repeat(2000) },
+      { content: ANSWER },
+    ]);
+    expect(reasoning.length).toBeLessThan(1200);
   });
 
   test('is an error if it comes again', async () => {

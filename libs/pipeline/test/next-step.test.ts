@@ -29,7 +29,7 @@ const replied = (fault?, verdict = {}, more = {}) => ({
   end: { kind: 'replied' },
   fault,
   failure: fault && new Error(fault.message),
-  verdicts: [{ calls: [], defects: [], ending: {}, fault, ...verdict }],
+  verdicts: [{ calls: [], defects: [], findings: [], lostFunctions: [], ending: {}, fault, ...verdict }],
   ...more,
 });
 const failed = (end, more = {}) => ({ end, failure: new Error(end.kind), verdicts: [], ...more });

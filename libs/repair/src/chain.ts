@@ -113,7 +113,7 @@ export class RepairChain implements Stage<BackendEvent> {
   verdict(): Verdict {
     const { tally, expectations, block, shownBytes, serverSplits, endsInReasoning, validator, halted } = this;
     const findings = [...this.findings.values()];
-    const calls = this.mender?.checked ?? [];
+    const { checked: calls = [], brokeInCall = false } = this.mender ?? {};
     const repeatedStart = this.splice?.repeated;
     return judge({
       tally,
@@ -126,6 +126,7 @@ export class RepairChain implements Stage<BackendEvent> {
       halted,
       findings,
       calls,
+      brokeInCall,
       repeatedStart,
     });
   }

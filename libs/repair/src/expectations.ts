@@ -35,6 +35,8 @@ interface Known {
   countsTokens: boolean;
   /** The one function that a second try demands. */
   forcedName?: string;
+  /** It continues a reply that broke off in a call. */
+  owesCall?: boolean;
 }
 
 /** What a request says about the reply to come. */
@@ -80,6 +82,7 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     isPrefill: false,
     countsTokens: false,
     forcedName: undefined,
+    owesCall: undefined,
     ...known,
   };
 }

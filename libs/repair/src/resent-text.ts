@@ -41,29 +41,32 @@ class SoFar {
   private length = 0;
   private head = '';
   private latest = '';
-  /** A second chunk that begins with the first. Only the third can tell whether every chunk holds all before it. */
-  private doubted = '';
+  /** Chunks after the first that each begin with the one before, until it is clear whether that is chance. */
+  private doubted: string[] = [];
 
   newIn(chunk: string): string {
-    if (this.doubted) {
-      const isCumulative = chunk.length > this.doubted.length && chunk.startsWith(this.doubted);
-      if (!isCumulative || !isVaried(chunk, DISTINCT.cumulative)) return this.takeDoubted() + this.add(chunk);
-      this.doubted = '';
+    const before = this.doubted.at(-1);
+    if (before !== undefined) {
+      if (chunk.length <= before.length || !chunk.startsWith(before)) return this.takeDoubted() + this.add(chunk);
+      if (!isVaried(chunk, DISTINCT.cumulative)) return this.doubt(chunk);
+      this.doubted = [];
       this.wasResent = true;
     }
     if (!this.isAllIn(chunk)) return this.add(chunk);
     const isSecond = this.latest.length === this.length;
-    this.wasResent ||= !isSecond && isVaried(this.head, DISTINCT.resent);
+    // A server that streams by lines sends a chorus as the same chunk twice.
+    this.wasResent ||= isVaried(this.head, DISTINCT.resent) && !(isSecond && /\s$/.test(this.latest));
     if (this.wasResent) return this.add(chunk.slice(this.length));
-    if (!isSecond || chunk.length === this.length) return this.add(chunk);
-    this.doubted = chunk;
-    return '';
+    return isSecond && chunk.length > this.length ? this.doubt(chunk) : this.add(chunk);
   }
 
   takeDoubted(): string {
-    const { doubted } = this;
-    this.doubted = '';
-    return this.add(doubted);
+    return this.doubted.length === 0 ? '' : this.add(this.doubted.splice(0).join(''));
+  }
+
+  private doubt(chunk: string): string {
+    this.doubted.push(chunk);
+    return '';
   }
 
   private isAllIn(chunk: string): boolean {

@@ -5,8 +5,8 @@ import { FAULTS } from './judge/faults.js';
 
 /** So much of the answer's start, with other words after it, is another answer and no coincidence. */
 const RESTART_CHARS = 4;
-/** A capitalised word directly after a small letter or a full stop is a new beginning, far more often than not. */
-const [MID_SENTENCE, NEW_SENTENCE] = [/[\p{Ll}.,!?]$/u, /^\p{Lu}\p{Ll}*[ ,!']/u];
+/** A capitalised word with no space before it is a new beginning, far more often than not. */
+const [MID_SENTENCE, NEW_SENTENCE] = [/(?:[\p{Ll}\d,:;] ?|[.!?])$/u, /^\p{Lu}\p{Ll}*[ ,!']/u];
 const CAPITALISED_SO_FAR = /^\p{Lu}\p{Ll}{0,20}$/u;
 const FINISHED = /[\p{Sentence_Terminal}\p{Pe}\p{Extended_Pictographic}`"*|]$/u;
 
@@ -76,7 +76,7 @@ export class Splice implements Stage {
     // A model that has thought again has begun again.
     if (this.hasReasoned || [opener, closer].some((marker) => marker && words.startsWith(marker))) return undefined;
     if (!hasGap && answer.length > RESTART_CHARS && words.startsWith(answer.slice(0, RESTART_CHARS))) return undefined;
-    if (MID_SENTENCE.test(this.sent)) {
+    if (MID_SENTENCE.test(this.sent.slice(-2))) {
       if (!isAll && CAPITALISED_SO_FAR.test(text)) return MORE;
       if (NEW_SENTENCE.test(text)) return undefined;
     }

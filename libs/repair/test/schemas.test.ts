@@ -64,6 +64,7 @@ test.each([
   ['{"path":"a","edits":{"line":1}}', 'edits'],
   ['{"path":"a","edits":[null]}', 'edits'],
   ['{"limit":"20"}', 'path'],
+  ['{"path":"a","path":"b","limit":"2"}', 'limit'],
   ['{"Path":"a","PATH":"b"}', 'path'],
   ['{"arguments":{"path":"a"},"limit":3}', 'path'],
   ['{"path":"a\\n</parameter>\\n<parameter=limit>\\n20"}', 'path'],
@@ -92,9 +93,27 @@ test.each([
     object({ pair: { items: [string, integer] } }, { $schema: 'http://json-schema.org/draft-07/schema#' }),
   ],
   ['{"id":"a_1"}', object({ id: { pattern: '^[a-z\\_\\d]+$' } }, { $async: true })],
+  ['{"price":1234567.89}', object({ price: { multipleOf: 0.01 } })],
+  ['{"a":null}', object({ a: { nullable: true, allOf: [integer], required: true } }, { required: ['a'] })],
   ['{}', object({ constructor: string, toString: integer })],
 ])('%s passes byte for byte', (json, parameters) => {
   expect(inspect(calling(json, parameters))).toMatchObject({ written: [json], findings: [], unchecked: [] });
+});
+
+function nested() {
+  let deep: object = object(Object.fromEntries(Array.from({ length: 600 }, (_, at) => [at, string])));
+  for (let level = 0; level < 50; level++) deep = { items: deep };
+  const allOf = Array.from({ length: 50 }, (_, level) => ({ $ref: `#/$defs/deep${'/items'.repeat(level)}` }));
+  return { allOf, $defs: { deep } };
+}
+
+test('garbled arguments are flagged, and a list of tokens is not', () => {
+  const findingsOf = (path: string) => inspect(calling(JSON.stringify({ path }))).findings;
+  expect(['caf\uFFFD', 'myĠnewĠfile', '["Ġthe","Ġtea"]'].map(findingsOf)).toEqual([
+    ['garbled_text'],
+    ['garbled_text'],
+    [],
+  ]);
 });
 
 const doubling = Object.fromEntries(
@@ -104,6 +123,8 @@ const doubling = Object.fromEntries(
 test.each([
   ['a type that does not exist', object({ a: { type: 'str' } }), 'unreadable'],
   ['a reference to another document', object({ a: { $ref: 'other.json#/a' } }), 'unreadable'],
+  ["a pattern in another language's dialect", object({ a: { pattern: '\\A[a!]+\\Z' } }), 'unreadable'],
+  ['references to every level of a deep schema', nested(), 'too_slow'],
   ['a pattern that backtracks', object({ a: { pattern: '^(a+)+$' } }), 'too_slow'],
   ['references that double', { $ref: '#/$defs/0', $defs: { ...doubling, 40: {} } }, 'too_slow'],
   ['a reference to itself', { allOf: [{ $ref: '#' }] }, 'too_slow'],

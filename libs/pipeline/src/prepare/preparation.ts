@@ -8,6 +8,8 @@ export interface Changes {
   readonly overChat?: boolean;
   /** What the model is told to put right. */
   readonly defects?: readonly Defect[];
+  /** The reply that is continued broke off in a call. */
+  readonly owesCall?: boolean;
   /** The server has refused to force a call. */
   readonly unforced?: boolean;
   /** The token limit that the server has room for; `null` if it has not told how much. */

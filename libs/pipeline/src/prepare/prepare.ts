@@ -117,6 +117,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
         body.messages.at(-1)?.role === 'assistant' &&
         (isPrefilled || assumed['continue_final_message'] === true),
       countsTokens: asksForUsage(backendRequest),
+      owesCall: changes.owesCall,
       forcedName: forced === corrected ? undefined : soleFunctionOf(changes.defects),
     }),
     mending: { request: judged, family, stages: adapter.stages, answerSoFar },

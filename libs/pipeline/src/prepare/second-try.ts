@@ -4,6 +4,7 @@ import { tokensIn } from '../tokens.js';
 
 /** Of what the model said before, the end is enough to remind it. */
 const MAX_QUOTED_ANSWER = 4000;
+const MAX_QUOTED_CALL = 120;
 
 /** The request, ending with what the model said and a short account of what was wrong with it. */
 export function withCorrection(body: ChatBody, said: string, defects: readonly Defect[]): ChatBody {
@@ -13,9 +14,10 @@ export function withCorrection(body: ChatBody, said: string, defects: readonly D
   return { ...omit(body, 'continue_final_message', 'add_generation_prompt'), messages };
 }
 
-function describe({ kind, function: name, complaints = [] }: Defect): string {
+function describe({ kind, function: name, complaints = [], call, hasSiblings }: Defect): string {
   const faults = complaints.map(({ text }) => text).join('; ');
-  const tool = name ?? 'a tool';
+  const which = hasSiblings && call ? ` that began ${quoted(call.call.arguments)}` : '';
+  const tool = (name ?? 'a tool') + which;
   switch (kind) {
     case 'tool_arguments_invalid':
       return `Your call of ${tool} had wrong arguments: ${faults}. Call it again, with that put right.`;
@@ -28,6 +30,11 @@ function describe({ kind, function: name, complaints = [] }: Defect): string {
     default:
       return `Your call of ${tool} could not be read. Call it again, with its arguments as one valid JSON object.`;
   }
+}
+
+/** As a JSON string, in which nothing can pass for a control token. */
+function quoted(written: string): string {
+  return JSON.stringify(written.slice(0, MAX_QUOTED_CALL)).replaceAll('<', '\\u003c');
 }
 
 /** The request for the rest of an answer. Templates differ on white space at its end, so none is sent. */

@@ -1,6 +1,6 @@
 import type { ModelSettings } from '#config';
-import { type Finding, type FindingAction, GatewayError, type Report } from '#core';
-import type { Verdict } from '#repair';
+import { type Finding, GatewayError, type Report } from '#core';
+import { findingsIn } from '#repair';
 import type { Outcome } from '#telemetry';
 import type { AttemptResult } from '../attempt/result.js';
 import { CLIENT_LEFT } from '../cancellation.js';
@@ -70,39 +70,19 @@ export class Account {
     return findings.length > 0 ? 'repaired' : 'clean';
   }
 
+  /** What was not mended where it was found stands flagged only in the reply that was delivered. */
   private withActions(attempt: AttemptResult, findings: Finding[]): Finding[] {
-    for (const verdict of attempt.verdicts) {
+    const { delivered } = this;
+    const isBase = attempt === delivered?.base;
+    // What still stands of a second try's findings is among those of the reply that it amended.
+    const isSupplier = delivered?.suppliers.includes(attempt);
+    const action = attempt === this.attempts.at(-1) ? 'failed' : 'retried';
+    for (const verdict of isBase ? delivered.verdicts : attempt.verdicts) {
       for (const finding of findingsIn(verdict)) {
-        const action = finding.action === 'flagged' ? this.actionOn(finding, verdict, attempt) : finding.action;
-        if (action) findings.push({ ...finding, action });
+        if (isBase || finding.action !== 'flagged') findings.push(finding);
+        else if (!isSupplier) findings.push({ ...finding, action });
       }
     }
     return findings;
   }
-
-  /** For what was not mended where it was found. Nothing, if it is of text that a second try wrote in passing. */
-  private actionOn(finding: Finding, verdict: Verdict, attempt: AttemptResult): FindingAction | undefined {
-    const { delivered } = this;
-    const isAmong = ({ defects }: Verdict): boolean =>
-      defects.some(
-        ({ kind, function: name }) => kind === finding.kind && (!name || name === (finding.function ?? name)),
-      );
-    const remains = delivered?.verdicts.some(isAmong);
-    // A call that has streamed is no defect, since nothing can replace it.
-    const wasSent = verdict.calls.some(({ isSent, problem }) => isSent && problem === finding.kind);
-    if (attempt === delivered?.base) return isAmong(verdict) && !remains && !wasSent ? 'retried' : 'flagged';
-    if (delivered?.suppliers.includes(attempt)) {
-      return remains || finding.kind === 'tool_call_undeclared' ? 'flagged' : undefined;
-    }
-    return attempt === this.attempts.at(-1) ? 'failed' : 'retried';
-  }
-}
-
-function findingsIn({ findings, fault, lostFunctions }: Verdict): Finding[] {
-  if (!fault) return findings;
-  const lost: Finding = { kind: fault.kind, action: 'flagged' };
-  return [
-    ...findings,
-    ...(lostFunctions.length > 0 ? lostFunctions.map((name) => ({ ...lost, function: name })) : [lost]),
-  ];
 }

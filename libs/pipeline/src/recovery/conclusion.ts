@@ -30,7 +30,10 @@ export function conclude(
   const latest = attempts.findLast(({ step }) => step.purpose !== 'call');
   const drafts = draftsOf(history).filter(({ base }) => allows.replace || base === latest);
   const usable = drafts.filter((one) => isDeliverable(one, passesFaults, isStream));
-  const draft = usable.findLast((one) => !isFailedSecondTry(one)) ?? usable.at(-1);
+  const allowed = usable.filter(
+    ({ verdicts }) => !verdicts[0]?.defects.some(({ kind }) => recovery.fail_on.includes(kind)),
+  );
+  const draft = allowed.findLast((one) => !isFailedSecondTry(one)) ?? allowed.at(-1) ?? usable.at(-1);
   if (!draft) throw failureOf(history);
 
   const { base, verdicts } = draft;

@@ -80,7 +80,7 @@ function recover(now: Case, last: AttemptResult): Step | undefined {
 
   if (draft && defects.length > 0) {
     const purpose = purposeOfSecondTry(draft, allows);
-    if (mayRepeat && purpose) return { ...again(now, 'recovery'), ...changes, purpose, defects };
+    if (mayRepeat && purpose) return { ...again(now, 'recovery'), ...changes, purpose, defects, owesCall: false };
     return isUnusable(now) ? fallback(now) : undefined;
   }
   if (!fault) return undefined;
@@ -89,7 +89,8 @@ function recover(now: Case, last: AttemptResult): Step | undefined {
     const mayContinue = mayRepeat || (step.purpose === 'continue' && last.wasHeard);
     const canContinue = allows.continue && now.canContinue && last.request.isFreeText && now.settings.recovery.resume;
     if (fault.kind !== 'stream_broken' || !mayContinue || !canContinue || !now.hasBudget) return undefined;
-    return { ...again(now, 'recovery'), purpose: 'continue', defects: undefined, usesBudget: true };
+    const owesCall = step.owesCall || last.verdicts[0]?.brokeInCall;
+    return { ...again(now, 'recovery'), purpose: 'continue', defects: undefined, owesCall, usesBudget: true };
   }
   if (mayRepeat && changes) return { ...again(now, 'recovery'), ...changes };
   if (mayRepeat && fault.retry !== 'thinking_off' && now.hasBudget)
@@ -101,7 +102,7 @@ function recover(now: Case, last: AttemptResult): Step | undefined {
 function purposeOfSecondTry({ verdicts: [verdict], fault }: Draft, allows: Case['allows']): Purpose | undefined {
   const wantsAnswer = verdict?.defects.some(({ wants }) => wants === 'answer');
   const isMarkup = verdict?.defects.some(({ kind }) => kind === 'unread_markup');
-  if (allows.replace && (wantsAnswer || isMarkup || (fault && !verdict?.calls.some(isReadable)))) return 'replace';
+  if (allows.replace && (wantsAnswer || isMarkup || (fault && verdict?.calls.length === 1))) return 'replace';
   const hasLostCall = verdict?.calls.some((call) => call.isSent && !isReadable(call));
   return allows.call && !wantsAnswer && !hasLostCall ? 'call' : undefined;
 }

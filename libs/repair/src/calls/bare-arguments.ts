@@ -26,7 +26,9 @@ class BareArguments extends TextStage {
     const json = (yield* tape.sees('{')) ? yield* tape.json() : '';
     const after = yield* tape.space();
     if (json && !(yield* tape.peek()) && !this.called && this.areArguments(parseCallJson(json))) {
-      this.next.push({ type: 'call', call: { id: newCallId(), name: this.tool.name, arguments: json, inText: true } });
+      // An adapter may force a call by asking for its arguments as the answer, and that is no fault of the server's.
+      const inText = this.context.expectations.forcedName === undefined;
+      this.next.push({ type: 'call', call: { id: newCallId(), name: this.tool.name, arguments: json, inText } });
       return;
     }
     this.answer(before + json + after);

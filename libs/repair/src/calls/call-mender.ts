@@ -16,6 +16,7 @@ import { reportedName } from './names.js';
 export class CallMender implements Stage {
   /** Known at the end. */
   checked: readonly CheckedCall[] = [];
+  brokeInCall = false;
   private readonly calls: ToolCall[] = [];
 
   constructor(
@@ -31,7 +32,8 @@ export class CallMender implements Stage {
 
   end(ending: Ending): void {
     // A broken stream is a finding of its own, and none of its calls can be trusted to be all there were.
-    if (!isBroken(ending)) this.checkAll(wasCut(ending, this.context.expectations));
+    if (isBroken(ending)) this.brokeInCall = this.calls.length > 0;
+    else this.checkAll(wasCut(ending, this.context.expectations));
     for (const { call } of this.checked.filter(isReadable)) this.next.push({ type: 'call', call });
     this.next.end(ending);
   }
@@ -82,5 +84,10 @@ function withoutEchoes(calls: CheckedCall[]): CheckedCall[] {
 /** Where one call was allowed, the same again is no second call. */
 function withoutRepeats(calls: CheckedCall[]): CheckedCall[] {
   const seen = new Set<string>();
-  return calls.filter((one) => !isReadable(one) || seen.size < seen.add(identityOf(one)).size);
+  return calls.filter((one) => {
+    const identity = identityOf(one);
+    const isRepeat = isReadable(one) && seen.has(identity);
+    seen.add(identity);
+    return !isRepeat;
+  });
 }

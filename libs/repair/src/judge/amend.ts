@@ -1,46 +1,92 @@
-import { newCallId } from '#core';
+import { fieldsOf, type Finding, newCallId, parseJson, writeJson } from '#core';
 import { type CheckedCall, identityOf, isReadable } from '../calls/check-call.js';
 import type { Defect } from './defects.js';
-import type { Verdict } from './judge.js';
+import { findingsIn, type Verdict } from './judge.js';
 
 /** A verdict with the calls that it lacked taken from a second try's. The same verdict if that has none to give. */
 export function amended(first: Verdict, second: Verdict): Verdict {
-  const kept = new Set(first.calls.filter(({ problem }) => !problem).map((one) => identityOf(one)));
+  const [missing] = first.defects.filter(({ call }) => !call);
+  return missing ? withMissingCalls(first, second, missing) : withBetterCalls(first, second);
+}
+
+/** The second try's calls are the reply's, with all that is wrong with them. Calls of other functions give way. */
+function withMissingCalls(first: Verdict, second: Verdict, missing: Defect): Verdict {
+  const isWanted = (one: CheckedCall): boolean =>
+    isReadable(one) && one.call.name === (missing.function ?? one.call.name);
+  if (!second.calls.some(isWanted)) return first;
+  const { calls, defects, ending } = second;
+  const theirs = second.findings.filter(({ kind, action }) => action === 'flagged' && kind.startsWith('tool_'));
+  const findings = [...cured(first, [missing], []), ...theirs];
+  return { ...first, calls, defects, findings, fault: undefined, ending: { ...first.ending, reason: ending.reason } };
+}
+
+/** Each bad call is replaced by its own correction, in its place. */
+function withBetterCalls(first: Verdict, second: Verdict): Verdict {
+  const offered = new Map(second.calls.filter(isReadable).map((one) => [identityOf(one), one]));
   // A model that is asked for one call often repeats the others.
-  let offered = second.calls.filter((one) => isReadable(one) && !kept.has(identityOf(one)));
-  let { calls, defects } = first;
+  for (const kept of first.calls) if (!kept.problem) offered.delete(identityOf(kept));
+  const calls = [...first.calls];
+  const [done, left, brought]: [Defect[], Defect[], Defect[]] = [[], [], []];
 
   for (const defect of first.defects) {
-    const taken = answersTo(defect, offered, !calls.some(isReadable));
-    if (taken.length === 0) continue;
-    offered = offered.filter((one) => !taken.includes(one));
-    const added = taken.map((one) => withOwnId(one, calls));
-    const theirDefects = taken.flatMap((one, at) =>
-      second.defects.filter(({ call }) => call === one).map((its) => ({ ...its, call: added[at] })),
-    );
-    // Calls of other functions than the one that was demanded give way to it.
-    calls = defect.call
-      ? calls.flatMap((one) => (one === defect.call ? added : one))
-      : [...calls.filter(({ isSent }) => isSent), ...added];
-    defects = [...defects.filter((one) => one !== defect), ...theirDefects];
+    const correction = correctionOf(defect, [...offered.values()], first.calls);
+    (correction ? done : left).push(defect);
+    if (!correction || !defect.call) continue;
+    offered.delete(identityOf(correction));
+    const isTaken = calls.some((other) => other !== defect.call && other.call.id === correction.call.id);
+    const call = isTaken ? { ...correction, call: { ...correction.call, id: newCallId() } } : correction;
+    calls[calls.indexOf(defect.call)] = call;
+    for (const its of second.defects) if (its.call === correction) brought.push({ ...its, call });
   }
-  if (calls === first.calls) return first;
-  return { ...first, calls, defects, fault: undefined, ending: { ...first.ending, reason: 'tool_calls' } };
+  if (done.length === 0) return first;
+  const theirs = second.findings.filter((one) => brought.some((defect) => isOf(one, defect)));
+  const findings = [...cured(first, done, left), ...theirs];
+  const ending = { ...first.ending, reason: 'tool_calls' };
+  return { ...first, calls, defects: [...left, ...brought], findings, fault: undefined, ending };
 }
 
-/** A good call of the function that is wanted. Where the client would get nothing, any call is better. */
-function answersTo(
-  { function: name, call: bad, kind }: Defect,
+function correctionOf(
+  { function: name, call: bad }: Defect,
   offered: CheckedCall[],
-  hasNone: boolean,
-): CheckedCall[] {
+  all: readonly CheckedCall[],
+): CheckedCall | undefined {
+  if (!bad) return undefined;
   const named = offered.filter(({ call }) => call.name === (name ?? call.name));
-  const good = named.filter(({ problem }) => !problem);
-  const lesser = bad && isReadable(bad) ? [] : [named, hasNone && kind === 'tool_call_dropped' ? offered : []];
-  const best = [good, ...lesser].find((some) => some.length > 0) ?? [];
-  return bad ? best.slice(0, 1) : best;
+  const candidates = named.filter((one) => {
+    const rivals = all.filter((other) => other !== bad && other.call.name === one.call.name);
+    const shared = valuesShared(one, bad);
+    // It is no retelling of a good call, and no correction of another bad one.
+    return rivals.every((rival) => valuesShared(one, rival) < Math.max(1, rival.problem ? shared + 1 : shared));
+  });
+  const [good] = candidates
+    .filter(({ problem }) => !problem)
+    .toSorted((a, b) => valuesShared(b, bad) - valuesShared(a, bad));
+  if (good || isReadable(bad)) return good;
+  // An invalid call is better than an unreadable one, and any call is better than an error.
+  return candidates[0] ?? (all.length === 1 ? offered[0] : undefined);
 }
 
-function withOwnId(one: CheckedCall, others: readonly CheckedCall[]): CheckedCall {
-  return others.some(({ call }) => call.id === one.call.id) ? { ...one, call: { ...one.call, id: newCallId() } } : one;
+/** How many of one call's values another has too. Among calls of one function, that tells which is a correction of which. */
+function valuesShared(one: CheckedCall, other: CheckedCall): number {
+  const others = isReadable(other) ? fieldsOf(parseJson(other.call.arguments)) : undefined;
+  const members = Object.entries(fieldsOf(parseJson(one.call.arguments)));
+  return members.filter(([key, value]) =>
+    others ? writeJson(value) === writeJson(others[key]) : other.call.arguments.includes(writeJson(value)),
+  ).length;
+}
+
+/** The first try's findings, with those that a second try has put right marked so. */
+function cured(first: Verdict, done: readonly Defect[], left: readonly Defect[]): Finding[] {
+  const stands = (finding: Finding): boolean =>
+    left.some((defect) => isOf(finding, defect)) ||
+    first.calls.some(
+      ({ isSent, problem, call }) => isSent && problem === finding.kind && call.name === finding.function,
+    );
+  return findingsIn(first).map((finding) =>
+    done.some((defect) => isOf(finding, defect)) && !stands(finding) ? { ...finding, action: 'retried' } : finding,
+  );
+}
+
+function isOf({ kind, action, function: name }: Finding, defect: Defect): boolean {
+  return action === 'flagged' && kind === defect.kind && (!name || name === (defect.function ?? name));
 }

@@ -12,15 +12,22 @@ export interface Defect {
   /** The call that is to be replaced. */
   call?: CheckedCall;
   complaints?: readonly Complaint[];
+  /** The reply has other calls of the same function. */
+  hasSiblings?: boolean;
 }
 
 /** The calls that are unreadable or invalid, and that the client has had nothing of. */
 export function badCalls({ calls, expectations }: Evidence): Defect[] {
+  const counts = new Map<string, number>();
+  for (const { call } of calls) counts.set(call.name, (counts.get(call.name) ?? 0) + 1);
   return calls.flatMap((call): Defect[] => {
     const { problem: kind, isSent, complaints } = call;
     if (!kind || isSent || kind === 'tool_call_truncated') return [];
     const { name } = call.call;
-    return [{ kind, wants: 'call', function: expectations.tools.has(name) ? name : undefined, call, complaints }];
+    const hasSiblings = (counts.get(name) ?? 0) > 1;
+    return [
+      { kind, wants: 'call', function: expectations.tools.has(name) ? name : undefined, call, complaints, hasSiblings },
+    ];
   });
 }
 
@@ -30,7 +37,7 @@ export function missingCall({ calls, expectations, findings }: Evidence, isFinis
   const calledAnother =
     requiredName &&
     calls.length > 0 &&
-    !calls.some(({ call, problem }) => call.name === requiredName || problem === 'tool_call_dropped');
+    !calls.some(({ call, problem, isSent }) => isSent || call.name === requiredName || problem === 'tool_call_dropped');
   const hasNone = isFinishedAnswer && calls.length === 0;
   if (requiresCall && (hasNone || calledAnother))
     return [{ kind: 'tool_choice_ignored', wants: 'call', function: requiredName }];

@@ -22,6 +22,7 @@ export interface Evidence {
   /** The server went back to reasoning after the answer had begun, and ended there. */
   endsInReasoning: boolean;
   validator: Validator;
+  brokeInCall: boolean;
   repeatedStart?: boolean;
 }
 
@@ -36,6 +37,7 @@ export function diagnose(evidence: Evidence): Diagnosis {
   const { ending } = tally;
   if (evidence.halted) return evidence.halted;
   if (isBroken(ending)) return FAULTS.broken;
+  if (expectations.owesCall && evidence.calls.length === 0) return FAULTS.unjoinable;
   if (evidence.calls.some(({ isSent, problem }) => isSent && problem === 'tool_call_dropped')) {
     return FAULTS.droppedCall;
   }

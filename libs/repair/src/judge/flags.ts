@@ -1,4 +1,5 @@
 import { fieldsOf, type FindingKind, listOf } from '#core';
+import { isReadable } from '../calls/check-call.js';
 import { wasCut } from '../context.js';
 import { promptTexts } from '../expectations.js';
 import { isPromptCut } from './cut-prompt.js';
@@ -14,11 +15,7 @@ const SIGNS: [FindingKind, (evidence: Evidence, isCut: boolean) => boolean][] = 
       ending.reason === 'repetition' || (isCut ? loops.endsInLoop() : loops.endsInLongLoop()),
   ],
   ['answer_in_reasoning', ({ tally, endsInReasoning }, isCut) => endsInReasoning && tally.answered && !isCut],
-  [
-    'garbled_text',
-    ({ tally: { loops, lost }, expectations }, isCut) =>
-      isGarbled(loops.tail, lost.found(isCut), () => promptTexts(expectations)),
-  ],
+  ['garbled_text', hasGarbledText],
   ['prompt_truncated', ({ tally, expectations }) => isPromptCut(tally.ending.usage, expectations)],
   ['usage_missing', lacksUsage],
 ];
@@ -29,17 +26,25 @@ export function flagsOf(evidence: Evidence): FindingKind[] {
 }
 
 /** More calls than were allowed, or one that `tool_choice` rules out. */
-function exceedsChoice({ tally: { calls }, expectations: { oneCall, requiredName, body } }: Evidence): boolean {
+function exceedsChoice({ calls, expectations: { oneCall, requiredName, body } }: Evidence): boolean {
   if (calls.length === 0) return false;
   const choice = body['tool_choice'];
   if (choice === 'none' || (oneCall && calls.length > 1)) return true;
   const listed = listOf(fieldsOf(fieldsOf(choice)['allowed_tools'])['tools']);
   const allowed = requiredName ? [requiredName] : listed.map((tool) => fieldsOf(fieldsOf(tool)['function'])['name']);
-  return allowed.length > 0 && calls.some(({ name }) => !allowed.includes(name));
+  return allowed.length > 0 && calls.some((one) => isReadable(one) && !allowed.includes(one.call.name));
 }
 
 function lacksUsage({ tally: { hasOutput, ending }, expectations }: Evidence): boolean {
   if (!expectations.countsTokens || !hasOutput) return false;
   const { promptTokens, completionTokens } = ending.usage ?? {};
   return !completionTokens || (!promptTokens && promptTexts(expectations).some(Boolean));
+}
+
+function hasGarbledText({ tally: { loops, lost, calls }, expectations }: Evidence, isCut: boolean): boolean {
+  const prompt = (): string[] => promptTexts(expectations);
+  return (
+    isGarbled(loops.tail, lost.found(isCut), prompt) ||
+    calls.some(({ arguments: json }) => isGarbled(json.slice(-4096), json.includes('\uFFFD'), prompt))
+  );
 }

@@ -1,5 +1,5 @@
 /** What byte-level and SentencePiece tokenizers write for a space or a line break, and for a byte. */
-const UNDECODED = /(?<=\S)[ĠĊ▁](?=[^▁-█])|<0x[\dA-F]{2}>/g;
+const UNDECODED = /(?<=[\p{L}\d.,:;!?])[ĠĊ▁](?=[^▁-█])|<0x[\dA-F]{2}>/gu;
 const DEEPSEEK_TOKEN = /｜[\w▁]{1,40}/g;
 const MIN_UNDECODED = 2;
 const LOST = '\uFFFD';

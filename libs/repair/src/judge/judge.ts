@@ -7,6 +7,9 @@ import { diagnose, type Diagnosis, type Evidence, found } from './diagnosis.js';
 import { type Fault, FAULTS } from './faults.js';
 import { flagsOf } from './flags.js';
 
+/** A reply with more bad calls than this is no slip. */
+const MAX_DEFECTS = 16;
+
 /** What one choice of one attempt came to. */
 export interface Verdict {
   /** What was mended or noticed. A fault is not yet among them, since its action depends on what follows. */
@@ -27,6 +30,8 @@ export interface Verdict {
   serverSplits: boolean;
   /** How much reasoning and answer it has, in UTF-16 units. */
   chars: number;
+  /** The model had begun a call when the reply broke off. */
+  brokeInCall: boolean;
   /** A continuation came with the answer's start before it. */
   repeatedStart?: boolean;
   ending: Ending;
@@ -55,7 +60,10 @@ export function judge(evidence: Evidence): Verdict {
   }
   // A second try would meet the same limit.
   const mayBeSupplied =
-    reason !== 'length' && expectations.isConversation && (expectations.offersTools || evidence.calls.length === 0);
+    defects.length <= MAX_DEFECTS &&
+    reason !== 'length' &&
+    expectations.isConversation &&
+    (expectations.offersTools || evidence.calls.length === 0);
 
   return {
     findings,
@@ -69,6 +77,7 @@ export function judge(evidence: Evidence): Verdict {
     reasoned: tally.reasoned,
     serverSplits: evidence.serverSplits,
     chars: tally.chars,
+    brokeInCall: evidence.brokeInCall,
     repeatedStart: evidence.repeatedStart,
     ending: { ...tally.ending, reason },
   };
@@ -115,4 +124,14 @@ function withheld({ tally }: Evidence, diagnosis: Diagnosis, cause: FindingKind 
   }
   // A reply that is rightly empty keeps its white space.
   return tally.gap && !cause && !tally.hasOutput ? [{ type: 'text', text: tally.gap }] : [];
+}
+
+/** A verdict's findings, its fault among them. */
+export function findingsIn({ findings, fault, lostFunctions }: Verdict): Finding[] {
+  if (!fault) return findings;
+  const lost: Finding = { kind: fault.kind, action: 'flagged' };
+  return [
+    ...findings,
+    ...(lostFunctions.length > 0 ? lostFunctions.map((name) => ({ ...lost, function: name })) : [lost]),
+  ];
 }

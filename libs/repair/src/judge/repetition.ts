@@ -5,8 +5,9 @@ const WINDOW = 4096;
 const AT_LIMIT = { chars: 128, turns: 6 };
 /** For a reply that is nothing but the loop, as one from a model whose weights overflow is. */
 const MIN_REPLY_CHARS = 32;
-/** A loop that nothing else gives away: some 600 tokens of it. */
-const LONG = { chars: 2400, turns: 3 };
+/** A loop that nothing else gives away: 600 to 800 tokens of it, in any script. */
+const LONG = { bytes: 2400, turns: 3 };
+const LEAST_CHARS = LONG.bytes / 3;
 /** How often a text is looked at while it streams. */
 const STRIDE = 256;
 /** Data repeats itself for good reasons: rows of numbers, and zeros in base64. */
@@ -34,7 +35,7 @@ export class LoopDetector {
   }
 
   endsInLongLoop(): boolean {
-    if (this.kept.length < LONG.chars) return false;
+    if (this.kept.length < LEAST_CHARS) return false;
     const { tail } = this;
     // A model may break out for a last word.
     return [tail, tail.slice(0, -32)].some(isInLongLoop);
@@ -42,19 +43,20 @@ export class LoopDetector {
 
   /** Cheap enough to ask after every token. */
   hasEnteredLongLoop(): boolean {
-    if (this.unseen < STRIDE || this.kept.length < LONG.chars) return false;
+    if (this.unseen < STRIDE || this.kept.length < LEAST_CHARS) return false;
     this.unseen = 0;
     return isInLongLoop(this.tail);
   }
 }
 
 function isInLongLoop(text: string): boolean {
-  const turn = loopOf(text, LONG, LONG.chars);
+  const chars = Math.ceil((LONG.bytes * text.length) / Buffer.byteLength(text));
+  const turn = loopOf(text, { chars, turns: LONG.turns }, chars);
   return turn !== undefined && !DATA.test(turn);
 }
 
 /** One turn of the loop in which the text ends. Each earlier place of its last characters gives a period to try. */
-function loopOf(text: string, { chars, turns }: typeof LONG, leastChars: number): string | undefined {
+function loopOf(text: string, { chars, turns }: typeof AT_LIMIT, leastChars: number): string | undefined {
   const end = text.slice(-16);
   const last = text.length - end.length;
   for (let at = last; at > 0 && (at = text.lastIndexOf(end, at - 1)) >= 0;) {

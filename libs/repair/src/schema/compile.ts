@@ -1,15 +1,38 @@
 import { Ajv2019 } from 'ajv/dist/2019.js';
-import { Ajv2020, type Options, type ValidateFunction } from 'ajv/dist/2020.js';
+import { Ajv2020, type KeywordDefinition, type Options, type ValidateFunction } from 'ajv/dist/2020.js';
+import { isFields, omit } from '#core';
 
-/** Patterns written for Python or Go often have escapes that the `u` flag forbids. */
+/** Without the `u` flag these would compile, and mean something else. */
+const OTHER_DIALECTS = /\\[pPAZz]|\[\[:/;
+
+/** Patterns written for Python or Go often have needless escapes, which the `u` flag forbids. */
 function regExp(pattern: string, flags: string): RegExp {
   try {
     return new RegExp(pattern, flags);
-  } catch {
+  } catch (error) {
+    if (OTHER_DIALECTS.test(pattern)) throw error;
     return new RegExp(pattern);
   }
 }
 regExp.code = 'regExp';
+
+/** Ajv's own allows for no rounding that grows with the number, and so refuses prices. */
+const MULTIPLE_OF: KeywordDefinition = {
+  keyword: 'multipleOf',
+  type: 'number',
+  error: { message: ({ schema }) => `must be a multiple of ${Number(schema)}` },
+  errors: false,
+  validate: (step: number, value: number) =>
+    Math.abs(value - Math.round(value / step) * step) <= Math.abs(value) * 1e-14,
+};
+
+/** OpenAPI's `nullable` with no `type`, and `required: true`, are in many tools, and would each make a schema unreadable. */
+function inPlainWords(_: string, schema: unknown): unknown {
+  if (!isFields(schema)) return schema;
+  const plain = typeof schema['required'] === 'boolean' ? omit(schema, 'required') : schema;
+  if (typeof plain['nullable'] !== 'boolean' || 'type' in plain) return plain;
+  return plain['nullable'] ? { anyOf: [omit(plain, 'nullable'), { type: 'null' }] } : omit(plain, 'nullable');
+}
 
 /** No stricter than tools are: unknown keywords and formats are let be. With no `loadSchema`, nothing can be fetched. */
 const OPTIONS: Options = {
@@ -20,7 +43,6 @@ const OPTIONS: Options = {
   allErrors: true,
   verbose: true,
   ownProperties: true,
-  multipleOfPrecision: 9,
   logger: false,
   // These keep the compiled code linear in the schema's size.
   inlineRefs: false,
@@ -34,7 +56,8 @@ export function compile(schemaJson: string): ValidateFunction | undefined {
   // Few schemas name their draft, and fewer name it rightly. The older one reads `items` as a list.
   for (const Draft of [Ajv2020, Ajv2019]) {
     try {
-      return new Draft(OPTIONS).compile({ ...(JSON.parse(schemaJson) as object), $async: false });
+      const ajv = new Draft(OPTIONS).removeKeyword('multipleOf').addKeyword(MULTIPLE_OF);
+      return ajv.compile({ ...(JSON.parse(schemaJson, inPlainWords) as object), $async: false });
     } catch {
       continue;
     }

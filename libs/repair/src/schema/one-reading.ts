@@ -9,9 +9,14 @@ const WRAPPERS = ['arguments', 'parameters'];
 /** The arguments with each violation put right that has one reading. They may have others still. */
 export function withOneReading(json: string, violations: readonly Violation[], tool: string): string {
   const edits = new Map<string, Edit>();
+  const seen = new Set<string>();
   for (const violation of violations) {
+    const { instancePath, schemaPath } = violation;
+    // Each missing or stray member of an object is a violation of its own, with the same mend.
+    if (seen.has(`${instancePath} ${schemaPath}`)) continue;
+    seen.add(`${instancePath} ${schemaPath}`);
     const edit = retyping(violation) ?? unwrapping(violation, tool) ?? renaming(violation);
-    if (edit) edits.set(violation.instancePath, edit);
+    if (edit) edits.set(instancePath, edit);
   }
   return edits.size > 0 ? edited(json, edits) : json;
 }
@@ -45,17 +50,20 @@ function unwrapping({ instancePath, data, parentSchema }: Violation, tool: strin
 /** `Path` for `path`. */
 function renaming({ keyword, data, parentSchema }: Violation): Edit | undefined {
   if (!isFields(data) || (keyword !== 'required' && keyword !== 'additionalProperties')) return undefined;
-  const declared = declaredIn(parentSchema);
-  const strays = Object.keys(data).filter((key) => !declared.includes(key));
+  const given = byLowerCase(Object.keys(data));
   const names = new Map<string, string>();
-  for (const name of declared) {
-    const alike = (key: string): boolean => key.toLowerCase() === name.toLowerCase();
-    const [stray, rival] = strays.filter(alike);
-    const isOnly = rival === undefined && declared.filter(alike).length === 1 && !Object.hasOwn(data, name);
-    if (stray !== undefined && isOnly) names.set(stray, name);
+  for (const [lower, [name = '', ...rivals]] of byLowerCase(declaredIn(parentSchema))) {
+    const [written = name, ...others] = given.get(lower) ?? [];
+    if (written !== name && rivals.length + others.length === 0) names.set(written, name);
   }
   if (names.size === 0) return undefined;
   return (json) => objectJson(Array.from(jsonMembers(json), ([key, value]) => [names.get(key) ?? key, value]));
+}
+
+function byLowerCase(keys: readonly string[]): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const key of keys) groups.set(key.toLowerCase(), [key, ...(groups.get(key.toLowerCase())?.slice(0, 1) ?? [])]);
+  return groups;
 }
 
 export function declaredIn(schema: unknown): string[] {

@@ -31,6 +31,9 @@ export function edited(whole: string, edits: ReadonlyMap<string, Edit>): string 
           .join(',')}]`
       : objectJson(Array.from(jsonMembers(json), ([key, member]) => [key, visit(member, pointerTo(pointer, key))]));
   const visit = (json: string, pointer: string): string => {
+    // Of a key that comes twice, one value would be lost.
+    const isEdited = above.has(pointer) || edits.has(pointer);
+    if (isEdited && json.startsWith('{') && jsonMembers(json).size * 2 < jsonParts(json).length) return json;
     const within = above.has(pointer) ? inside(json, pointer) : json;
     return edits.get(pointer)?.(within) ?? within;
   };

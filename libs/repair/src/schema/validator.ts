@@ -1,8 +1,8 @@
-import { createContext, Script } from 'node:vm';
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
 import { limitPassed, type UncheckedReason } from '#core';
 import { compile } from './compile.js';
+import { TimeBudget } from './time-budget.js';
 
 export type Violation = ErrorObject;
 
@@ -10,14 +10,16 @@ export type Violation = ErrorObject;
 const SCHEMA_LIMITS = { values: 2000, depth: 64 };
 const MAX_SCHEMA_CHARS = 256 * 1024;
 const MAX_VALUE_CHARS = 4 * 1024 * 1024;
-/** For all the checks of one reply that could be slow. */
-const MAX_MS = 100;
+/** For all the work on one reply that could be slow. */
+const [MAX_COMPILING_MS, MAX_CHECKING_MS] = [300, 100];
+/** A schema may have run out of time only because the machine was busy. */
+const TRY_AGAIN_MS = 60_000;
 /** Without these, a check costs at most the schema's size times the value's. */
 const MAY_BE_SLOW = /"(?:pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
 const SURELY_QUICK = 20e6;
 
 interface Compiled {
-  validate: ValidateFunction | undefined;
+  validate: ValidateFunction | UncheckedReason;
   mayBeSlow: boolean;
 }
 
@@ -28,15 +30,13 @@ const compiled = new LRUCache<string, Compiled>({
   sizeCalculation: (_, schemaJson) => schemaJson.length,
 });
 
-/** Node can interrupt any code, a regular expression's too, but only in a script that it runs with a timeout. */
-const watchdog = { script: new Script('work()'), context: createContext() as { work?: () => void } };
-
 /** Checks one reply's values against callers' schemas, within limits that keep any of them from stalling the process. */
 export class Validator {
   readonly unchecked = new Set<UncheckedReason>();
   /** How many checks came to nothing. */
   skipped = 0;
-  private msLeft = MAX_MS;
+  private readonly compiling = new TimeBudget(MAX_COMPILING_MS);
+  private readonly checking = new TimeBudget(MAX_CHECKING_MS);
   /** All that this reply has had compiled, which together is held to the limits of one schema. */
   private newSchemas = '';
 
@@ -47,42 +47,30 @@ export class Validator {
     const known = compiled.get(schemaJson) ?? this.compile(schemaJson);
     if (!known) return this.skip('too_large');
     const { validate, mayBeSlow } = known;
-    if (!validate) return this.skip('unreadable');
+    if (typeof validate === 'string') return this.skip(validate);
 
     const value: unknown = JSON.parse(json);
     prepare?.(value);
-    try {
-      if (mayBeSlow || schemaJson.length * json.length > SURELY_QUICK) this.watched(() => void validate(value));
-      else validate(value);
-      return validate.errors ?? [];
-    } catch {
-      return this.skip('too_slow');
-    } finally {
-      // The cache must not keep what a model wrote.
-      validate.errors = null;
-    }
+    let violations: readonly Violation[] | undefined;
+    const work = (): void => void (violations = validate(value) ? [] : (validate.errors ?? []));
+    if (mayBeSlow || schemaJson.length * json.length > SURELY_QUICK) this.checking.spendOn(work);
+    else work();
+    // The cache must not keep what a model wrote.
+    validate.errors = null;
+    return violations ?? this.skip('too_slow');
   }
 
   private compile(schemaJson: string): Compiled | undefined {
     const all = `${this.newSchemas},${schemaJson}`;
     if (all.length > MAX_SCHEMA_CHARS || limitPassed(all, SCHEMA_LIMITS)) return undefined;
     this.newSchemas = all;
-    const made = { validate: compile(schemaJson), mayBeSlow: MAY_BE_SLOW.test(schemaJson) };
-    compiled.set(schemaJson, made);
+    const made: Compiled = { validate: 'too_slow', mayBeSlow: MAY_BE_SLOW.test(schemaJson) };
+    const work = (): void => void (made.validate = compile(schemaJson) ?? 'unreadable');
+    // Each target of a reference is compiled anew, however they nest.
+    if (made.mayBeSlow) this.compiling.spendOn(work);
+    else work();
+    compiled.set(schemaJson, made, { ttl: made.validate === 'too_slow' ? TRY_AGAIN_MS : 0 });
     return made;
-  }
-
-  /** Throws once the reply's time is spent. */
-  private watched(work: () => void): void {
-    const { script, context } = watchdog;
-    const startedAt = performance.now();
-    try {
-      context.work = work;
-      script.runInContext(context, { timeout: Math.floor(this.msLeft) });
-    } finally {
-      context.work = undefined;
-      this.msLeft -= performance.now() - startedAt;
-    }
   }
 
   private skip(reason: UncheckedReason): [] {
