@@ -26,6 +26,8 @@ const MAY_IMPORT = {
     'telemetry',
     'transports',
   ],
+  records: ['core', 'config', 'pipeline', 'store', 'telemetry'],
+  replay: ['core', 'apis', 'config', 'doctor', 'families', 'pipeline', 'telemetry'],
   doctor: ['core', 'apis', 'config', 'pipeline', 'routing', 'telemetry'],
 };
 

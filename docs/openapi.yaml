@@ -25,6 +25,7 @@ tags:
   - name: Keys
   - name: Teams
   - name: Usage
+  - name: Requests
   - name: Operation
 paths:
   /v1/chat/completions:
@@ -2112,6 +2113,271 @@ paths:
                 type: string
         default:
           $ref: '#/components/responses/Error'
+  /requests:
+    get:
+      tags: [Requests]
+      summary: List every replica's records, the newest first
+      description: Needs the master key.
+      parameters:
+        - name: id
+          in: query
+          schema:
+            type: string
+        - name: client_request_id
+          in: query
+          schema:
+            type: string
+        - name: model
+          in: query
+          schema:
+            type: string
+        - name: deployment
+          in: query
+          schema:
+            type: string
+        - name: key
+          in: query
+          schema:
+            type: string
+        - name: team
+          in: query
+          schema:
+            type: string
+        - name: outcome
+          in: query
+          schema:
+            type: string
+            description: 'Any of these, with commas between them: clean, repaired, recovered, flagged, failed, rejected, cancelled.'
+        - name: result
+          in: query
+          schema:
+            type: string
+            description: 'Any of these, with commas between them: ok, unusable, rejected, error, unreachable, timeout, cancelled.'
+        - name: kind
+          in: query
+          schema:
+            type: string
+            description: 'Any of these, with commas between them: empty_reply, empty_prompt, reasoning_exhausted, reasoning_only, reasoning_unclosed, answer_in_reasoning, reasoning_in_content, stray_marker, tool_call_in_text, tool_call_malformed, tool_call_dropped, tool_call_truncated, tool_call_undeclared, tool_choice_ignored, tool_unsupported, finish_reason_wrong, stream_broken, invalid_json, repetition, unread_markup, tool_arguments_invalid, schema_violation, output_repeated, garbled_text, prompt_truncated, usage_missing, invalid_embedding.'
+        - name: q
+          in: query
+          schema:
+            type: string
+            description: Words, each of which is a part of an id, a name, a finding or a code.
+        - name: from
+          in: query
+          schema:
+            type: string
+            format: date-time
+        - name: to
+          in: query
+          schema:
+            type: string
+            format: date-time
+        - name: limit
+          in: query
+          schema:
+            type: integer
+            minimum: 1
+            maximum: 500
+            default: 50
+        - name: cursor
+          in: query
+          schema:
+            type: string
+            description: The `next_cursor` of the page before.
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data, has_more, next_cursor, complete]
+                properties:
+                  data:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Request'
+                  has_more:
+                    type: boolean
+                  next_cursor:
+                    type: [string, 'null']
+                  complete:
+                    type: boolean
+        default:
+          $ref: '#/components/responses/Error'
+  /requests/{id}:
+    get:
+      tags: [Requests]
+      summary: Read a request's record, by our id or the client's
+      description: Needs the master key.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: '#/components/schemas/Request'
+                  - type: object
+                    required: [captured]
+                    properties:
+                      captured:
+                        type: boolean
+        default:
+          $ref: '#/components/responses/Error'
+  /requests/{id}/capture:
+    get:
+      tags: [Requests]
+      summary: Read its capture, as `telltale replay` takes it
+      description: Needs the master key.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [telltale_capture, id, api, attempts]
+                properties:
+                  telltale_capture:
+                    const: 1
+                  id:
+                    type: string
+                  api:
+                    enum: [chat, responses, messages, completions, embeddings, rerank]
+                  attempts:
+                    minItems: 1
+                    type: array
+                    items:
+                      type: object
+                      required: [number, setup, route, reply, cut, broken, said, findings]
+                      properties:
+                        number:
+                          type: integer
+                        setup:
+                          type: object
+                          required: [served, adapter, family, extra_body]
+                          properties:
+                            served:
+                              type: string
+                            adapter:
+                              type: string
+                            family:
+                              type: object
+                              required: [name]
+                              properties:
+                                name:
+                                  type: string
+                            extra_body:
+                              type: object
+                        route:
+                          enum: [/chat/completions, /completions, /responses, /embeddings, /rerank]
+                        reply:
+                          type: string
+                        cut:
+                          type: boolean
+                        broken:
+                          type: boolean
+                        said:
+                          type: array
+                          items:
+                            type: object
+                            required: [kind, text]
+                            properties:
+                              kind:
+                                type: string
+                              text:
+                                type: string
+                              name:
+                                type: string
+                        findings:
+                          type: array
+                          items:
+                            type: object
+                            required: [kind, action]
+                            properties:
+                              kind:
+                                type: string
+                              action:
+                                type: string
+                              function:
+                                type: string
+                        request:
+                          type: object
+                        status:
+                          type: integer
+                          minimum: 200
+                          maximum: 599
+                        server_version:
+                          type: string
+                  request:
+                    type: object
+                  thinking:
+                    type: boolean
+                  delivered:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, text]
+                      properties:
+                        kind:
+                          type: string
+                        text:
+                          type: string
+                        name:
+                          type: string
+        default:
+          $ref: '#/components/responses/Error'
+    delete:
+      tags: [Requests]
+      summary: Delete its capture
+      description: Needs the master key.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, deleted]
+                properties:
+                  id:
+                    type: string
+                  deleted:
+                    type: boolean
+        default:
+          $ref: '#/components/responses/Error'
   /healthz:
     get:
       tags: [Operation]
@@ -2409,6 +2675,160 @@ components:
           schema:
             $ref: '#/components/schemas/AnthropicError'
   schemas:
+    Request:
+      type: object
+      required:
+        [
+          id,
+          client_request_id,
+          time,
+          replica,
+          api,
+          model,
+          key,
+          team,
+          outcome,
+          status,
+          code,
+          seconds,
+          prompt_tokens,
+          completion_tokens,
+          fixes,
+          attempts,
+        ]
+      properties:
+        id:
+          type: string
+        client_request_id:
+          type: [string, 'null']
+        time:
+          type: string
+          format: date-time
+        replica:
+          type: string
+        api:
+          enum: [chat, responses, messages, completions, embeddings, rerank]
+        model:
+          type: string
+        key:
+          type: [string, 'null']
+        team:
+          type: [string, 'null']
+        outcome:
+          enum: [clean, repaired, recovered, flagged, failed, rejected, cancelled]
+        status:
+          type: integer
+        code:
+          type: [string, 'null']
+        seconds:
+          type: number
+        prompt_tokens:
+          type: integer
+        completion_tokens:
+          type: integer
+        fixes:
+          type: array
+          items:
+            type: string
+        attempts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Attempt'
+    Attempt:
+      type: object
+      required:
+        [
+          model,
+          matched,
+          deployment,
+          adapter,
+          reason,
+          result,
+          status,
+          cause,
+          delivered,
+          seconds,
+          prompt_tokens,
+          completion_tokens,
+          first_token_seconds,
+          finish_reasons,
+          findings,
+        ]
+      properties:
+        model:
+          type: string
+        matched:
+          type: [string, 'null']
+          description: The name that a wildcard model was asked for by.
+        deployment:
+          type: string
+        adapter:
+          type: string
+        reason:
+          enum: [first, recovery, retry, fallback]
+        result:
+          enum: [ok, unusable, rejected, error, unreachable, timeout, cancelled]
+        status:
+          type: [integer, 'null']
+        cause:
+          type: [string, 'null']
+        delivered:
+          type: boolean
+        seconds:
+          type: number
+        prompt_tokens:
+          type: integer
+        completion_tokens:
+          type: integer
+        first_token_seconds:
+          type: [number, 'null']
+        finish_reasons:
+          type: array
+          items:
+            type: string
+        findings:
+          type: array
+          items:
+            type: object
+            required: [kind, action]
+            properties:
+              kind:
+                enum:
+                  [
+                    empty_reply,
+                    empty_prompt,
+                    reasoning_exhausted,
+                    reasoning_only,
+                    reasoning_unclosed,
+                    answer_in_reasoning,
+                    reasoning_in_content,
+                    stray_marker,
+                    tool_call_in_text,
+                    tool_call_malformed,
+                    tool_call_dropped,
+                    tool_call_truncated,
+                    tool_call_undeclared,
+                    tool_choice_ignored,
+                    tool_unsupported,
+                    finish_reason_wrong,
+                    stream_broken,
+                    invalid_json,
+                    repetition,
+                    unread_markup,
+                    tool_arguments_invalid,
+                    schema_violation,
+                    output_repeated,
+                    garbled_text,
+                    prompt_truncated,
+                    usage_missing,
+                    invalid_embedding,
+                  ]
+              action:
+                type: string
+              function:
+                type: string
+              argument:
+                type: string
     Report:
       description: What was wrong with the reply, and what was done. It is absent when nothing was, unless it has to say who served a stream because its headers could not.
       type: object

@@ -7,7 +7,7 @@ import { healthy } from '#simulator';
 import { openApi, routeTable } from './openapi/document.js';
 import { setUp } from '../support/gateway.js';
 import { expectCurrent } from '../support/generated.js';
-import { MASTER } from '../support/samples.js';
+import { MASTER, messages } from '../support/samples.js';
 
 const ajv = new Ajv2020({ allowUnionTypes: true, validateFormats: false });
 const faultsOf = (schema, value) => (ajv.validate(schema, value) ? [] : ajv.errors);
@@ -36,7 +36,10 @@ async function published() {
 }
 
 async function caller() {
-  const { gateway } = await setUp({ models: { qwen: healthy }, settings: { auth: { master_key: MASTER } } });
+  const models = { qwen: healthy, empty: {} };
+  const { gateway } = await setUp({ models, model: { capture: true }, settings: { auth: { master_key: MASTER } } });
+  const headers = { 'x-api-key': MASTER, 'x-request-id': 'faulty-1' };
+  await (await gateway.post('/v1/chat/completions', { model: 'empty', messages }, { headers })).text();
   return (method, path, body?, key = MASTER) =>
     fetch(gateway.origin + path, { method, body: JSON.stringify(body), headers: { 'x-api-key': key } });
 }
@@ -67,7 +70,7 @@ test('each example fits its schema, and gets the reply that is described', async
   for (const { method, path, isAlias, request, responses } of deletionsLast) {
     if (isAlias) continue;
     expect(faultsOf(request?.schema ?? {}, request?.example), path).toEqual([]);
-    const address = path.replace(/{(\w+)}/, (_, name) => values[name]);
+    const address = path.replace(/{(\w+)}/, (_, name) => (path.startsWith('/requests') ? 'faulty-1' : values[name]));
     const response = await call(method, address + (queries[path] ?? ''), request?.example);
     expect(String(response.status), path).toBe(Object.keys(responses)[0]);
     const body = await expectDocumented(response, responses[response.status]);

@@ -1,5 +1,6 @@
 import 'reflect-metadata';
 import { type AddressInfo, isIPv6, type Server } from 'node:net';
+import { hostname } from 'node:os';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Access } from '#access';
@@ -21,6 +22,8 @@ export interface GatewayOptions {
   port?: number;
   /** Where log lines go. Default: standard output. */
   logTo?: { write(line: string): void };
+  /** Captures are kept, and shown, with no master key. */
+  isDemo?: boolean;
 }
 
 export interface Gateway {
@@ -37,7 +40,8 @@ export interface Gateway {
   drain(): Promise<void>;
 }
 
-export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }: GatewayOptions): Promise<Gateway> {
+export async function startGateway(options: GatewayOptions): Promise<Gateway> {
+  const { load, host = '127.0.0.1', port = 0, logTo, isDemo = false } = options;
   const config = await load();
   const output = new LogOutput(process.stdout);
   const logger = new Logger(config.settings.log.level, logTo ?? output);
@@ -45,7 +49,7 @@ export async function startGateway({ load, host = '127.0.0.1', port = 0, logTo }
   metrics.total('log_lines_dropped_total', 'Log lines that standard output did not take.', () => output.dropped);
   const live = new LiveConfig(config, load, logger, metrics);
   const app = await NestFactory.create<NestFastifyApplication>(
-    GatewayModule.around(live, logger, metrics),
+    GatewayModule.around(live, logger, metrics, { name: hostname(), isDemo }),
     createHttpAdapter(live),
     { logger: false, bodyParser: false, abortOnError: false },
   );

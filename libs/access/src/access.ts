@@ -11,7 +11,7 @@ import { hasLimits, limitHeaders } from './limits.js';
 import { KeyManager } from './management/key-manager.js';
 import { TeamManager } from './management/team-manager.js';
 import { AdmittedKey, namesOf, type Payer, type Principal } from './principal.js';
-import { explainStoreError, notMaster, refusalOf, unauthorized } from './refusals.js';
+import { explainStoreError, masterNotSet, notMaster, refusalOf, unauthorized } from './refusals.js';
 import { hashOf, secretIn } from './secrets.js';
 import { Slots } from './slots.js';
 import { Standby } from './standby.js';
@@ -69,6 +69,7 @@ export class Access {
     if (keyring.empty) throw notMaster('This route needs the master key, and auth.master_key is not set.');
 
     const secret = secretIn(headers);
+    if (requirement === 'operator' && !keyring.hasMaster) throw masterNotSet(secret !== undefined);
     if (!secret) throw unauthorized('missing_key');
     const hash = hashOf(secret);
     const { account: token = hash, policy: given } = keyring.withHash(hash) ?? {};

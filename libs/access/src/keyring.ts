@@ -15,6 +15,7 @@ export interface FileKey {
 export class Keyring {
   readonly keys: readonly FileKey[];
   readonly teams: FileTeams;
+  readonly hasMaster: boolean;
   private readonly byHash = new Map<string, FileKey>();
 
   constructor({ master_key, keys = [], teams = [] }: Partial<AuthSettings>) {
@@ -23,6 +24,7 @@ export class Keyring {
       this.byHash.set(hashOf(each.key), { account: `file:${each.name}`, policy });
     }
     if (master_key) this.byHash.set(hashOf(master_key), { account: MASTER_ACCOUNT, policy: UNLIMITED });
+    this.hasMaster = Boolean(master_key);
     this.keys = [...this.byHash.values()];
     this.teams = new Map(teams.map((team) => [team.name, policyOf(team)]));
   }

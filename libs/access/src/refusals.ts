@@ -53,6 +53,15 @@ export function notMaster(message: string): AccessError {
   return new AccessError('not_master', 403, message, { code: 'master_key_required' });
 }
 
+/** No key would do, and the code says so, lest someone look for one. */
+export function masterNotSet(sentKey: boolean): AccessError {
+  const message = 'This route needs the master key, and auth.master_key is not set.';
+  const code = 'master_key_not_set';
+  return sentKey
+    ? new AccessError('not_master', 403, message, { code })
+    : new AccessError('missing_key', 401, message, { code, headers: CHALLENGE });
+}
+
 /** `undefined` if neither the key nor its team refuses. */
 export function refusalOf(admission: Admission): AccessError | undefined {
   const { refusal, team, policy } = admission;

@@ -23,6 +23,9 @@ export function crossCheck(loading: Loading, adapters: ReadonlyMap<string, Adapt
     if (adapters) checkAllowedFields(loading, model, serverControls([...adapters.values()]));
     checkFamily(loading, model, families);
     nameDeployments(loading, model);
+    if (model.capture && !settings.auth.master_key) {
+      problems.warn(placeOf(model, 'capture'), 'nothing is captured until auth.master_key is set.');
+    }
   }
   checkKeys(loading, served);
 }

@@ -93,6 +93,7 @@ const MEMBERS: Record<keyof Adapter, [expected: string, fits: Test]> = {
   mayBeStrict: ['true or false', (value) => typeof value === 'boolean'],
   stopField: ['a string', isText],
   healthPath: ['a path that starts with /', (value) => typeof value === 'string' && value.startsWith('/')],
+  versionPath: ['a path that starts with /', (value) => typeof value === 'string' && value.startsWith('/')],
   defaultTransport: ['a function', isFunction],
   needsChat: ['a function', isFunction],
   hidesUnfinishedCalls: ['a function', isFunction],

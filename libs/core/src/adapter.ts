@@ -42,6 +42,8 @@ export interface Adapter {
   stopField?: string;
   /** A route, from the server's root, that answers 200 while it is well. If it is absent or a 404: the model list. */
   healthPath?: string;
+  /** A route, from the server's root, whose JSON has its `version` or `build_info`. Default: `/version`. */
+  versionPath?: string;
   /** The transport to use where the config names none. Default: `chat`. */
   defaultTransport?(family: Family): TransportName;
   /** Whether a request must go over `chat` although the deployment's transport is `responses`. */

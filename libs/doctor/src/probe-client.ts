@@ -19,6 +19,8 @@ export const ANYONE: Caller = {
 /** What came of a request. */
 export interface Trial extends RequestRecord {
   error?: GatewayError;
+  /** If the model has `capture`. */
+  recorder?: Exchange['recorder'];
 }
 
 /** One deployment behind a pipeline of its own, so that a probe meets what a client's request would. */
@@ -63,7 +65,7 @@ export class ProbeClient {
       { id: 'probe', api: watched, body, headers: {}, caller: ANYONE, client: NOBODY },
       { catalog: this.catalog, upstream: this.upstream, logger: SILENT, trace },
     );
-    return { ...(await exchange.run()), error };
+    return { ...(await exchange.run()), error, recorder: exchange.recorder };
   }
 
   async close(): Promise<void> {

@@ -25,6 +25,7 @@ import { isGood, type StepResult, wasSent } from './attempt/result.js';
 import { runStep } from './attempt/run-step.js';
 import type { Step } from './attempt/step.js';
 import { Cancellation, CLIENT_LEFT } from './cancellation.js';
+import { Recorder } from './capture/recorder.js';
 import type { Catalog, Target } from './catalog/catalog.js';
 import type { Client } from './delivery/client.js';
 import { Reply } from './delivery/reply.js';
@@ -61,6 +62,8 @@ function refusesFallbacks({ disable_fallbacks: value }: Fields): boolean {
 /** One request, in the order in which things happen to it: decode, route, attempt, deliver, settle. */
 export class Exchange {
   readonly cancellation = new Cancellation();
+  /** Set if the model that was asked for has `capture`. */
+  recorder: Recorder | undefined;
   private readonly startedAt = performance.now();
   private readonly history: StepResult[] = [];
   /** The names of the rules that rephrased the request. */
@@ -101,7 +104,9 @@ export class Exchange {
     this.omissions = request.findings ?? [];
     cancellation.setDeadline(settings.timeouts.total);
 
-    const reply = (this.reply = new Reply(client, request, api, catalog.config.settings.server));
+    const { server, captures } = catalog.config.settings;
+    if (settings.capture) this.recorder = new Recorder(request, captures.max_bytes);
+    const reply = (this.reply = new Reply(client, this.recorder?.watched() ?? request, api, server));
     const observe = settings.mode === 'observe';
     await this.attemptInTurn(target, {
       id,
@@ -114,6 +119,7 @@ export class Exchange {
       reply,
       cancellation,
       upstream,
+      recorder: this.recorder,
       trace,
       onFix,
     });
@@ -152,6 +158,7 @@ export class Exchange {
     const error = thrown instanceof GatewayError ? thrown : reportUnexpected(this.services.logger, id, thrown);
     const account = new Account(this.history.filter(wasSent), this.omissions);
     await this.settle(account, error);
+    this.recorder?.noteError(error);
     if (this.reply) this.reply.fail(error, account.report());
     else client.sendJson(api.errorBody(error), undefined, error);
     return this.record(account, error);
@@ -181,6 +188,7 @@ export class Exchange {
       model: vouch(this.modelName),
       outcome: account.outcome(error),
       status: error?.status,
+      code: error && (error.status >= 500 || account.attempts.length === 0) ? vouch(error.code) : undefined,
       seconds: (performance.now() - this.startedAt) / 1000,
       fixes: [...this.fixes].map(vouch),
       attempts: account.attempts.map((attempt) => recordOf(attempt, account)),

@@ -1,7 +1,9 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Config } from '#config';
 import type { GatewayError } from '#core';
 import { Upstream } from '#routing';
 import { type Logger, logRequest, type Metrics, RequestMetrics, type RequestRecord, type Tracing } from '#telemetry';
+import type { Recorder } from './capture/recorder.js';
 import { Catalog } from './catalog/catalog.js';
 import { declarePoolGauges } from './catalog/gauges.js';
 import { survey, warmUp } from './catalog/survey.js';
@@ -11,6 +13,14 @@ export interface Telemetry {
   logger: Logger;
   metrics: Metrics;
   tracing: Tracing;
+}
+
+/** A request that was not clean, to a model with `capture`. */
+export interface Recording {
+  recorder: Recorder;
+  record: RequestRecord;
+  /** The client's, so that its key can be left out. */
+  headers: IncomingHttpHeaders;
 }
 
 /**
@@ -29,6 +39,7 @@ export class Pipeline {
   private readonly upstream = new Upstream();
   private readonly inFlight = new Set<Flight>();
   private readonly watchers = new Set<(record: RequestRecord) => void>();
+  private keeper: ((recording: Recording) => unknown) | undefined;
 
   private constructor(
     config: Config,
@@ -72,6 +83,10 @@ export class Pipeline {
       const record = await settled;
       trace.end(record);
       this.record(record);
+      const { recorder } = exchange;
+      if (recorder?.servers.length && record.outcome !== 'clean') {
+        this.keeper?.({ recorder, record, headers: incoming.headers });
+      }
     } finally {
       this.inFlight.delete(flight);
       flight.exchange = flight.settled = undefined;
@@ -88,6 +103,11 @@ export class Pipeline {
   /** Tells the watcher of each request as it ends. */
   watch(watcher: (record: RequestRecord) => void): void {
     this.watchers.add(watcher);
+  }
+
+  /** Unlike a watcher, this one is given text. */
+  onRecording(keeper: (recording: Recording) => unknown): void {
+    this.keeper = keeper;
   }
 
   /** Ends every request in flight with this error, and waits until each is settled. */

@@ -23,10 +23,12 @@ export function chargeFor({ end, endpoint, tokens: { promptTokens, completionTok
 export function recordOf(attempt: AttemptResult, account: Account): AttemptRecord {
   const { endpoint, step, end, verdicts, tokens } = attempt;
   const { settings, labels } = endpoint.member;
+  const { wild } = step.target;
   const cause = verdicts.every(({ emptyBecause }) => emptyBecause) ? verdicts[0]?.emptyBecause : undefined;
   return {
     adapter: vouch(settings.adapter),
     ...labels,
+    matched: wild && end.kind === 'replied' ? vouch(labels.model.replace('*', () => wild)) : undefined,
     reason: step.reason,
     result: labelOf(attempt),
     status: attempt.status,

@@ -1,3 +1,4 @@
+export type { Commons, Tally } from './commons.js';
 export type { Documents, Quota } from './documents.js';
 export * from './errors.js';
 export { addTotals, DAY_MS, dayOf, sumByDay } from './history.js';

@@ -1,3 +1,4 @@
+import type { Commons } from './commons.js';
 import type { Documents } from './documents.js';
 import type { Keys, Registry, Stored } from './keys.js';
 import type { Meter } from './meter.js';
@@ -15,6 +16,8 @@ export interface Store {
   readonly documents: Documents;
   /** A shelf for another kind of document. Its ids and its quotas are its own. */
   shelf(name: string): Documents;
+  /** Only a shared store has them. */
+  readonly commons?: Commons;
   /** Tells the listener the state of a shared store, now and at each change. */
   watch(listener: (state: StoreState) => void): void;
   close(): Promise<void>;

@@ -30,6 +30,8 @@ export interface RequestRecord {
   outcome: Outcome;
   /** That of the error, if the request ended in one. */
   status?: number;
+  /** That error's code, unless a backend chose it. */
+  code?: SafeText;
   seconds: number;
   fixes: readonly SafeText[];
   attempts: readonly AttemptRecord[];
@@ -60,6 +62,8 @@ export function namesIn({ key, team }: Partial<Pick<Caller, 'key' | 'team'>> = {
 
 export interface AttemptRecord {
   model: SafeText;
+  /** What a wildcard stood for, once a server has served that name. */
+  matched?: SafeText;
   deployment: SafeText;
   adapter: SafeText;
   reason: AttemptReason;

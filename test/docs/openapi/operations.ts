@@ -1,4 +1,6 @@
 // What the route table and the validators cannot tell. The test sends each example, in this order.
+import { FILTERS } from '#records';
+import { CAPTURE_SCHEMA } from '#replay';
 import { chosenSecret, text, texts } from '../../../libs/access/src/management/input.js';
 import { ChatShape } from '../../../libs/apis/src/chat/decode.js';
 import { MessagesShape } from '../../../libs/apis/src/messages/shape.js';
@@ -35,6 +37,8 @@ const teamKeys = { keys: array(ref('Key')) };
 const rotation = { new_key: nullable(chosenSecret.schema), ...keySettings };
 const newKey = { allOf: [ref('Key'), object({ key: string }, { warning: string })] };
 const date = { ...string, format: 'date' };
+const filter = (choices) =>
+  choices ? { ...string, description: `Any of these, with commas between them: ${choices.join(', ')}.` } : string;
 const pageSize = { ...integer, minimum: 1, maximum: 100 };
 
 export const OPERATIONS = {
@@ -228,6 +232,32 @@ export const OPERATIONS = {
       reply: object({ data: array(ref('Usage')) }),
       types: ['text/csv'],
     },
+  },
+
+  Requests: {
+    'GET /requests': {
+      summary: "List every replica's records, the newest first",
+      query: {
+        ...Object.fromEntries(Object.entries(FILTERS).map(([name, { choices }]) => [name, filter(choices)])),
+        q: { ...string, description: 'Words, each of which is a part of an id, a name, a finding or a code.' },
+        from: { ...string, format: 'date-time' },
+        to: { ...string, format: 'date-time' },
+        limit: { ...integer, minimum: 1, maximum: 500, default: 50 },
+        cursor: { ...string, description: 'The `next_cursor` of the page before.' },
+      },
+      reply: object({
+        data: array(ref('Request')),
+        has_more: boolean,
+        next_cursor: nullable(string),
+        complete: boolean,
+      }),
+    },
+    'GET /requests/{id}': {
+      summary: "Read a request's record, by our id or the client's",
+      reply: { allOf: [ref('Request'), object({ captured: boolean })] },
+    },
+    'GET /requests/{id}/capture': { summary: 'Read its capture, as `telltale replay` takes it', reply: CAPTURE_SCHEMA },
+    'DELETE /requests/{id}/capture': { summary: 'Delete its capture', reply: object({ id: string, deleted: boolean }) },
   },
 
   Operation: {

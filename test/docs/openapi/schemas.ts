@@ -1,5 +1,6 @@
 import { getMetadataStorage } from 'class-validator';
-import { FINDING_KINDS, omit } from '#core';
+import { API_NAMES, FINDING_KINDS, omit } from '#core';
+import { ATTEMPT_REASONS, ATTEMPT_RESULTS, OUTCOMES } from '#telemetry';
 import { text } from '../../../libs/access/src/management/input.js';
 import { KEY_SETTINGS, TEAM_SETTINGS } from '../../../libs/access/src/management/settings.js';
 
@@ -70,7 +71,40 @@ const shown = (settings) => ({
   usage: array(object({ model: string, ...used })),
 });
 
+const spent = { seconds: { type: 'number' }, prompt_tokens: integer, completion_tokens: integer };
+
 export const SCHEMAS = {
+  Request: object({
+    id: string,
+    client_request_id: nullable(string),
+    time: { ...string, format: 'date-time' },
+    replica: string,
+    api: { enum: API_NAMES },
+    model: string,
+    key: nullable(string),
+    team: nullable(string),
+    outcome: { enum: OUTCOMES },
+    status: integer,
+    code: nullable(string),
+    ...spent,
+    fixes: array(string),
+    attempts: array(ref('Attempt')),
+  }),
+  Attempt: object({
+    model: string,
+    matched: { ...nullable(string), description: 'The name that a wildcard model was asked for by.' },
+    deployment: string,
+    adapter: string,
+    reason: { enum: ATTEMPT_REASONS },
+    result: { enum: ATTEMPT_RESULTS },
+    status: nullable(integer),
+    cause: nullable(string),
+    delivered: boolean,
+    ...spent,
+    first_token_seconds: nullable({ type: 'number' }),
+    finish_reasons: array(string),
+    findings: array(object({ kind: { enum: FINDING_KINDS }, action: string }, { function: string, argument: string })),
+  }),
   Report: {
     description:
       'What was wrong with the reply, and what was done. It is absent when nothing was, unless it has to say who served a stream because its headers could not.',

@@ -49,6 +49,17 @@ export function readSeconds(text: string): number {
   return seconds;
 }
 
+export function readCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number, from 1.');
+  return Number(text);
+}
+
+/** With or without its scheme, and as the page's address too. */
+export function readGatewayUrl(text: string): string {
+  const address = text.trim().replace(/\/ui\/?(?:[?#].*)?$/, '');
+  return readBaseUrl(address.includes('://') ? address : `http://${address}`);
+}
+
 export function readBaseUrl(text: string): string {
   if (baseUrlFault(text)) throw new InvalidArgumentError('Expected a URL such as http://localhost:4000/v1.');
   return normalBaseUrl(text);

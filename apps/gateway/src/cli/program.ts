@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { VERSION } from '../version.js';
 import type { DoctorOptions } from './doctor.js';
 import {
@@ -9,8 +9,11 @@ import {
   portOption,
   streamCallsOption,
   readBaseUrl,
+  readCount,
+  readGatewayUrl,
   readSeconds,
 } from './options.js';
+import type { ReplayCommandOptions } from './replay.js';
 import type { ServeOptions } from './serve.js';
 import type { SimulateOptions } from './simulate.js';
 
@@ -81,6 +84,32 @@ program
     examples('telltale doctor --backend localhost:8000', 'telltale doctor --config telltale.yaml --model qwen --json'),
   )
   .action(async (options: DoctorOptions) => (await import('./doctor.js')).doctor(options));
+
+program
+  .command('replay')
+  .summary('go through a captured request again, or make a bug report of it')
+  .description("Runs a capture through today's mends, with no server, and shows what was sent and what is delivered.")
+  .argument('<file-or-id>', "a capture's file, - for standard input, or a request's id")
+  .option('--gateway <url>', 'the gateway to ask for an id', readGatewayUrl, 'http://127.0.0.1:4000')
+  .addOption(new Option('--key <key>', "that gateway's master key").env('TELLTALE_MASTER_KEY'))
+  .option('--redact', 'mask its words, and write a copy that is safe to publish')
+  .option('--out <file>', 'where that copy goes (default: NAME.redacted.json)')
+  .option('--backend <url>', 'also send the request to this server')
+  .addOption(backendKeyOption())
+  .option('--model <name>', "that server's name for the model")
+  .option('--timeout <seconds>', 'how long that server may take', readSeconds, 120)
+  .option('--attempt <number>', 'the attempt to begin with (default: the first with a finding)', readCount)
+  .option('-c, --config <file>', 'a config file whose plugins the capture needs')
+  .addHelpText(
+    'after',
+    examples(
+      'telltale replay 9830d637deff4161bfff4ae140eedcd2 --redact',
+      'telltale replay capture.json --backend localhost:8000',
+    ),
+  )
+  .action(async (source: string, options: ReplayCommandOptions) =>
+    (await import('./replay.js')).replayCommand(source, options),
+  );
 
 program
   .command('convert')

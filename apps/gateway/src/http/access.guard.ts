@@ -17,7 +17,8 @@ export class AccessGuard implements CanActivate {
     const [request, reply] = context.getArgs<[FastifyRequest, FastifyReply]>();
     const { requires = 'master' } = request.routeOptions.config;
     if (requires === 'nothing') return true;
-    this.traffic.enter(reply);
+    // An operator needs to see a gateway most when it is full.
+    if (requires !== 'operator') this.traffic.enter(reply);
     request.principal = await this.access.admit(request.headers, requires);
     request.memory = this.memory.claim(request.principal, reply.raw);
     reply.headers(request.principal.headers);

@@ -39,6 +39,7 @@ export class ErrorFilter implements ExceptionFilter {
         model: vouch('unknown'),
         outcome,
         status,
+        code: vouch(error.code),
         seconds: 0,
         fixes: [],
         attempts: [],

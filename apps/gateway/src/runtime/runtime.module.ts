@@ -4,7 +4,7 @@ import { Pipeline } from '#pipeline';
 import { openStore, type Store } from '#store';
 import { Logger, Metrics, startTracing, type Tracing, vouch } from '#telemetry';
 import { LiveConfig } from './live-config.js';
-import { STORE, TRACING } from './tokens.js';
+import { type Identity, IDENTITY, STORE, TRACING } from './tokens.js';
 
 /** The libs' long-lived objects: made here, kept in step with the config, and closed in order. */
 @Module({})
@@ -20,9 +20,10 @@ export class RuntimeModule implements OnApplicationShutdown {
     config.onChange(({ settings }) => access.reconfigure(settings.auth));
   }
 
-  static around(config: LiveConfig, logger: Logger, metrics: Metrics): DynamicModule {
+  static around(config: LiveConfig, logger: Logger, metrics: Metrics, identity: Identity): DynamicModule {
     const providers = [
       { provide: LiveConfig, useValue: config },
+      { provide: IDENTITY, useValue: identity },
       { provide: Logger, useValue: logger },
       { provide: Metrics, useValue: metrics },
       { provide: STORE, useFactory: () => watchedStore(config, logger, metrics) },

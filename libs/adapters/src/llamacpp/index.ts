@@ -13,6 +13,7 @@ export const llamacpp: Adapter = {
   // A last message of the assistant's is continued, not answered.
   assumes: { continue_final_message: true },
   healthPath: '/health',
+  versionPath: '/props',
   recognises: (listed) => listed['owned_by'] === 'llamacpp',
   continuation: ({ harmony }) => (harmony ? undefined : { continue_final_message: true, add_generation_prompt: false }),
   // The first rule then leaves only that tool, and `required`, under which the server's grammar starts at once.

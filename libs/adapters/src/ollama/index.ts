@@ -9,6 +9,7 @@ export const ollama: Adapter = {
   concessions: [CANNOT_THINK],
   controls: ['_debug_render_only'],
   healthPath: '/api/version',
+  versionPath: '/api/version',
 
   // Its only grammar is for answers. So the arguments are asked for as the answer, which is then read as the call.
   // For a model that can think, the grammar starts only after some thinking.

@@ -31,6 +31,7 @@ export const sglang: Adapter = {
   stopField: 'matched_stop',
   // `/health` generates a token, and takes at least a second.
   healthPath: '/ready',
+  versionPath: '/get_server_info',
   recognises: (listed) => listed['owned_by'] === 'sglang',
   continuation: ({ thinking }) =>
     thinking === 'always' ? undefined : { continue_final_message: true, add_generation_prompt: false },

@@ -4,7 +4,7 @@ import { AuthSettings } from './auth.js';
 import { FamilySettings } from './families.js';
 import { ModelSettings } from './models.js';
 import { LogSettings, ServerSettings, TracingSettings } from './server.js';
-import { RedisSettings, ResponsesSettings } from './state.js';
+import { CapturesSettings, RedisSettings, ResponsesSettings } from './state.js';
 
 export * from './auth.js';
 export * from './deployments.js';
@@ -26,6 +26,9 @@ export class Settings {
 
   @Setting(section(ResponsesSettings), 'Stored responses of the Responses API.')
   responses: ResponsesSettings = new ResponsesSettings();
+
+  @Setting(section(CapturesSettings), 'What is kept for the models that have `capture`.')
+  captures: CapturesSettings = new CapturesSettings();
 
   @Setting(section(ServerSettings), 'Limits and deadlines towards clients.')
   server: ServerSettings = new ServerSettings();

@@ -57,3 +57,14 @@ export class ResponsesSettings {
   })
   secret?: string;
 }
+
+export class CapturesSettings {
+  @Setting(lifetime, 'How long one is kept.')
+  ttl: number = 86_400;
+
+  @Setting(size, 'The most that is kept of one body. A longer reply is cut, and a longer request left out.')
+  max_bytes: number = 2 * 1024 * 1024;
+
+  @Setting(size, 'The most that all of them may take; the model that holds the most gives way.')
+  max_total_bytes: number = 64 * 1024 * 1024;
+}

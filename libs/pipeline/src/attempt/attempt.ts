@@ -5,6 +5,7 @@ import type { Endpoint, Lease, Upstream } from '#routing';
 import type { RequestTrace } from '#telemetry';
 import type { ReplyReader } from '#transports';
 import type { Cancellation } from '../cancellation.js';
+import type { Recorder } from '../capture/recorder.js';
 import type { Deployment } from '../catalog/deployment.js';
 import type { Reply } from '../delivery/reply.js';
 import type { Prepared } from '../prepare/prepare.js';
@@ -30,7 +31,8 @@ export interface AttemptContext {
   observe: boolean;
   reply: Reply;
   cancellation: Cancellation;
-  upstream: Upstream;
+  upstream: Pick<Upstream, 'post'>;
+  recorder?: Recorder;
   trace: RequestTrace;
   onFix: (rule: string) => void;
 }
@@ -70,9 +72,9 @@ export class Attempt {
     });
   }
 
-  async run(): Promise<AttemptResult> {
+  async run(upstream: AttemptContext['upstream']): Promise<AttemptResult> {
     const { step, endpoint, prepared, reader, call } = this;
-    const { id, reply, upstream, trace, originals } = this.context;
+    const { id, reply, trace, originals } = this.context;
     const { member: deployment, origin } = endpoint;
     const { route, body } = prepared.backendRequest;
     const startedAt = performance.now();

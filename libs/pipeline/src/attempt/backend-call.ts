@@ -43,7 +43,7 @@ export class BackendCall implements ReplyListener, FrameSink {
 
   constructor(private readonly options: CallOptions) {}
 
-  run(upstream: Upstream, post: Post): Promise<CallEnd> {
+  run(upstream: Pick<Upstream, 'post'>, post: Post): Promise<CallEnd> {
     return new Promise((resolve) => {
       const { cancellation, lease, timeouts } = this.options;
       this.pending = resolve;

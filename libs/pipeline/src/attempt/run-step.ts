@@ -36,7 +36,8 @@ export async function runStep(
     const prepared = await prepare(request, { api, served, onFix, changes: step, continues, answerSoFar });
     cancellation.check();
 
-    const result = await new Attempt(step, lease, prepared, context).run();
+    const upstream = context.recorder?.tap(context.upstream, served, prepared) ?? context.upstream;
+    const result = await new Attempt(step, lease, prepared, context).run(upstream);
     health = healthAfter(result);
     learnFrom(result, served);
     const refit = refitAfter(result, prepared.backendRequest, served);

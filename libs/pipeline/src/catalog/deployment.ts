@@ -6,6 +6,10 @@ import { type Member, probe, type Wellness } from '#routing';
 import { type Logger, type SafeText, vouch } from '#telemetry';
 import { BackendServer, headersFor } from './backend-server.js';
 import { ModelList } from './model-list.js';
+import { versionOf } from './server-version.js';
+
+/** A server can be upgraded behind the same address. */
+const VERSION_KNOWN_MS = 60_000;
 
 /** What a deployment takes from its model and from the rest of the config. */
 export interface DeploymentContext {
@@ -29,6 +33,7 @@ export class Deployment implements Member {
   readonly server: BackendServer;
   readonly list: ModelList;
   private readonly noted = new Set<string>();
+  private known: { version: Promise<string | undefined>; until: number } | undefined;
 
   constructor(
     readonly settings: DeploymentSettings,
@@ -68,6 +73,13 @@ export class Deployment implements Member {
     if (this.noted.has(subject)) return false;
     this.noted.add(subject);
     return true;
+  }
+
+  version(): Promise<string | undefined> {
+    if (!this.known || this.known.until < performance.now()) {
+      this.known = { version: versionOf(this.server, this.adapter), until: performance.now() + VERSION_KNOWN_MS };
+    }
+    return this.known.version;
   }
 
   /** What the server at this origin says of its health. */

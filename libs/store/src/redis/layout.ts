@@ -27,6 +27,8 @@ export class Layout {
   readonly slots = (account: string): string => `${this.prefix}slots:${account}`;
   readonly receipts = (writer: string, account: string): string => `${this.prefix}receipts:${writer}:${account}`;
   readonly history = (block: number): string => `${this.prefix}history:${block}`;
+  readonly feed = (name: string): string => `${this.prefix}feed:${name}`;
+  readonly tally = (name: string): string => `${this.prefix}tally:${name}`;
   readonly probe = (): string => `${this.prefix}probe`;
 
   keys(): RegistryLayout {

@@ -1,4 +1,5 @@
 import { shelves, type Store } from '../store.js';
+import { RedisCommons } from './commons.js';
 import { Connection, type RedisOptions } from './connection.js';
 import { RedisDocuments } from './documents.js';
 import { RedisKeys, RedisRegistry } from './keys.js';
@@ -18,6 +19,7 @@ export async function redisStore(options: RedisOptions): Promise<Store> {
     teams: new RedisRegistry(connection, layout.teams()),
     meter: new RedisMeter(connection, layout),
     ...shelves((name) => new RedisDocuments(connection, layout.shelf(name))),
+    commons: new RedisCommons(connection, layout),
     watch: (listener) => connection.watch(listener),
     close: () => connection.close(),
   };

@@ -1,0 +1,62 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import { GatewayError } from '#core';
+import { Pipeline } from '#pipeline';
+import { Captures, type Entry, Records, SHARE_EVERY_MS } from '#records';
+import type { Store } from '#store';
+import { Logger } from '#telemetry';
+import { LiveConfig } from '../runtime/live-config.js';
+import { type Identity, IDENTITY, STORE } from '../runtime/tokens.js';
+
+/** Keeps the record of each request that ends, and its capture if it has one. */
+@Injectable()
+export class RequestHistory implements OnApplicationShutdown {
+  readonly records: Records;
+  readonly captures: Captures;
+  private readonly sharing: NodeJS.Timeout | undefined;
+
+  constructor(
+    pipeline: Pipeline,
+    logger: Logger,
+    private readonly config: LiveConfig,
+    @Inject(STORE) private readonly store: Store,
+    @Inject(IDENTITY) private readonly identity: Identity,
+  ) {
+    this.records = new Records(store, identity.name);
+    this.captures = new Captures(store, () => config.settings, logger);
+    pipeline.watch((record) => this.records.add(record));
+    pipeline.onRecording((recording) => this.keepsCaptures && this.captures.keep(recording));
+    if (store.shared) this.sharing = setInterval(() => void this.records.share(), SHARE_EVERY_MS).unref();
+  }
+
+  async isCaptured({ id, outcome, time, seconds }: Entry): Promise<boolean> {
+    if (outcome === 'clean' || !this.keepsCaptures) return false;
+    if (await this.captures.has(id)) return true;
+    // The replica that served it may still be asking its server's version.
+    const isFresh = Date.now() - Date.parse(time) < (seconds + 1) * 1000;
+    const capturesAny = this.config.settings.models.some(({ capture }) => capture);
+    return isFresh && capturesAny && this.store.shared && sleep(2 * SHARE_EVERY_MS).then(() => this.captures.has(id));
+  }
+
+  /** Our id, given that or the client's. A capture may outlast its record. */
+  async captureId(id: string): Promise<string> {
+    if (!this.keepsCaptures) {
+      const message = 'Captures are for the master key alone, and auth.master_key is not set.';
+      throw new GatewayError(403, message, { code: 'master_key_not_set' });
+    }
+    if (await this.captures.has(id)) return id;
+    const entry = await this.records.find(id);
+    await this.isCaptured(entry);
+    return entry.id;
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    clearInterval(this.sharing);
+    await Promise.all([this.records.share(), this.captures.close()]);
+  }
+
+  /** With no master key, either nobody could read one or everybody. */
+  private get keepsCaptures(): boolean {
+    return Boolean(this.config.settings.auth.master_key) || this.identity.isDemo;
+  }
+}

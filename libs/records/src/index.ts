@@ -1,0 +1,5 @@
+export * from './captures.js';
+export type { AttemptEntry, Entry } from './entry.js';
+export { Feed, unlessAway } from './feed.js';
+export { FILTERS } from './query.js';
+export * from './records.js';

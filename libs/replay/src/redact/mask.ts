@@ -1,0 +1,65 @@
+import { BUILT_IN_FAMILY_NAMES, DIALECTS, Families, type FamilyDefinition } from '#families';
+
+/** In the syntax of JSON, Python and harmony, which no family's row spells out. */
+const SYNTAX = 'true false null True False None NaN name arguments parameters function functions final analysis DONE';
+
+/** Signs of a fault: tokens that were not decoded, lost bytes, and the bar in some families' markers. */
+const SIGNS = 'ĠĊ▁\\uFFFD｜';
+const LETTER = `(?:[a-z]|(?![${SIGNS}\\s])[^\\0-\\x7f])`;
+/** An escape or a byte token, a number, or a word. A capital after a small letter begins a new one. */
+const PIECE = new RegExp(`\\\\u[\\dA-Fa-f]{4}|\\\\[\\\\nrt]|<0x[\\dA-F]{2}>|\\d+|[A-Z]+${LETTER}*|${LETTER}+`, 'g');
+
+const LETTERS = 'xqzjkvwbcdfghlmnprstyaeiou';
+const DIGITS = '1234567890';
+
+/**
+ * Gives each word a stand-in of the same length, and the same one wherever it recurs, so that a tool's name still
+ * matches its calls and a loop is still a loop. A stand-in is a serial number, and owes nothing to the word's letters.
+ */
+export class Mask {
+  private readonly markup: ReadonlySet<string>;
+  private readonly standIns = new Map<string, string>();
+  private readonly serials = new Map<string, number>();
+
+  constructor({ markers, answer_markers, call_forms, end_tokens }: Partial<FamilyDefinition> = {}) {
+    const families = new Families();
+    const rows = BUILT_IN_FAMILY_NAMES.map((name) => families.get(name));
+    const written = [...rows, { markers, answer_markers, call_forms, end_tokens }].map((row) => [
+      row.markers,
+      row.answer_markers,
+      row.call_forms,
+      row.end_tokens,
+    ]);
+    const forms = textsIn([written, DIALECTS]).map((form) => form.replace(/\{\w+\}/g, ' '));
+    this.markup = new Set([SYNTAX, ...forms].join(' ').match(PIECE));
+  }
+
+  /** Of the same length, with its punctuation, white space and the words of markup in place. */
+  text(text: string): string {
+    return text.replace(PIECE, (piece) => {
+      if (piece.startsWith('\\u')) return '\\u0078';
+      if (piece.startsWith('<')) return '<0x0A>';
+      if (piece.startsWith('\\') || piece === '0' || this.markup.has(piece)) return piece;
+      const standIn = this.standInFor(piece.toLowerCase(), piece.length);
+      return standIn.replace(/./g, (char, at: number) => (/[A-Z]/.test(piece.charAt(at)) ? char.toUpperCase() : char));
+    });
+  }
+
+  private standInFor(word: string, length: number): string {
+    const known = this.standIns.get(word);
+    if (known?.length === length) return known;
+    const alphabet = /^\d/.test(word) ? DIGITS : LETTERS;
+    const series = `${alphabet.length} ${length}`;
+    const serial = this.serials.get(series) ?? 0;
+    this.serials.set(series, serial + 1);
+    const places = serial.toString(alphabet.length).padStart(length, '0').slice(-length);
+    const standIn = places.replace(/./g, (place) => alphabet.charAt(parseInt(place, alphabet.length)));
+    this.standIns.set(word, standIn);
+    return standIn;
+  }
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}

@@ -1,0 +1,53 @@
+import type { Commons, FeedEntry, Tally } from '../commons.js';
+import type { Connection } from './connection.js';
+import type { Layout } from './layout.js';
+
+/** Past the share that documents may fill, and short of what keys, limits and budgets need. */
+const FULL = 0.8;
+
+/** ARGV begins with the time limit in seconds. */
+const whileThereIsRoom = (write: string): string => `
+local memory = redis.pcall('INFO', 'memory')
+local function reported(name) return type(memory) == 'string' and tonumber(memory:match('\\n' .. name .. ':(%d+)')) or 0 end
+local used = reported('used_memory') - reported('mem_not_counted_for_evict')
+if reported('maxmemory') > 0 and used > reported('maxmemory') * ${FULL} then return redis.call('DEL', KEYS[1]) end
+${write}
+redis.call('EXPIRE', KEYS[1], ARGV[1])`;
+
+const APPEND = `for i = 3, #ARGV do redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[2], '*', 'text', ARGV[i]) end`;
+const COUNT = `for i = 2, #ARGV, 2 do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[i + 1]) end`;
+
+/** A feed is a stream, and a tally a hash. */
+export class RedisCommons implements Commons {
+  private readonly scripts;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly layout: Layout,
+  ) {
+    this.scripts = {
+      append: connection.script('appendToFeed', whileThereIsRoom(APPEND)),
+      count: connection.script('addToTally', whileThereIsRoom(COUNT)),
+    };
+  }
+
+  async append(feed: string, texts: readonly string[], most: number, ttl: number): Promise<void> {
+    await this.scripts.append([this.layout.feed(feed)], [ttl, most, ...texts]);
+  }
+
+  async read(feed: string, after = '0'): Promise<FeedEntry[]> {
+    const streams = await this.connection.run((redis) => redis.xread('STREAMS', this.layout.feed(feed), after));
+    return (streams?.[0]?.[1] ?? []).map(([position, [, text = '']]) => ({ position, text }));
+  }
+
+  async count(name: string, counts: Tally, ttl: number): Promise<void> {
+    await this.scripts.count([this.layout.tally(name)], [ttl, ...[...counts].flat()]);
+  }
+
+  async tallies(names: readonly string[]): Promise<Tally[]> {
+    const hashes = await this.connection.run((redis) =>
+      Promise.all(names.map((name) => redis.hgetall(this.layout.tally(name)))),
+    );
+    return hashes.map((hash) => new Map(Object.entries(hash).map(([name, count]) => [name, Number(count)])));
+  }
+}

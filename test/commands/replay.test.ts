@@ -1,0 +1,105 @@
+import { exec } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { BUILT_IN_ADAPTERS as adapters } from '#adapters';
+import { caseOf, faultsIn, readCapture, redact, replay } from '#replay';
+import { FAILURES, withTool } from '../../apps/gateway/src/demo/failures.js';
+import { bearer } from '../support/ask.js';
+import { setUp } from '../support/gateway.js';
+import { runTelltale, temporaryFolder } from '../support/process.js';
+import { call } from '../support/replicas.js';
+import { MASTER, messages } from '../support/samples.js';
+
+const how = { adapters, timeout: 60 };
+
+async function captured(model: string, request: object, { server = 'vllm', route = '/chat/completions' } = {}) {
+  const settings = { auth: { master_key: MASTER } };
+  const { gateway, simulator } = await setUp({ server, model: { capture: true }, settings });
+  const response = await gateway.post(`/v1${route}`, { model, ...request }, { headers: bearer(MASTER) });
+  await response.text();
+  const id = response.headers.get('x-request-id');
+  return { id, gateway, simulator, capture: (await call(gateway, `/requests/${id}/capture`)).body };
+}
+
+const CASES = [
+  ...FAILURES.filter(({ server }) => server !== 'localai'),
+  { served: 'qwen3-invalid-call', request: withTool },
+  { served: 'qwen3-garbled', request: { messages, max_tokens: 99 }, route: '/messages' },
+  { served: 'qwen3-broken-once', request: { input: 'Hello', stream: true }, route: '/responses' },
+  { served: 'qwen3-looping', request: { messages, stream: true } },
+  { served: 'qwen3-busy-once', request: { messages } },
+  { served: 'zero-embeddings', request: { input: 'Hello' }, route: '/embeddings' },
+];
+
+test.each(CASES)(
+  '$served replays as it happened, and so does its redacted copy',
+  async ({ served, request, ...at }) => {
+    const { capture, simulator } = await captured(served, request, at);
+    await simulator.close();
+    const again = await replay(caseOf(capture), how);
+    const kinds = ({ delivered }) => delivered.map(({ kind }) => kind);
+    expect(faultsIn(capture)).not.toEqual([]);
+    expect([faultsIn(again.capture), kinds(again.capture)]).toEqual([faultsIn(capture), kinds(capture)]);
+
+    const copy = (await redact(caseOf(capture), how)).capture;
+    expect(JSON.stringify(copy)).not.toMatch(/Norway|Oslo|weather|Hello/);
+    expect(faultsIn((await replay(copy, how)).capture)).toEqual(faultsIn(capture));
+  },
+);
+
+test('by its id, it shows both sides, asks a live server, and makes a report whose curl line runs', async () => {
+  const request = { messages: [{ role: 'user', content: "Isn't it $(Norway) `Norway`?" }] };
+  const { id, gateway, simulator } = await captured('qwen3-doubled-closer', request);
+  const args = ['replay', id, '--gateway', gateway.url, '--backend', simulator.url];
+  const env = { TELLTALE_MASTER_KEY: MASTER };
+  const out = join(temporaryFolder(), 'copy.json');
+
+  const shown = await runTelltale(args, env);
+  expect(shown.stdout).toMatch(/The server sent.*<\/think>.*now delivers \(repaired\).*"The capital of Norway/s);
+  expect(shown.stdout).toContain('The fault still shows on the live server: stray_marker.');
+
+  const { status, stdout } = await runTelltale([...args, '--redact', '--out', out], env);
+  expect([status, stdout]).toEqual([0, expect.stringContaining('The fault still shows in the redacted copy')]);
+  expect(stdout).toContain('Server: vllm, version 0.36.0. Model: qwen3-doubled-closer.');
+  expect(readFileSync(out, 'utf8') + /^curl .*/m.exec(stdout)[0]).not.toMatch(/Norway|127\.0/);
+  const curl = /^curl .*/m.exec(stdout)[0].replace('http://localhost:8000/v1', simulator.url);
+  expect((await promisify(exec)(`${curl} --silent --noproxy '*'`)).stdout).toContain('</think>');
+  expect(simulator.requests.at(-1).body.messages[0].content).toMatch(/^\w+'\w \w+ \$\(\w+\) `\w+`\?$/);
+
+  const refused = await runTelltale(args, { TELLTALE_MASTER_KEY: '' });
+  expect([refused.status, refused.stderr]).toEqual([1, expect.stringContaining('Give the master key in --key')]);
+});
+
+test('a file is read as people save it, or refused with the cause', async () => {
+  const { id, gateway, capture } = await captured('qwen3-empty-always', { messages });
+  const json = JSON.stringify(capture, undefined, 2).replaceAll('\n', '\r\n');
+  const saved = [
+    Buffer.from(`\uFEFF${json}`),
+    Buffer.from(`\uFEFF${json}`, 'utf16le'),
+    Buffer.from(`\uFEFF${json}`, 'utf16le').swap16(),
+    Buffer.from(`HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n\r\n${json}`),
+    Buffer.from(`\`\`\`json\n${json}\n\`\`\`\n`),
+  ];
+  for (const bytes of saved) expect(readCapture(bytes, 'f')).toEqual(capture);
+
+  const refusals = [
+    ['', 'it is empty'],
+    ['<html>', 'no JSON object'],
+    [json.slice(0, 900), 'damaged or cut short'],
+    [(await call(gateway, `/requests/${id}`)).body, "a request's record"],
+    [(await call(gateway, '/requests', undefined, 'wrong')).body, 'The API key is not valid'],
+    [{ ...capture, telltale_capture: 2 }, 'a newer Telltale'],
+    [{ ...capture, attempts: [{ ...capture.attempts[0], reply: 1 }] }, 'capture/attempts/0/reply must be string'],
+  ];
+  for (const [content, cause] of refusals) {
+    const text = typeof content === 'string' ? content : JSON.stringify(content);
+    expect(() => readCapture(Buffer.from(text), 'f')).toThrow(cause);
+  }
+
+  const file = join(temporaryFolder(), 'saved capture.json');
+  writeFileSync(file, saved[1]);
+  expect((await runTelltale(['replay', file])).stdout).toContain('The fault still shows in the recorded reply');
+  expect((await runTelltale(['replay', `${file}.json`])).stderr).toContain('there is no such file');
+});
