@@ -7,6 +7,8 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-slim
 ENV NODE_ENV=production
+# Large buffers go back to the system when they are freed, and leave no holes in the heap of malloc.
+ENV MALLOC_MMAP_THRESHOLD_=1048576
 # From here, a plugin that is mounted anywhere can import telltale-gateway/plugin.
 WORKDIR /node_modules/telltale-gateway
 COPY --from=build /build/package.json ./

@@ -21,6 +21,12 @@ auth:
       tpm: 2000000
       max_budget: 50 # by the models' prices
       budget_duration: 30d
+      team: support
+  teams:
+    - name: support # its keys share these limits
+      token_budget: 500000000
+      budget_duration: 1mo
+      disable_fallbacks: true # its requests stay on the model that they ask for
 
 redis:
   url: ${REDIS_URL:-} # replicas share keys and limits through it; empty keeps them in memory

@@ -20,8 +20,8 @@ const keys = ['a', 'b', 'c'].map((name) => ({ name, key: `sk-${name}` }));
 const RESPONSES = { path: '/v1/responses' };
 
 /** Without Redis, stored responses take the gateway's own memory. */
-async function fillStore(send, ...owners) {
-  await Promise.all(owners.flatMap((key) => shared(8, stored, { ...RESPONSES, key })).map(send));
+async function fillStore(send) {
+  await Promise.all(['sk-b', 'sk-c'].flatMap((key) => shared(8, stored, { ...RESPONSES, key })).map(send));
 }
 
 const LOADS = {
@@ -31,16 +31,16 @@ const LOADS = {
   values: () => shared(30, values),
   agents: () => shared(1500, agent),
   async recalls(send) {
-    await fillStore(send, 'sk-b');
+    await fillStore(send);
     let id;
-    for (let turn = 0; turn < 7; turn++) {
+    for (let turn = 0; turn < 4; turn++) {
       const body = JSON.stringify({ ...JSON.parse(stored), previous_response_id: id });
       ({ id } = JSON.parse((await send({ ...RESPONSES, body })).text));
     }
     return shared(8, JSON.stringify({ model: 'qwen3', input: 'Hi', previous_response_id: id }), RESPONSES);
   },
   async mixed(send) {
-    await fillStore(send, 'sk-b', 'sk-c');
+    await fillStore(send);
     return [
       ...shared(6, stored, RESPONSES),
       ...shared(40, picture),

@@ -1,24 +1,29 @@
 import { Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { ask, gist, read, tally } from '../support/ask.js';
-import { deploy, gatewayFor, held } from '../support/gateway.js';
-import { call } from '../support/replicas.js';
+import { deploy, held } from '../support/gateway.js';
+import { call, useReplicas } from '../support/replicas.js';
 
 /** By the gateway's estimate it takes 5 MiB, so the limit has room for three. */
 const LARGE = 'x'.repeat(2 ** 20 - 20_000);
 const keys = ['batch', 'other'].map((name) => ({ name, key: `sk-${name}` }));
+const replicas = useReplicas();
 
 async function start(server: object = {}, auth: object = {}) {
   const slow = held({ content: 'Seen.' });
   const a = await deploy('a', (_, { prompt }) => (prompt.length > 1000 ? slow.model() : { content: 'Hello.' }));
   const limits = { max_request_memory: '20MiB', max_body_bytes: '1MiB', max_json_values: 100, ...server };
-  const gateway = await gatewayFor([a.deployment], {}, { server: limits, auth });
+  const [gateway, other] = await replicas({
+    models: [{ name: 'm', deployments: [a.deployment] }],
+    server: limits,
+    auth,
+  });
   const expectCounts = (served: number, waiting: number) =>
     expect
       .poll(async () => [a.requests.length, await gateway.metric('telltale_requests_waiting_for_memory')])
       .toEqual([served, waiting]);
   const expectNothingHeld = () => expect.poll(() => gateway.metric('telltale_request_memory_bytes')).toBe(0);
-  return { a, gateway, release: slow.release, expectCounts, expectNothingHeld };
+  return { a, gateway, other, release: slow.release, expectCounts, expectNothingHeld };
 }
 
 describe('with no room for more large requests', () => {
@@ -55,16 +60,20 @@ describe('with no room for more large requests', () => {
   });
 
   it('counts the stored turns that a small request names', async () => {
-    const { a, gateway, release, expectCounts, expectNothingHeld } = await start();
+    const { a, gateway, other, release, expectCounts, expectNothingHeld } = await start();
     const script = a.models['m'];
     a.models['m'] = { content: 'Seen.' };
-    const { id } = (await call(gateway, '/v1/responses', { model: 'm', input: LARGE })).body;
+    const { id } = (await call(other, '/v1/responses', { model: 'm', input: LARGE })).body;
     a.models['m'] = script;
     const turn = { model: 'm', input: 'And?', previous_response_id: id };
     const answers = Array.from({ length: 6 }, () => call(gateway, '/v1/responses', turn));
-    await expectCounts(1 + 3, 3);
+    await expectCounts(1 + 1, 5);
     release();
     expect((await Promise.all(answers)).map(({ status }) => status)).toEqual(Array(6).fill(200));
+
+    const second = (await call(gateway, '/v1/responses', { ...turn, input: LARGE })).body;
+    const third = await call(gateway, '/v1/responses', { ...turn, input: LARGE, previous_response_id: second.id });
+    expect(third).toMatchObject({ status: 413, body: { error: { code: 'request_too_large' } } });
     await expectNothingHeld();
   });
 });

@@ -38,6 +38,15 @@ describe('two gateway processes with one Redis', () => {
     await expectNoLeak();
   });
 
+  it('never refuse a client that asks one thing at a time, with a parallel limit of one', async () => {
+    const { replicas, expectNoLeak } = await startFleet({ deployments: [(await deploy('a')).deployment] });
+    const { key } = await manage(replicas[0], MASTER, 'generate', { max_parallel_requests: 1 });
+    const results = [];
+    for (let at = 0; at < 200; at++) results.push(gist(await ask(replicas[at % 2], { key, stream: at % 4 < 2 })));
+    expect(tally(results)).toEqual({ a: 200 });
+    await expectNoLeak();
+  });
+
   it('go on while Redis is killed or hangs, let no stranger in, and count every request once', async () => {
     const { replicas, redis, expectNoLeak } = await startFleet({ deployments: [(await deploy('a', GOOD)).deployment] });
     const generate = async (limits: object) => (await manage(replicas[0], MASTER, 'generate', limits)).key as string;

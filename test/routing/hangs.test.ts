@@ -7,7 +7,9 @@ import { ask, askInTurn, gist } from '../support/ask.js';
 import { selfSigned } from '../support/certificate.js';
 import { deploy, gatewayFor, held } from '../support/gateway.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
+import { useReplicas } from '../support/replicas.js';
 
+const replicas = useReplicas();
 const { certificate, key } = selfSigned('DNS:localhost');
 const resting = (gateway) => gateway.metric('telltale_deployment_endpoints', { state: 'resting' });
 
@@ -20,11 +22,11 @@ async function portOf(server): Promise<number> {
 it('moves a whole request on from a server that accepts it and hangs, and sends that no more', async () => {
   const port = await portOf(createMute((socket) => socket.resume().on('error', () => {})));
   const spare = { ...(await deploy('b')).deployment, priority: 1 };
-  const gateway = await gatewayFor([{ name: 'a', url: `http://127.0.0.1:${port}` }, spare], {
-    health: { overdue: '100ms' },
-  });
-  expect(await askInTurn(gateway, 4)).toEqual(['b', 'b', 'b', 'b']);
-  expect(await gateway.metric('telltale_attempts_total', { deployment: 'a' })).toBe(1);
+  const deployments = [{ name: 'a', url: `http://127.0.0.1:${port}` }, spare];
+  const gateways = await replicas({ models: [{ name: 'm', deployments, health: { overdue: '100ms' } }] });
+  const results = await Promise.all(gateways.map((gateway) => askInTurn(gateway, 4)));
+  expect(results.flat().join('')).toBe('bbbbbbbb');
+  for (const gateway of gateways) expect(await gateway.metric('telltale_attempts_total', { deployment: 'a' })).toBe(1);
 });
 
 it('waits for a slow server that says it is well', async () => {

@@ -1,15 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { ClientApi, Reserve } from '#apis';
-import {
-  type Caller,
-  type Fields,
-  type Finding,
-  GatewayError,
-  invalidRequest,
-  omit,
-  type Originals,
-  textOf,
-} from '#core';
+import { type Caller, type Fields, type Finding, GatewayError, omit, type Originals, textOf } from '#core';
 import type { Upstream } from '#routing';
 import {
   idsOf,
@@ -32,7 +23,7 @@ import { Reply } from './delivery/reply.js';
 import { Account } from './recovery/account.js';
 import { conclude } from './recovery/conclusion.js';
 import { nextStep } from './recovery/next-step.js';
-import { situationOf, triedIn } from './recovery/situation.js';
+import { refusesFallbacks, situationOf, triedIn } from './recovery/situation.js';
 import { chargeFor, recordOf } from './settlement.js';
 
 /** A request that has been let in. */
@@ -52,11 +43,6 @@ export interface Services {
   upstream: Upstream;
   logger: Logger;
   trace: RequestTrace;
-}
-
-function refusesFallbacks({ disable_fallbacks: value }: Fields): boolean {
-  if (value != null && typeof value !== 'boolean') throw invalidRequest('disable_fallbacks', 'must be true or false');
-  return value === true;
 }
 
 /** One request, in the order in which things happen to it: decode, route, attempt, deliver, settle. */

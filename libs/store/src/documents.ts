@@ -11,7 +11,7 @@ export interface Quota {
 /** A shelf of bulky texts by id, each with a time limit in seconds. */
 export interface Documents {
   /** Whether there was room for it. If so, every replica can read it once this resolves. */
-  put(id: string, text: string, ttl: number, quota?: Quota): Promise<boolean>;
+  put(id: string, text: string | Buffer, ttl: number, quota?: Quota): Promise<boolean>;
   /** In one round trip and in the order asked, with `undefined` for one that is not there. */
   get(ids: readonly string[]): Promise<(string | undefined)[]>;
   /** The bytes of those that are there, together. */

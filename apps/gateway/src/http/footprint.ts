@@ -3,7 +3,9 @@
 /** Its sockets, parsers and timers. */
 const PER_REQUEST = 48 * 1024;
 /** A body is held as it came, as text of up to two bytes a character, and as it is sent on, with garbage between. */
-export const PER_BYTE = 5;
+const PER_BYTE = 5;
+/** A stored turn is also read as text, and then encoded anew. */
+export const PER_STORED_BYTE = 10;
 /** A JSON value is an object or a slot in one, and is copied on its way. */
 const PER_VALUE = 200;
 

@@ -20,6 +20,8 @@ const SMALL = 1 / 128;
 /** One request's share of the memory, until its reply has been sent. */
 export interface Claim {
   readonly bytes: number;
+  /** What all requests may take together. */
+  readonly limit: number;
   /** Synchronous unless it has to wait for room. Fails with a 503. */
   resize(bytes: number): Promise<unknown> | undefined;
 }
@@ -65,7 +67,7 @@ export class RequestMemory {
       if (this.queue.length === 0 && take()) return undefined;
       return this.wait(caller, held, bytes, take, (listener) => (cancel = listener));
     };
-    const claim = { bytes: 0, resize };
+    const claim = { bytes: 0, limit: this.config.settings.server.max_request_memory, resize };
     response.on('close', () => {
       isClosed = true;
       cancel?.();

@@ -3,8 +3,8 @@ import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyRequest } from 'fastify';
 import type { Principal, Requirement } from '#access';
 import type { Reserve } from '#apis';
-import type { ApiName } from '#core';
-import { PER_BYTE } from './footprint.js';
+import { type ApiName, GatewayError } from '#core';
+import { PER_STORED_BYTE } from './footprint.js';
 import type { Claim } from './request-memory.js';
 
 declare module 'fastify' {
@@ -37,7 +37,13 @@ export const Admitted = createParamDecorator(
 
 /** Lets a request make room for what it reads from the store. */
 export function reserveFor({ memory }: FastifyRequest): Reserve {
-  return (bytes) => memory.resize(memory.bytes + bytes * PER_BYTE);
+  return (bytes) => {
+    const needed = memory.bytes + bytes * PER_STORED_BYTE;
+    if (bytes === 0 || needed <= memory.limit) return memory.resize(needed);
+    const message =
+      "The stored turns that this request names need more memory than the gateway's server.max_request_memory.";
+    throw new GatewayError(413, message, { code: 'request_too_large' });
+  };
 }
 
 /** A path with and without `/v1`, since clients differ on whether it belongs to the base URL. */

@@ -63,7 +63,7 @@ export class Archive {
     try {
       const [, stored] = await Promise.all([
         needed.length > 0 && this.documents.extend(needed, ttl),
-        this.documents.put(this.key(response.id), json.toString(), ttl, caps && { ...caps, owner: this.callerId }),
+        this.documents.put(this.key(response.id), json, ttl, caps && { ...caps, owner: this.callerId }),
       ]);
       return stored;
     } catch (error) {

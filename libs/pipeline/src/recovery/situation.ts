@@ -1,3 +1,4 @@
+import { type Fields, invalidRequest } from '#core';
 import type { BudgetShare, Endpoint } from '#routing';
 import type { AttemptContext } from '../attempt/attempt.js';
 import { type StepResult, wasSent } from '../attempt/result.js';
@@ -29,6 +30,11 @@ export function situationOf(
     hasBudget: budget.isAvailable(),
     jitter: Math.random(),
   };
+}
+
+export function refusesFallbacks({ disable_fallbacks: value }: Fields): boolean {
+  if (value != null && typeof value !== 'boolean') throw invalidRequest('disable_fallbacks', 'must be true or false');
+  return value === true;
 }
 
 /** The endpoints that have failed this request. One that only wrote a bad call has the prompt in its cache. */

@@ -29,7 +29,7 @@ export class MemoryDocuments implements Documents {
     this.defaultQuota = { owner: '', ownerBytes: maxBytes, totalBytes: maxBytes };
   }
 
-  async put(id: string, text: string, ttl: number, quota = this.defaultQuota): Promise<boolean> {
+  async put(id: string, text: string | Buffer, ttl: number, quota = this.defaultQuota): Promise<boolean> {
     const { owner, ownerBytes, totalBytes } = quota;
     const length = Buffer.byteLength(text);
     const size = length + ENTRY_BYTES;
@@ -44,7 +44,8 @@ export class MemoryDocuments implements Documents {
     }
     // `Buffer.from` would hand out a slice of a shared pool, and keep all of the pool alive.
     const content = Buffer.alloc(length);
-    content.write(text);
+    if (typeof text === 'string') content.write(text);
+    else text.copy(content);
     this.add({ id, content, expiresAt: endOf(ttl), holding });
     return true;
   }

@@ -68,7 +68,7 @@ export class Connection {
   }
 
   /** Makes a Lua script callable. Its text is sent once for each connection, and its hash from then on. */
-  script<Reply>(name: string, lua: string): (keys: string[], args: (string | number)[]) => Promise<Reply> {
+  script<Reply>(name: string, lua: string): (keys: string[], args: (string | number | Buffer)[]) => Promise<Reply> {
     this.redis.defineCommand(name, { lua });
     const command = Reflect.get(this.redis, name) as (keyCount: number, ...rest: unknown[]) => Promise<Reply>;
     return (keys, args) => this.run((redis) => command.call(redis, keys.length, keys, args));

@@ -12,7 +12,7 @@ export class RedisDocuments implements Documents {
     private readonly connection: Connection,
     private readonly layout: ShelfLayout,
   ) {
-    const script = (name: string, lua: string): ((args: (string | number)[]) => Promise<unknown>) => {
+    const script = (name: string, lua: string): ((args: (string | number | Buffer)[]) => Promise<unknown>) => {
       const run = connection.script(name, lua);
       return (args) => run(layout.books, [Date.now(), layout.document(''), layout.owned(''), ...args]);
     };
@@ -23,10 +23,12 @@ export class RedisDocuments implements Documents {
     };
   }
 
-  async put(id: string, text: string, ttl: number, quota?: Quota): Promise<boolean> {
+  async put(id: string, text: string | Buffer, ttl: number, quota?: Quota): Promise<boolean> {
     const ms = wholeMilliseconds(ttl);
     if (quota) return (await this.scripts.put([id, text, ms, quota.owner, quota.ownerBytes, quota.totalBytes])) === 1;
-    await this.connection.run((redis) => redis.set(this.layout.document(id), `${FORMAT_VERSION}:${text}`, 'PX', ms));
+    await this.connection.run((redis) =>
+      redis.set(this.layout.document(id), `${FORMAT_VERSION}:${String(text)}`, 'PX', ms),
+    );
     return true;
   }
 
