@@ -1,5 +1,15 @@
 import { ArrayNotEmpty, IsArray, IsOptional } from 'class-validator';
-import { type ChatBody, type ChatTool, type Fields, fieldsOf, invalidRequest, isFields, listOf, textOf } from '#core';
+import {
+  type ChatBody,
+  type ChatTool,
+  type Fields,
+  fieldsOf,
+  invalidRequest,
+  isFields,
+  listOf,
+  textOf,
+  withField,
+} from '#core';
 import type { Conversation } from '../api.js';
 import { customArguments } from '../responses/toolbox.js';
 import { checkShape } from '../shape.js';
@@ -22,7 +32,7 @@ export function decodeChat(fields: Fields): Pick<Conversation, 'body' | 'finding
   const messages = hasCustomCalls ? fields.messages.map(withFunctionCalls) : fields.messages;
   messages.forEach(checkMessage);
   const tools = fields.tools?.filter(isFunctionTool);
-  const body = (hasCustomCalls ? { ...fields, messages } : fields) as ChatBody;
+  const body = (hasCustomCalls ? withField(fields, 'messages', messages) : fields) as ChatBody;
   const fixes = hasCustomCalls ? ['custom_tools'] : undefined;
   if (tools?.length === fields.tools?.length) return { body, fixes };
   return { body: { ...body, tools }, fixes, findings: [{ kind: 'tool_unsupported', action: 'flagged' }] };
