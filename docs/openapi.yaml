@@ -152,10 +152,9 @@ paths:
                 stream_options:
                   type: [object, 'null']
                 n:
-                  type: [number, 'null']
+                  type: [integer, 'null']
                   minimum: 1
-                  maximum: 1024
-                  enum: [1, null]
+                  maximum: 1
                 max_tokens:
                   type: [integer, 'null']
                 stop:
@@ -278,10 +277,9 @@ paths:
                 stream_options:
                   type: [object, 'null']
                 n:
-                  type: [number, 'null']
+                  type: [integer, 'null']
                   minimum: 1
-                  maximum: 1024
-                  enum: [1, null]
+                  maximum: 1
                 max_tokens:
                   type: [integer, 'null']
                 stop:
@@ -381,10 +379,9 @@ paths:
                 stream_options:
                   type: [object, 'null']
                 n:
-                  type: [number, 'null']
+                  type: [integer, 'null']
                   minimum: 1
-                  maximum: 1024
-                  enum: [1, null]
+                  maximum: 1
                 max_tokens:
                   type: [integer, 'null']
                 stop:
@@ -464,10 +461,9 @@ paths:
                 stream_options:
                   type: [object, 'null']
                 n:
-                  type: [number, 'null']
+                  type: [integer, 'null']
                   minimum: 1
-                  maximum: 1024
-                  enum: [1, null]
+                  maximum: 1
                 stop:
                   type: [string, array, 'null']
                   items:
@@ -563,10 +559,9 @@ paths:
                 stream_options:
                   type: [object, 'null']
                 n:
-                  type: [number, 'null']
+                  type: [integer, 'null']
                   minimum: 1
-                  maximum: 1024
-                  enum: [1, null]
+                  maximum: 1
                 max_tokens:
                   type: [integer, 'null']
                 stop:

@@ -116,8 +116,8 @@ it('the headline equals the faults that were played', async () => {
   const [recovered, delivered, failed] = ['recovered', 'delivered', 'failed'].map(count);
   const headline = {};
   for (const { title, type } of panels) if (type === 'stat') headline[title] = (await shown(title))[''];
-  // Every request that had a key ended in a reply with status 200, and each that was recovered or failed had another.
-  const replies = played.length - times('demo-wrong-key') + recovered + failed / 2;
+  // Every request that had a key ended in a reply with status 200, and each that was asked again had another.
+  const replies = played.length - times('demo-wrong-key') + recovered + failed / 2 + times('demo-invalid-call');
 
   expect(headline).toEqual({
     'Silent-empty replies': recovered + delivered + failed,

@@ -1,12 +1,15 @@
 // What the route table and the validators cannot tell. The test sends each example, in this order.
 import { FILTERS } from '#records';
 import { CAPTURE_SCHEMA } from '#replay';
+import {
+  CHAT_SHAPE,
+  COMPLETIONS_SHAPE,
+  EMBEDDINGS_SHAPE,
+  MESSAGES_SHAPE,
+  RERANK_SHAPE,
+  RESPONSES_SHAPE,
+} from '../../../libs/apis/src/shapes.js';
 import { chosenSecret, text, texts } from '../../../libs/access/src/management/input.js';
-import { ChatShape } from '../../../libs/apis/src/chat/decode.js';
-import { MessagesShape } from '../../../libs/apis/src/messages/shape.js';
-import { CompletionsShape } from '../../../libs/apis/src/plain/completions.js';
-import { EmbeddingsShape, RerankShape } from '../../../libs/apis/src/plain/retrieval.js';
-import { ResponsesShape } from '../../../libs/apis/src/responses/shape.js';
 import { messages } from '../../support/samples.js';
 import {
   array,
@@ -45,60 +48,60 @@ export const OPERATIONS = {
   Inference: {
     'POST /v1/chat/completions': {
       summary: "OpenAI's Chat Completions",
-      body: schemaOf(ChatShape),
+      body: schemaOf(CHAT_SHAPE),
       example: { model, messages },
       reply: choices,
       streams: true,
     },
     'POST /v1/responses': {
       summary: "OpenAI's Responses",
-      body: schemaOf(ResponsesShape, {}, { input: textOrItems, tools: nullable(objects) }),
+      body: schemaOf(RESPONSES_SHAPE, {}, { input: textOrItems, tools: nullable(objects) }),
       example: { model, input: 'What is the capital of Norway?' },
       reply: response,
       streams: true,
     },
     'POST /v1/responses/compact': {
       summary: 'Have the model summarise a conversation, to be sent as input in its place',
-      body: schemaOf(ResponsesShape, {}, { input: textOrItems }),
+      body: schemaOf(RESPONSES_SHAPE, {}, { input: textOrItems }),
       example: { model, input: messages },
       reply: object({ id: string, object: { const: 'response.compaction' }, output: objects }, report),
     },
     'POST /v1/responses/input_tokens': {
       summary: "Estimate a Responses request's tokens, without a server",
-      body: schemaOf(ResponsesShape, {}, { input: textOrItems, tools: nullable(objects) }),
+      body: schemaOf(RESPONSES_SHAPE, {}, { input: textOrItems, tools: nullable(objects) }),
       example: { model, input: messages },
       reply: object({ object: { const: 'response.input_tokens' }, input_tokens: integer }),
     },
     'POST /v1/messages': {
       summary: "Anthropic's Messages",
-      body: schemaOf(MessagesShape, { max_tokens: { ...integer, minimum: 1 } }, messagesFields),
+      body: schemaOf(MESSAGES_SHAPE, { max_tokens: { ...integer, minimum: 1 } }, messagesFields),
       example: { model, messages, max_tokens: 1024 },
       reply: object({ id: string, type: { const: 'message' }, content: objects }, report),
       streams: true,
     },
     'POST /v1/messages/count_tokens': {
       summary: "Estimate a Messages request's tokens, without a server",
-      body: schemaOf(MessagesShape, {}, messagesFields),
+      body: schemaOf(MESSAGES_SHAPE, {}, messagesFields),
       example: { model, messages },
       reply: object({ input_tokens: integer }),
     },
     'POST /v1/completions': {
       summary: "OpenAI's Completions",
-      body: schemaOf(CompletionsShape),
+      body: schemaOf(COMPLETIONS_SHAPE),
       example: { model, prompt: 'The capital of Norway is' },
       reply: choices,
       streams: true,
     },
     'POST /v1/embeddings': {
       summary: "OpenAI's Embeddings",
-      body: schemaOf(EmbeddingsShape),
+      body: schemaOf(EMBEDDINGS_SHAPE),
       example: { model, input: 'Oslo' },
       reply: object({ model: string, data: objects }, report),
     },
     'POST /v1/rerank': {
       summary: 'Rank documents for a query',
       aliases: ['/v2/rerank'],
-      body: schemaOf(RerankShape),
+      body: schemaOf(RERANK_SHAPE),
       example: { model, query: 'Norway', documents: ['Oslo', 'Lima'] },
       reply: object({ model: string }, { results: objects, ...report }),
     },

@@ -1,4 +1,3 @@
-import { getMetadataStorage } from 'class-validator';
 import { API_NAMES, FINDING_KINDS, omit } from '#core';
 import { ATTEMPT_REASONS, ATTEMPT_RESULTS, OUTCOMES } from '#telemetry';
 import { text } from '../../../libs/access/src/management/input.js';
@@ -16,42 +15,14 @@ export const object = (required, optional = {}) => ({
   properties: { ...required, ...optional },
 });
 
-/** What each of class-validator's decorators says, in JSON Schema. */
-const KEYWORDS = {
-  isOptional: () => ({}),
-  isDefined: () => ({ not: { type: 'null' } }),
-  isString: ({ each }) => (each ? { type: ['string', 'array'], items: string } : string),
-  isInt: () => integer,
-  isNumber: () => ({ type: 'number' }),
-  isBoolean: () => boolean,
-  isObject: () => ({ type: 'object' }),
-  isArray: () => ({ type: 'array' }),
-  isNotEmpty: () => ({ minLength: 1 }),
-  arrayNotEmpty: () => ({ minItems: 1 }),
-  min: ({ constraints: [minimum] }) => ({ minimum }),
-  max: ({ constraints: [maximum] }) => ({ maximum }),
-  equals: ({ constraints: [only] }) => ({ type: typeof only, enum: [only, null] }),
-};
-
-/** The schema of a class that validates requests, with the fields that are checked only as they are read. */
+/** The schema of a request's shape, with the fields that are checked only as they are read. */
 export function schemaOf(shape, moreRequired = {}, moreOptional = {}) {
-  const storage = getMetadataStorage();
-  const fields = storage.groupByPropertyName(storage.getTargetValidationMetadatas(shape, '', false, false));
   const [required, optional] = [{}, {}];
-  for (const [field, rules] of Object.entries(fields)) {
-    if (field in moreRequired) continue;
-    // A rule for the whole value narrows a rule for each item.
-    const keywords = rules.toSorted((a, b) => Number(b.each) - Number(a.each)).map(keywordsOf);
-    const schema = Object.assign({}, ...keywords);
-    if (rules.some(({ name }) => name === 'isOptional')) optional[field] = nullable(schema);
+  for (const [field, { schema, isOptional }] of Object.entries(omit(shape, ...Object.keys(moreRequired)))) {
+    if (isOptional) optional[field] = nullable(schema);
     else required[field] = schema;
   }
   return object({ ...required, ...moreRequired }, { ...optional, ...moreOptional });
-}
-
-function keywordsOf(rule) {
-  if (!(rule.name in KEYWORDS)) throw new Error(`KEYWORDS lacks ${rule.name}, which ${rule.propertyName} uses.`);
-  return KEYWORDS[rule.name](rule);
 }
 
 const schemasOf = (settings) =>

@@ -1,4 +1,3 @@
-import { ArrayNotEmpty, IsArray, IsOptional } from 'class-validator';
 import {
   type ChatBody,
   type ChatTool,
@@ -13,21 +12,11 @@ import {
 import type { Conversation } from '../api.js';
 import { customArguments } from '../responses/toolbox.js';
 import { checkShape } from '../shape.js';
-import { ChatSettingsShape } from './shape.js';
-
-export class ChatShape extends ChatSettingsShape {
-  @ArrayNotEmpty()
-  @IsArray()
-  messages!: unknown[];
-
-  @IsOptional()
-  @IsArray()
-  tools?: unknown[] | null;
-}
+import { CHAT_SHAPE } from '../shapes.js';
 
 /** A chat request is the one form already. This checks what the gateway will read of it, and leaves out hosted tools. */
 export function decodeChat(fields: Fields): Pick<Conversation, 'body' | 'findings' | 'fixes'> {
-  checkShape(ChatShape, fields);
+  checkShape(CHAT_SHAPE, fields);
   const hasCustomCalls = fields.messages.some((message) => callsOf(message).some(isCustomCall));
   const messages = hasCustomCalls ? fields.messages.map(withFunctionCalls) : fields.messages;
   messages.forEach(checkMessage);

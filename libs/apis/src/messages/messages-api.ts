@@ -2,10 +2,10 @@ import { type Fields, fieldsOf, invalidRequest, listOf } from '#core';
 import type { ClientApi, Conversation } from '../api.js';
 import { estimateTokens } from '../bridge/estimate.js';
 import { checkShape } from '../shape.js';
+import { MESSAGES_SHAPE } from '../shapes.js';
 import { encodeWhole, MessagesStream } from './encoder.js';
 import { anthropicErrorBody } from './error.js';
 import { readRequest } from './request.js';
-import { MessagesShape } from './shape.js';
 
 /** Anthropic's Messages API. */
 export const messagesApi = {
@@ -13,7 +13,7 @@ export const messagesApi = {
   errorBody: anthropicErrorBody,
 
   decode(fields, { requestId, headers }): Conversation {
-    checkShape(MessagesShape, fields);
+    checkShape(MESSAGES_SHAPE, fields);
     if ((fields.max_tokens ?? 0) < 1) throw invalidRequest('max_tokens', 'is required, and must be at least 1');
     const request = readRequest(fields);
     const heading = { id: `msg_${requestId}`, model: request.body.model };
@@ -37,6 +37,6 @@ function eagerTools({ tools }: Fields, betas: string): Conversation['streamsCall
 
 /** The reply to `POST /v1/messages/count_tokens`. It is an estimate, and no backend is asked. */
 export function countMessageTokens(fields: Fields): { input_tokens: number } {
-  checkShape(MessagesShape, fields);
+  checkShape(MESSAGES_SHAPE, fields);
   return { input_tokens: estimateTokens(readRequest(fields).body) };
 }

@@ -1,17 +1,11 @@
-import { IsDefined } from 'class-validator';
 import type { ClientEvent, RequestBody } from '#core';
 import type { ClientApi } from '../api.js';
-import { GenerationShape } from '../choices/shape.js';
 import { ChoiceStream } from '../choices/stream.js';
 import { wholeChoices } from '../choices/whole.js';
 import { replyHead } from '../choices/wire.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
-
-export class CompletionsShape extends GenerationShape {
-  @IsDefined()
-  prompt!: unknown;
-}
+import { COMPLETIONS_SHAPE } from '../shapes.js';
 
 class CompletionsStream extends ChoiceStream {
   protected payload(event: ClientEvent | undefined): string {
@@ -23,7 +17,7 @@ export const completionsApi: ClientApi = {
   name: 'completions',
   errorBody: openAiErrorBody,
   decode(fields, { requestId }) {
-    checkShape(CompletionsShape, fields);
+    checkShape(COMPLETIONS_SHAPE, fields);
     const body = fields as RequestBody;
     const head = replyHead(`cmpl-${requestId}`, 'text_completion', body.model);
     return {

@@ -1,27 +1,12 @@
-import { ArrayNotEmpty, IsArray, IsDefined } from 'class-validator';
 import { invalidRequest } from '#core';
 import type { ClientApi } from '../api.js';
-import { ModelShape } from '../choices/shape.js';
 import { FoldedChoice } from '../choices/whole.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
-
-export class EmbeddingsShape extends ModelShape {
-  @IsDefined()
-  input!: unknown;
-}
-
-export class RerankShape extends ModelShape {
-  @IsDefined()
-  query!: unknown;
-
-  @ArrayNotEmpty()
-  @IsArray()
-  documents!: unknown[];
-}
+import { EMBEDDINGS_SHAPE, RERANK_SHAPE } from '../shapes.js';
 
 /** An API whose reply is the server's own, under the model's name that the client knows. */
-function retrievalApi(name: 'embeddings' | 'rerank', shape: new () => ModelShape): ClientApi {
+function retrievalApi(name: 'embeddings' | 'rerank', shape: Pick<typeof EMBEDDINGS_SHAPE, 'model'>): ClientApi {
   return {
     name,
     errorBody: openAiErrorBody,
@@ -43,5 +28,5 @@ function retrievalApi(name: 'embeddings' | 'rerank', shape: new () => ModelShape
   };
 }
 
-export const embeddingsApi = retrievalApi('embeddings', EmbeddingsShape);
-export const rerankApi = retrievalApi('rerank', RerankShape);
+export const embeddingsApi = retrievalApi('embeddings', EMBEDDINGS_SHAPE);
+export const rerankApi = retrievalApi('rerank', RERANK_SHAPE);

@@ -7,6 +7,7 @@ import { estimateTokens } from '../bridge/estimate.js';
 import { RequestObject } from '../bridge/request-object.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
+import { RESPONSES_SHAPE } from '../shapes.js';
 import { Archive, type ArchiveSettings, type StoredTurn } from './archive.js';
 import { chatBody, refuseUnsupported } from './chat-body.js';
 import { askingForSummary, compacted } from './compaction.js';
@@ -17,7 +18,6 @@ import { itemList } from './item-list.js';
 import { itemsOf, recallChain, resolveReferences, withIds } from './recall.js';
 import { newResponse } from './resource.js';
 import { Seal } from './seal.js';
-import { ResponsesShape } from './shape.js';
 import { Toolbox } from './toolbox.js';
 
 /** From here on, each pass over a conversation takes milliseconds, and other streams get a turn in between. */
@@ -110,7 +110,7 @@ export class ResponsesApi implements ClientApi {
   }
 
   private async read(fields: Fields, archive: Archive): Promise<Reading> {
-    checkShape(ResponsesShape, fields);
+    checkShape(RESPONSES_SHAPE, fields);
     const request = new RequestObject(fields);
     refuseUnsupported(request);
     const fixes = new Set<string>();
