@@ -51,7 +51,8 @@ const family = new Families().get('qwen3-coder');
 function alarmsFor(text, as) {
   const request = { model: 'm', stream: true, messages: [{ role: 'user', content: as === 'prompt' ? text : 'Hi' }] };
   const chain = new RepairChain(chatExpectationsOf(request), { request, family }, () => {}, { cutsLoops: true });
-  if (as !== 'prompt') for (let at = 0; at < text.length; at += 6) chain.push({ type: as, text: text.slice(at, at + 6) });
+  if (as !== 'prompt')
+    for (let at = 0; at < text.length; at += 6) chain.push({ type: as, text: text.slice(at, at + 6) });
   if (as !== 'text') chain.push({ type: 'text', text: 'Done.' });
   const promptTokens = countTokens(request.messages[0].content, { disallowedSpecial: new Set() });
   chain.end({ reason: 'stop', usage: { promptTokens, completionTokens: 1 } });

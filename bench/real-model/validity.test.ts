@@ -1,5 +1,6 @@
 // How often a small model's calls and JSON are valid, directly and through the gateway.
 import { appendFileSync, writeFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { Ajv } from 'ajv';
 import OpenAI from 'openai';
@@ -30,7 +31,7 @@ async function replyOf(openai: OpenAI, request) {
       choices: [choice],
       usage: used,
       telltale,
-    } of request.stream ? response : [response]) {
+    } of Readable.from(request.stream ? response : [response])) {
       const message = choice?.delta ?? choice?.message ?? {};
       reply.content += message.content ?? '';
       reply.finish = choice?.finish_reason ?? reply.finish;

@@ -1,4 +1,5 @@
 // One request through each conversation API, with that API's own SDK, and its reply in one form.
+import { Readable } from 'node:stream';
 import Anthropic from '@anthropic-ai/sdk';
 import type { GatewayClient } from './client.js';
 import { messages } from './samples.js';
@@ -29,7 +30,7 @@ const chat: Ask = async (gateway, { signal, ...request }, onArguments) => {
   const reply = await gateway.openai().chat.completions.create({ messages, ...request }, { signal });
   const heard: Heard = { content: '', calls: [], findings: [] };
   const calls: { name: string; arguments: string }[] = [];
-  for await (const chunk of request.stream ? reply : [reply]) {
+  for await (const chunk of Readable.from(request.stream ? reply : [reply])) {
     const [{ delta, message = delta, finish_reason }] = chunk.choices;
     heard.content += message.content ?? '';
     heard.finish = finish_reason ?? heard.finish;

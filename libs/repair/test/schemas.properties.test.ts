@@ -94,10 +94,8 @@ test('mended arguments are valid, and invalid ones are unchanged and never repor
     fc.property(casesOf(objectSchemas, true), ([schema, value, indent]) => {
       fc.pre(isObject(value));
       const json = JSON.stringify(value, null, indent);
-      const {
-        written: [delivered],
-        report: [{ action = 'clean' } = {}],
-      } = call(schema, json);
+      const { written, report } = call(schema, json);
+      const [delivered, action] = [written[0], report.at(0)?.action ?? 'clean'];
       seen.add(action);
 
       expect(delivered === json).toBe(action !== 'repaired');
