@@ -61,6 +61,10 @@ export class Queue {
     if (lane) lane.turn = ++this.turns;
   }
 
+  heldBy(callerId: string): number {
+    return this.held.get(callerId) ?? 0;
+  }
+
   /** Throws at once if the queue is full. */
   wait<Granted>(options: WaitOptions<Granted>): Promise<Granted> {
     const { caller, group, take, size, full, seconds, timedOut, onCancel } = options;
@@ -124,10 +128,6 @@ export class Queue {
     for (const lane of this.lanes.values())
       if (!greediest || shareOf(lane.id) > shareOf(greediest.id)) greediest = lane;
     return greediest && shareOf(greediest.id) > shareOf(callerId) + 1 ? waitersIn(greediest).at(-1) : undefined;
-  }
-
-  private heldBy(callerId: string): number {
-    return this.held.get(callerId) ?? 0;
   }
 
   private add({ id, priority }: Claimant, waiter: Waiter): void {

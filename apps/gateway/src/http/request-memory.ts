@@ -16,6 +16,8 @@ const CEILINGS = { small: 1, begun: 15 / 16, newcomer: 13 / 16 };
 const IDLE = 1 / 8;
 /** The largest share that one small request may take. */
 const SMALL = 1 / 128;
+/** What one key's small requests may take while another's large one waits, which would else wait for them all. */
+const BATCH = 3 / 8;
 
 /** One request's share of the memory, until its reply has been sent. */
 export interface Claim {
@@ -33,6 +35,8 @@ export class RequestMemory {
   private used = 0;
   /** The part of that which belongs to requests that wait for more. */
   private stalled = 0;
+  /** How many large requests each caller has waiting. */
+  private readonly largeWaiters = new Map<string, number>();
 
   constructor(
     private readonly config: LiveConfig,
@@ -95,26 +99,46 @@ export class RequestMemory {
         `The gateway is at its limit of ${limit} bytes for requests in flight, and ${problem}.`,
       );
     const kind = kindOf(held, bytes, limit);
+    const isLarge = kind !== 'small';
+    const inBatch = !isLarge && held === 0 && this.isBatch(caller, bytes);
+    const givesWay = (): boolean => inBatch && this.isBatch(caller, bytes) && this.hasLargeWaiterBeside(caller);
     const granted = this.queue.wait({
       caller,
-      group: `${kind} ${held > 0}`,
-      take,
+      group: inBatch ? 'batch' : `${kind} ${held > 0}`,
+      take: () => (givesWay() ? undefined : take()),
       // One that has begun, or that need not wait, is not turned away for the large ones that do.
-      size: (kind === 'small' ? this.fits(held, bytes) : held > limit * SMALL) ? Infinity : MAX_WAITING,
+      size: (isLarge ? held > limit * SMALL : this.fits(held, bytes) && !givesWay()) ? Infinity : MAX_WAITING,
       full: refusal(`${MAX_WAITING} more are waiting`),
       seconds,
       timedOut: refusal(`had no room for this one within ${seconds}s`),
       onCancel,
     });
     this.stalled += held;
+    if (isLarge) this.countLargeWaiter(caller, 1);
     this.queue.advance();
     try {
       await granted;
     } finally {
       this.stalled -= held;
+      if (isLarge) this.countLargeWaiter(caller, -1);
       // It may have stood in the way of a smaller one.
       this.queue.advance();
     }
+  }
+
+  /** The caller's other requests are taken to be of this one's size. */
+  private isBatch({ id }: Claimant, bytes: number): boolean {
+    return this.queue.heldBy(id) * bytes >= this.config.settings.server.max_request_memory * BATCH;
+  }
+
+  private hasLargeWaiterBeside({ id }: Claimant): boolean {
+    return this.largeWaiters.size > Number(this.largeWaiters.has(id));
+  }
+
+  private countLargeWaiter({ id }: Claimant, change: 1 | -1): void {
+    const count = (this.largeWaiters.get(id) ?? 0) + change;
+    if (count > 0) this.largeWaiters.set(id, count);
+    else this.largeWaiters.delete(id);
   }
 
   private fits(held: number, bytes: number): boolean {

@@ -1,0 +1,60 @@
+import { EventEmitter } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import type { Metrics } from '#telemetry';
+import { RequestMemory } from '../../apps/gateway/src/http/request-memory.js';
+import type { LiveConfig } from '../../apps/gateway/src/runtime/live-config.js';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+/** Room for 128 small requests, of one byte each. */
+function crowd() {
+  const config = { settings: { server: { max_request_memory: 128, memory_wait: 120 } }, onChange() {} };
+  const memory = new RequestMemory(config as unknown as LiveConfig, { gauge() {} } as unknown as Metrics);
+  const served: string[] = [];
+  const running: EventEmitter[] = [];
+  return {
+    served,
+    arrive: async (id: string, bytes: number, count = 1): Promise<void> => {
+      for (let left = count; left > 0; left--) {
+        const response = new EventEmitter();
+        const room = memory.claim({ id, priority: 0 }, response as ServerResponse).resize(bytes);
+        void Promise.resolve(room).then(() => running.push(response) && served.push(id));
+      }
+      await vi.advanceTimersByTimeAsync(0);
+    },
+    finish: async (count: number): Promise<void> => {
+      for (let left = count; left > 0; left--) {
+        running.shift()?.emit('close');
+        await vi.advanceTimersByTimeAsync(0);
+      }
+    },
+  };
+}
+
+it("does not have a large request wait for all of another key's small ones", async () => {
+  const { arrive, finish, served } = crowd();
+  await arrive('batch', 1, 1000);
+  await arrive('picture', 8);
+  await arrive('chat', 1);
+  await finish(33);
+  expect(served.slice(128, 130)).toEqual(['chat', 'picture']);
+  await finish(1002);
+  expect(served).toHaveLength(1002);
+});
+
+it("does not hold a key's small requests up for its own large ones", async () => {
+  const { arrive, served } = crowd();
+  await arrive('one', 1, 100);
+  await arrive('one', 8);
+  await arrive('one', 1, 28);
+  expect(served).toHaveLength(128);
+});
+
+it("leaves a key a share while another's large requests wait", async () => {
+  const { arrive, served } = crowd();
+  await arrive('pictures', 60, 3);
+  await arrive('chats', 1, 60);
+  expect(served.filter((id) => id === 'chats').length).toBeGreaterThanOrEqual(48);
+});
