@@ -16,11 +16,20 @@ const TRUST_MS = 3_600_000;
 /** This replica's own copy of the keys, teams and counters that it has seen, to go on with while Redis is down. */
 export class Standby {
   private readonly keys = new LRUCache<string, { policy: KeyPolicy; seenAt: number }>({ max: MAX_KEYS });
+  /** The id that each rotated key was last seen with, by its account. */
+  private readonly rotated = new LRUCache<string, string>({ max: MAX_KEYS });
   /** With no policy, the id was seen to be only a label. */
   private readonly teams = new LRUCache<string, { policy?: Policy }>({ max: MAX_KEYS });
   private readonly counters = new LRUCache<string, Counters>({ max: 2 * MAX_KEYS });
 
   rememberKey(id: string, policy: KeyPolicy): void {
+    const { account } = policy;
+    if (account !== undefined) {
+      // Another replica may have rotated it, and the earlier secret must not come back in an outage.
+      const earlier = this.rotated.get(account) ?? account;
+      if (earlier !== id) this.forget(earlier);
+      this.rotated.set(account, id);
+    }
     this.keys.set(id, { policy, seenAt: Date.now() });
   }
 

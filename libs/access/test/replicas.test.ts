@@ -63,6 +63,18 @@ it('goes on without Redis from the counts it last saw, and lets in no key that i
   expect([await a.outcome(seen!), await a.outcome('sk-file')]).toEqual(['store_unavailable', 'admitted']);
 });
 
+it('does not go back to an old secret in an outage, once it has seen a later one', async () => {
+  const [a, b] = await pair();
+  const secrets = [await a.generate()];
+  for (let turn = 0; turn < 3; turn++) {
+    if (turn > 0) secrets.push((await a.keys.regenerate({ key: secrets.at(-1) }))['key'] as string);
+    await b.admit(secrets.at(-1)!);
+  }
+  await server.kill();
+  const outcomes = await Promise.all(secrets.map((secret) => b.outcome(secret)));
+  expect(outcomes).toEqual(['store_unavailable', 'store_unavailable', 'admitted']);
+});
+
 it('writes the usage of an outage afterwards, as one sum, and frees the slots', async () => {
   const [a, b] = await pair(auth({ name: 'k', max_parallel_requests: 1 }));
   const before = await a.admit('sk-k');
