@@ -59,6 +59,22 @@ describe('with no room for more large requests', () => {
     await expectNothingHeld();
   });
 
+  it('does not count it as a failure when a client leaves while it waits', async () => {
+    const { gateway, release, expectCounts } = await start({ max_request_memory: '1MiB' });
+    const answer = ask(gateway, { prompt: LARGE });
+    await expectCounts(1, 0);
+    const leaving = new AbortController();
+    const left = fetch(`${gateway.url}/chat/completions`, { method: 'POST', body: '{}', signal: leaving.signal });
+    await expectCounts(1, 1);
+    leaving.abort();
+    await expect(left).rejects.toThrow();
+    await expectCounts(1, 0);
+    release();
+    await answer;
+    expect((await call(gateway, '/usage')).body.data).toMatchObject([{ requests: 2, failed: 0 }]);
+    expect(await gateway.metric('telltale_requests_total', { outcome: 'cancelled' })).toBe(1);
+  });
+
   it('counts the stored turns that a small request names', async () => {
     const { a, gateway, other, release, expectCounts, expectNothingHeld } = await start();
     const script = a.models['m'];

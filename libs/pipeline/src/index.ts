@@ -1,3 +1,4 @@
+export { CLIENT_LEFT } from './cancellation.js';
 export * from './capture/capture.js';
 export { type Passage, type Transcript } from './capture/transcript.js';
 export { Catalog, type Model } from './catalog/catalog.js';

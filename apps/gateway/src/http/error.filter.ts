@@ -3,7 +3,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { AccessError, REFUSAL_REASONS } from '#access';
 import { messagesApi, openAiErrorBody } from '#apis';
 import { fieldsOf, GatewayError } from '#core';
-import { Pipeline } from '#pipeline';
+import { CLIENT_LEFT, Pipeline } from '#pipeline';
 import { type Counter, idsOf, Logger, Metrics, namesIn, reportUnexpected, vouch } from '#telemetry';
 
 /** Answers and counts every error that comes before the pipeline, in the shape of the route's API. */
@@ -30,8 +30,8 @@ export class ErrorFilter implements ExceptionFilter {
     if (api && requires === 'inference') {
       // A request can be refused after it was admitted, for its body.
       const principal = Object.hasOwn(request, 'principal') ? request.principal : undefined;
-      freed = principal?.settle([], { model: 'unknown', failed: true });
-      const outcome = status === 500 ? 'failed' : 'rejected';
+      freed = principal?.settle([], { model: 'unknown', failed: status !== CLIENT_LEFT });
+      const outcome = status === CLIENT_LEFT ? 'cancelled' : status === 500 ? 'failed' : 'rejected';
       this.pipeline.record({
         ...idsOf(request),
         ...namesIn(principal ?? (error instanceof AccessError ? error.caller : undefined)),
