@@ -1,21 +1,18 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { stringify } from 'csv-stringify/sync';
-import type { Fields } from '#core';
 import { addTotals, type Series, type SeriesUsage, type Totals } from '#store';
-import { tidy } from '../limits.js';
+import { type Format, FORMATS } from './formats.js';
 import { dateOf, type UsageQuery } from './query.js';
 
-const MEASURES = ['requests', 'failed', 'prompt_tokens', 'completion_tokens', 'spend'];
 /** A year by day and key is a great many rows, so they are written a few at a time. */
-const ROWS_AT_ONCE = 2000;
-/** No name can be taken for a formula, even by a spreadsheet that splits lines at semicolons or tabs. */
-const CSV = { escape_formulas: true, quoted_match: /[;\t\r\n]/ } as const;
+const ROWS_AT_ONCE = 1000;
 
 /** What has the same key, team and model, as far as those were asked for. */
 interface Group {
   series: Series;
   /** With one entry, unless days were asked for. */
   byDay: Map<number, Totals>;
+  /** Its names as they are written, on either side of the day. */
+  cells?: [before: string, after: string];
 }
 
 /** Usage summed as a query asks, in the order of its days and then of its names. */
@@ -41,28 +38,29 @@ export class UsageReport {
 
   /** The body of the reply, in pieces. */
   async *text(): AsyncGenerator<string> {
-    const isCsv = this.query.format === 'csv';
-    const columns = [...this.query.groupBy, ...MEASURES];
-    yield isCsv ? stringify([columns], CSV) : '{"data":[';
+    const format = FORMATS[this.query.format];
+    yield format.head(this.query.groupBy);
     let separator = '';
-    for (const rows of this.batches()) {
-      yield isCsv ? stringify(rows, { ...CSV, columns }) : separator + JSON.stringify(rows).slice(1, -1);
-      separator = ',';
+    for (const rows of this.batches(format)) {
+      yield separator + rows.join(format.betweenRows);
+      separator = format.betweenRows;
       await otherWork();
     }
-    if (!isCsv) yield ']}';
+    if (format.tail) yield format.tail;
   }
 
-  private *batches(): Generator<Fields[]> {
+  private *batches(format: Format): Generator<string[]> {
     const groups = [...this.groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => group);
     const days = new Set<number>();
     for (const { byDay } of groups) for (const day of byDay.keys()) days.add(day);
-    let rows: Fields[] = [];
+    let rows: string[] = [];
     for (const day of [...days].sort((a, b) => a - b)) {
-      const date = dateOf(day);
-      for (const { series, byDay } of groups) {
-        const totals = byDay.get(day);
-        if (!totals || rows.push(this.rowOf(date, series, totals)) < ROWS_AT_ONCE) continue;
+      const date = this.query.groupBy.includes('day') ? format.cell('day', dateOf(day)) : '';
+      for (const group of groups) {
+        const totals = group.byDay.get(day);
+        if (!totals) continue;
+        const [before, after] = (group.cells ??= this.cellsOf(group.series, format));
+        if (rows.push(format.row(before + date + after, totals)) < ROWS_AT_ONCE) continue;
         yield rows;
         rows = [];
       }
@@ -70,15 +68,10 @@ export class UsageReport {
     if (rows.length > 0) yield rows;
   }
 
-  private rowOf(date: string, series: Series, totals: Totals): Fields {
-    const row: Fields = {};
-    for (const dimension of this.query.groupBy)
-      row[dimension] = dimension === 'day' ? date : (series[dimension] ?? null);
-    row['requests'] = totals.requests;
-    row['failed'] = totals.failed;
-    row['prompt_tokens'] = totals.promptTokens;
-    row['completion_tokens'] = totals.completionTokens;
-    row['spend'] = tidy(totals.cost);
-    return row;
+  private cellsOf(series: Series, format: Format): [before: string, after: string] {
+    const { groupBy } = this.query;
+    const cells = groupBy.map((dimension) => (dimension === 'day' ? '' : format.cell(dimension, series[dimension])));
+    const dayAt = Math.max(0, groupBy.indexOf('day'));
+    return [cells.slice(0, dayAt).join(''), cells.slice(dayAt).join('')];
   }
 }

@@ -1,0 +1,32 @@
+import { text } from 'node:stream/consumers';
+import { expect, it } from 'vitest';
+import { readUsageQuery } from '../src/usage/query.js';
+import { UsageReport } from '../src/usage/report.js';
+
+const TOTALS = { requests: 2, failed: 1, promptTokens: 30, completionTokens: 4, cost: 0.1 + 0.2 };
+
+function written(format: string, keys: string[], days: number[]): Promise<string> {
+  const report = new UsageReport(readUsageQuery({ format, group_by: 'key,day,team' }));
+  for (const key of keys)
+    report.add({ series: { account: key, key, model: 'm' }, days: days.map((day) => ({ day, ...TOTALS })) });
+  return text(report.text());
+}
+
+it('writes the columns in the order that was asked for, and the rows by day', async () => {
+  expect((await written('csv', ['b', '-a,"'], [1, 0])).split('\n')).toEqual([
+    'key,day,team,requests,failed,prompt_tokens,completion_tokens,spend',
+    `"'-a,""",1970-01-01,,2,1,30,4,0.3`,
+    'b,1970-01-01,,2,1,30,4,0.3',
+    `"'-a,""",1970-01-02,,2,1,30,4,0.3`,
+    'b,1970-01-02,,2,1,30,4,0.3',
+    '',
+  ]);
+});
+
+it.each([0, 1000, 2001])('writes %i rows whole, however they fall into pieces', async (count) => {
+  const days = Array.from({ length: count }, (_, day) => day);
+  const { data } = JSON.parse(await written('json', ['a"\\'], days));
+  const measures = { requests: 2, failed: 1, prompt_tokens: 30, completion_tokens: 4, spend: 0.3 };
+  expect(data).toEqual(days.map(() => ({ key: 'a"\\', day: expect.any(String), team: null, ...measures })));
+  expect((await written('csv', ['a'], days)).split('\n')).toHaveLength(count + 2);
+});
