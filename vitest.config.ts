@@ -5,7 +5,7 @@ export default defineConfig({
   test: {
     include: ['{apps,libs}/*/test/**/*.test.ts', 'test/**/*.test.ts'],
     // Each of these suites has a config of its own.
-    exclude: ['test/{agents,chaos,deploy,live,package}/**'],
+    exclude: ['test/{agents,chaos,deploy,live,package,servers}/**'],
     setupFiles: ['test/support/seed.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,

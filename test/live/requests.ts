@@ -1,10 +1,11 @@
-// What the live run asks. The ordinary tests send the same requests, and replay what llama-server answered.
+// Requests that bring about the same replies and faults on any server, even with a very small model.
 
 const user = (content: string) => ({ role: 'user', content });
-const answered = (country: string, capital: string) => [
-  user(`What is the capital of ${country}?`),
-  { role: 'assistant', reasoning_content: `${country} has its government in ${capital}.`, content: `${capital}.` },
-];
+function answered(country: string, capital: string): object[] {
+  const reasoning = `${country} has its government in ${capital}.`;
+  const answer = { role: 'assistant', reasoning, reasoning_content: reasoning, content: `${capital}.` };
+  return [user(`What is the capital of ${country}?`), answer];
+}
 
 export const QUESTION = 'What is the capital of Japan?';
 export const THINKING_OFF = { chat_template_kwargs: { enable_thinking: false } };

@@ -1,7 +1,8 @@
 import { defineConfig } from 'vitest/config';
 import base from '../../vitest.config.js';
+import { REAL_SERVERS } from '../servers/vitest.config.js';
 
 export default defineConfig({
   ...base,
-  test: { include: ['test/live/*.test.ts'], reporters: 'verbose', testTimeout: 300_000, hookTimeout: 1_800_000 },
+  test: { ...REAL_SERVERS, include: [...REAL_SERVERS.include, 'test/live/*.test.ts'], env: { SERVERS: 'llamacpp' } },
 });

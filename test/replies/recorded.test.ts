@@ -1,20 +1,34 @@
-import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { REQUESTS } from '../live/requests.js';
+import { describe, expect, test } from 'vitest';
+import { Recording } from '../servers/recording.js';
+import { SET_UP_NAMES, SET_UPS } from '../servers/set-ups.js';
+import { CASES, conformance, titleOf } from '../servers/suite.js';
+import { Tap } from '../servers/tap.js';
 import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
 
-const recorded = (name) => ({
-  verbatim: readFileSync(new URL(`../fixtures/recorded/${name}.sse`, import.meta.url), 'utf8'),
-});
+describe.each(SET_UP_NAMES.filter((name) => name !== 'ollama' && name !== 'sglang-harmony'))(
+  'as recorded from %s',
+  (name) => {
+    const recording = Recording.read(name);
+    const { adapter, model } = SET_UPS[name];
+    conformance(name, async (title) => ({
+      tap: await Tap.open(recording.replay(title)),
+      deployment: { adapter, model },
+    }));
+  },
+);
+
 const THOUGHT = 'Japan has its government in Tokyo.';
 
 test.each([
-  ['split', { reasoning: `${THOUGHT}\n`, content: 'Tokyo.' }],
-  ['unsplit', { reasoning: THOUGHT, content: 'Tokyo.', findings: ['reasoning_in_content repaired'] }],
-  ['prefill', { content: ' Tokyo.' }],
+  ['reasoning that the server has split is left alone', { reasoning: `${THOUGHT}\n`, content: 'Tokyo.' }],
   [
-    'spent',
+    'reasoning in the content is split off',
+    { reasoning: THOUGHT, content: 'Tokyo.', findings: ['reasoning_in_content repaired'] },
+  ],
+  ["a continuation of the caller's words is left alone", { content: ' Tokyo.' }],
+  [
+    'a limit that thinking spends still gives an answer',
     {
       reasoning: 'Japan has its government in Tokyo',
       content: '\nJapan.',
@@ -22,16 +36,17 @@ test.each([
       attempts: 2,
     },
   ],
-  ['call', { calls: [{ name: 'clock', arguments: '{"city": "Oslo"}' }], finish: 'tool_calls' }],
-  ['cut-call', { finish: 'length', findings: ['tool_call_truncated flagged'] }],
-])("llama-server's recorded reply '%s'", async (name, expected) => {
+  ['a tool call arrives', { calls: [{ name: 'clock', arguments: '{"city": "Oslo"}' }], finish: 'tool_calls' }],
+  ['a call that the limit cut is withheld', { finish: 'length', findings: ['tool_call_truncated flagged'] }],
+])("to the letter, in llama-server's recorded stream: %s", async (name, expected) => {
+  const [_direct, ...tries] = Recording.read('llamacpp').of(titleOf(name, true));
   const model = 'qwen3.5';
-  const models = {
-    [model]: (_, { thinking, attempt }) => recorded(attempt > 1 && !thinking ? `${name}-thinking-off` : name),
-  };
-  const { openai } = await setUp({ server: 'llamacpp', models });
+  const { openai } = await setUp({
+    server: 'llamacpp',
+    models: { [model]: tries.map(({ body }) => ({ verbatim: body })) },
+  });
 
-  const reply = await chat(openai, { ...REQUESTS[name], model, stream: true });
+  const reply = await chat(openai, { ...CASES[name].request, model, stream: true });
   expect(reply).toMatchObject({
     reasoning: '',
     content: '',

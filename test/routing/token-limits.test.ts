@@ -49,6 +49,7 @@ describe('a limit of 32000 that the server refuses', () => {
     [`${CONTEXT}. However, you requested 53000 tokens (21000 in the messages, 32000 in the completion).`, 11_768],
     [`${CONTEXT}. However, you requested 53500 tokens (21000 in the messages, 500 in the functions, and …).`, 11_268],
     [`${CONTEXT} on this server. You requested a total of 53000 tokens: 21000 tokens from the input messages`, 11_768],
+    [`${CONTEXT} and your request has 769 input tokens.`, 31_999],
     ['The sum of prompt length (21000) and max_tokens (32000) should not exceed max_seq_len (32768)', 11_768],
     [`${CONTEXT}. However, you requested 32000 output tokens and your prompt contains at least 769 input tokens`, null],
     [`${CONTEXT}. However, you requested 32000 output tokens and your prompt contains 99000 characters`, null],

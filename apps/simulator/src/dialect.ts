@@ -21,7 +21,7 @@ export interface Dialect {
   /** The error for a token limit that does not fit beside a prompt that does. */
   noRoom?(asked: number, tokens: number, limit: number): Complaint | undefined;
   /** The 400 for tools, if it has no parser for their calls. */
-  withoutToolParser?: string;
+  withoutToolParser?(choice: unknown): string;
   /** The last events of a stream that fails, given the error. Default: the error, then `[DONE]`. */
   streamFailure?(error: Json): (Json | string)[];
   /** Its entry in the model list. */

@@ -77,7 +77,8 @@ export class ModelServer {
     const refusesTools = options.lacksToolParser && body.tools && body['tool_choice'] !== 'none';
     const refusal =
       route.needs in body
-        ? (dialect.refusal?.(body, route.name) ?? (refusesTools ? dialect.withoutToolParser : undefined))
+        ? (dialect.refusal?.(body, route.name) ??
+          (refusesTools ? dialect.withoutToolParser?.(body['tool_choice']) : undefined))
         : `${route.needs}: Field required`;
     if (refusal) return wire.answer(400, dialect.refusalBody?.(refusal) ?? dialect.errorBody(400, refusal));
     const served = Object.keys(this.models);

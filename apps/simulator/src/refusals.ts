@@ -1,6 +1,6 @@
 // What the servers answer 400 to, each with the start of its own message.
 import type { Dialect } from './dialect.js';
-import type { Body, Json } from './script.js';
+import type { Body, Json, Tool } from './script.js';
 
 const hasAllowedTools = (body: Body): boolean =>
   (body['tool_choice'] as Json | undefined)?.['type'] === 'allowed_tools';
@@ -10,10 +10,15 @@ export const VLLM_REFUSALS = {
   refusal(body) {
     if (hasAllowedTools(body)) return 'Invalid value for `function`: `None` in `tool_choice`!';
     return body['continue_final_message'] === true && body['add_generation_prompt'] !== false
-      ? 'Cannot set both `continue_final_message` and `add_generation_prompt` to True.'
+      ? 'continue_final_message and add_generation_prompt are not compatible.'
       : undefined;
   },
-  withoutToolParser: '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set',
+  withoutToolParser(choice = 'auto') {
+    if (choice === 'auto')
+      return '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set';
+    const name = (choice as { function?: Tool }).function?.name;
+    return `tool_choice=${name ? `function "${name}"` : '"required"'} requires --tool-call-parser to be set`;
+  },
   overflow: (_, limit) => ({
     message: `${maximumContext(limit)}. However, your prompt contains at least ${limit + 1} input tokens`,
   }),

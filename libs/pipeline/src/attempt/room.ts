@@ -34,7 +34,7 @@ export function roomIn(refusal: string, sent: number): number | null | undefined
   const room = Math.min(ceiling - (total - sent), sent - 1);
   if (room < 1 || total < ceiling) return undefined;
   // Some servers stop counting at the first token too many.
-  return total === ceiling + 1 ? null : room;
+  return total === ceiling + 1 && /at least|You passed/.test(refusal) ? null : room;
 }
 
 function firstNumber(text: string, patterns: readonly RegExp[]): number | undefined {
