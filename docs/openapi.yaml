@@ -2227,10 +2227,14 @@ paths:
                 allOf:
                   - $ref: '#/components/schemas/Request'
                   - type: object
-                    required: [captured]
+                    required: [captured, cures]
                     properties:
                       captured:
                         type: boolean
+                      cures:
+                        type: object
+                        additionalProperties:
+                          type: string
         default:
           $ref: '#/components/responses/Error'
   /requests/{id}/capture:
@@ -2584,7 +2588,60 @@ paths:
   /ui/state:
     get:
       tags: [Operation]
-      summary: What the page shows, for this replica
+      summary: What the page shows, for all replicas if there is Redis
+      description: Needs the master key.
+      parameters:
+        - name: range
+          in: query
+          schema:
+            enum: [15m, 1h, 6h, 24h]
+            default: 15m
+        - name: model
+          in: query
+          schema:
+            type: string
+      responses:
+        '200':
+          description: The reply.
+          headers:
+            x-request-id:
+              $ref: '#/components/headers/RequestId'
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [replica, version, replicas, buckets, models, deployments, findings]
+                properties:
+                  replica:
+                    type: string
+                  version:
+                    type: string
+                  replicas:
+                    type: array
+                    items:
+                      type: object
+                  buckets:
+                    type: array
+                    items:
+                      type: object
+                  models:
+                    type: array
+                    items:
+                      type: object
+                  deployments:
+                    type: array
+                    items:
+                      type: object
+                  findings:
+                    type: array
+                    items:
+                      type: object
+        default:
+          $ref: '#/components/responses/Error'
+  /ui/usage:
+    get:
+      tags: [Operation]
+      summary: As `/usage`, and also while the gateway is full
       description: Needs the master key.
       responses:
         '200':
@@ -2596,20 +2653,15 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [replica, version, deployments, findings]
+                required: [data]
                 properties:
-                  replica:
-                    type: string
-                  version:
-                    type: string
-                  deployments:
+                  data:
                     type: array
                     items:
-                      type: object
-                  findings:
-                    type: array
-                    items:
-                      type: object
+                      $ref: '#/components/schemas/Usage'
+            text/csv:
+              schema:
+                type: string
         default:
           $ref: '#/components/responses/Error'
 components:

@@ -1,5 +1,5 @@
 import * as dashboard from '@grafana/grafana-foundation-sdk/dashboard';
-import { DATASOURCE, type Panel } from './panels.js';
+import { DATASOURCE, PAGE_URL, pageLink, type Panel } from './panels.js';
 import { ofGateway, ofModel } from './queries.js';
 import { costOfRecovery, emptyReplies, headline, notAsAsked, otherFindings } from './reply-rows.js';
 import { gateway, health, speed, teams, traffic } from './service-rows.js';
@@ -16,6 +16,7 @@ export function buildDashboard(): dashboard.Dashboard {
     .time({ from: 'now-1h', to: 'now' })
     .refresh('30s')
     .tooltip(dashboard.DashboardCursorSync.Crosshair)
+    .link(pageLink())
     .variables([
       new dashboard.DatasourceVariableBuilder('datasource').label('Data source').type('prometheus'),
       // Outside Kubernetes there is no namespace, which only `.*` matches.
@@ -24,6 +25,10 @@ export function buildDashboard(): dashboard.Dashboard {
       variable('job', 'Gateway', `${ALWAYS}{namespace=~"$namespace"}`),
       variable('model', 'Model', ofGateway('telltale_requests_total')).allValue('.*'),
       variable('deployment', 'Deployment', ofModel('telltale_deployment_endpoints')).allValue('.*'),
+      new dashboard.TextBoxVariableBuilder('page')
+        .label("Telltale's page")
+        .defaultValue(PAGE_URL)
+        .current({ text: PAGE_URL, value: PAGE_URL }),
     ]);
 
   let id = 0;

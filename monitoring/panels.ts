@@ -9,6 +9,17 @@ import { nonZero } from './queries.js';
 
 export const DATASOURCE = { type: 'prometheus', uid: '${datasource}' };
 
+/** Where the gateway's own page is by default. The chart replaces this very text. */
+export const PAGE_URL = 'http://localhost:4000/ui';
+
+/** A view of that page, for the model that is chosen on the dashboard. */
+export function pageLink(view = ''): dashboard.DashboardLinkBuilder {
+  return new dashboard.DashboardLinkBuilder(view.startsWith('requests') ? 'See these requests' : "Open Telltale's page")
+    .type(dashboard.DashboardLinkType.Link)
+    .url(`\${page:raw}#/${view}${view.includes('?') ? '&' : '?'}\${model:queryparam}`)
+    .targetBlank(true);
+}
+
 export type Panel = stat.PanelBuilder | bargauge.PanelBuilder | timeseries.PanelBuilder;
 
 interface Spec {
@@ -20,6 +31,8 @@ interface Spec {
   unit?: string;
   /** What an empty result means. */
   noValue?: string;
+  /** The view of the gateway's page that goes with it. Default: the overview. */
+  view?: string;
 }
 
 /** One figure, in `colour` once it is above zero. */
@@ -81,7 +94,12 @@ export function graph(spec: Spec & { stacked?: boolean; colours?: Record<string,
 
 function described<Kind extends Panel>(panel: Kind, spec: Spec, type: 'instant' | 'range'): Kind {
   const { title, description, queries, unit = 'short', noValue } = spec;
-  panel.title(title).description(description).datasource(DATASOURCE).unit(unit);
+  panel
+    .title(title)
+    .description(description)
+    .datasource(DATASOURCE)
+    .unit(unit)
+    .links([pageLink(spec.view)]);
   if (noValue) panel.noValue(noValue);
   for (const [at, [legend, expr]] of Object.entries(queries).entries()) {
     panel.withTarget(

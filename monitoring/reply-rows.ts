@@ -26,6 +26,7 @@ export const headline = (): Panel[] => [
   }),
   figure({
     title: 'Recovered',
+    view: 'requests?outcome=recovered',
     description:
       'Of those, the ones whose client got an answer after all. Nothing is urgent, but most cost a second backend call: cure the cause.',
     queries: { replies: total(empties('outcome="recovered"')) },
@@ -33,6 +34,7 @@ export const headline = (): Panel[] => [
   }),
   figure({
     title: 'Reached a user empty',
+    view: 'requests?outcome=flagged',
     description:
       'Delivered with no answer, and flagged. Usually thinking spent the token limit and could not be turned off: raise the limit. Also check for `mode: observe` and `on_failure: pass`.',
     queries: { replies: total(empties('outcome="delivered"')) },
@@ -40,6 +42,7 @@ export const headline = (): Panel[] => [
   }),
   figure({
     title: 'Ended in an error',
+    view: 'requests?outcome=failed&result=unusable',
     description:
       'Not recovered, so the client got an error that names the cause. A request that was tried twice counts twice. Give the model a second deployment or a fallback.',
     queries: { replies: total(empties('outcome="failed"')) },
@@ -55,6 +58,7 @@ export const headline = (): Panel[] => [
   }),
   figure({
     title: 'Dropped tool calls',
+    view: 'requests?kind=tool_call_dropped',
     description:
       "Calls that a backend made and that could not be delivered, whether or not a retry then worked. Check the server's tool parser.",
     queries: { calls: total(findings('kind="tool_call_dropped"')) },
@@ -94,6 +98,7 @@ export const emptyReplies = (): Panel[] => [
 export const otherFindings = (): Panel[] => [
   ranking({
     title: 'Dropped calls by function',
+    view: 'requests?kind=tool_call_dropped',
     description:
       'If one function leads, simplify its schema. `unknown`: the server hid the name. `undeclared`: the request did not offer it.',
     by: ['model', 'function'],
@@ -119,6 +124,7 @@ export const otherFindings = (): Panel[] => [
 export const notAsAsked = (): Panel[] => [
   graph({
     title: 'Calls and JSON that were not as asked, per minute',
+    view: 'requests?kind=tool_arguments_invalid,schema_violation,invalid_json,tool_choice_ignored',
     description:
       "Replies that broke a schema or `tool_choice`. `flagged` ones reached a client. Turn on the server's constrained decoding, or set `recovery.fail_on`.",
     queries: {
@@ -155,6 +161,7 @@ export const notAsAsked = (): Panel[] => [
 export const costOfRecovery = (): Panel[] => [
   graph({
     title: 'Extra attempts per minute',
+    view: 'requests?outcome=recovered,failed',
     description:
       '`recovery` follows an unusable reply, `retry` a connection failure, 429 or 5xx, and `fallback` goes to another model. To spend less, cure the cause or lower `recovery.attempts`.',
     queries: { '{{reason}}': perMinute(attempts('reason!="first"'), 'reason') },

@@ -22,6 +22,7 @@ const percentiles = (buckets: string): Record<string, string> => ({
 export const traffic = (): Panel[] => [
   graph({
     title: 'Requests by outcome',
+    view: 'requests',
     description:
       '`rejected` was turned away: a bad request, a key or a full queue. `cancelled` was left by its client; if that grows, check the timeouts of clients and proxies.',
     queries: { '{{outcome}}': perSecond(requests(), 'outcome') },
@@ -39,6 +40,7 @@ export const traffic = (): Panel[] => [
   }),
   graph({
     title: 'Error rate',
+    view: 'requests?outcome=failed',
     description:
       'Requests that failed in spite of retries and fallbacks, of those that were served. See the next panel for the deployment.',
     queries: {
@@ -51,6 +53,7 @@ export const traffic = (): Panel[] => [
   }),
   graph({
     title: 'Failed backend calls per minute',
+    view: 'requests?result=error,unreachable,timeout',
     description:
       "`error` is a 429 or 5xx, and `rejected` another 4xx: read the server's log. For `unreachable`, check the URL and the network; for `timeout`, the server's load.",
     queries: {
@@ -90,6 +93,7 @@ export const speed = (): Panel[] => [
 export const teams = (): Panel[] => [
   ranking({
     title: 'Tokens by team',
+    view: 'usage',
     description:
       'Prompt and completion tokens in the time range. `none` is keys with no team. For exact sums by day and key, ask `/usage`.',
     by: ['team'],
@@ -97,6 +101,7 @@ export const teams = (): Panel[] => [
   }),
   graph({
     title: 'Tokens per second by team',
+    view: 'usage',
     description:
       'If one team crowds the others out, give it a `tpm`, or a higher `priority` so that it waits behind them.',
     queries: { '{{team}}': perSecond(ofModel('telltale_team_tokens_total'), 'team') },
@@ -129,6 +134,7 @@ export const health = (): Panel[] => [
   }),
   graph({
     title: 'Refusals per minute',
+    view: 'requests?outcome=rejected',
     description:
       'Requests turned away for their key, its limits or its budget. If a limit is met by honest use, raise it for that key.',
     queries: { '{{reason}}': perMinuteIfSeen(ofGateway('telltale_refusals_total'), 'reason') },

@@ -65,6 +65,7 @@ monitoring:
   labels: {} # those that your Prometheus selects both by, such as `release: kube-prometheus-stack`
   interval: 15s
   runbookUrl: docs/runbook.md # where your people can read that page
+  pageUrl: http://localhost:4000/ui # where your people reach the gateway's page; the dashboard links to it
   dashboard: true # a ConfigMap for Grafana's sidecar
   dashboardLabels: { grafana_dashboard: '1' }
   dashboardAnnotations: {}

@@ -1,9 +1,10 @@
 import { execSync } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { startTraffic } from '../../apps/gateway/src/demo/traffic.js';
 import { backend } from '../support/gateway.js';
-import { runTelltale, spawnTelltale } from '../support/process.js';
+import { runTelltale, spawnTelltale, temporaryFolder } from '../support/process.js';
 
 test('the demo shows each failure and its mend, and its curl line works until Ctrl-C', async () => {
   const demo = spawnTelltale(['demo', '--port', '0']);
@@ -25,6 +26,11 @@ test('the demo shows each failure and its mend, and its curl line works until Ct
       .map((part) => expect.stringContaining(part)),
   );
   expect(execSync(`${curl} --silent --noproxy '*'`).toString()).toContain(answer);
+
+  expect(shown).toMatch(/See which model.*has reasoning_exhausted.*Open the request.*recovered.*fault still shows/s);
+  const [command] = /(?<=npx telltale )replay .*/.exec(shown);
+  const { stdout } = await runTelltale([...command.split(' '), '--out', join(temporaryFolder(), 'copy.json')]);
+  expect(stdout).toContain('The fault still shows in the redacted copy: reasoning_exhausted.');
   demo.kill('SIGINT');
   expect(await once(demo, 'exit')).toEqual([0, null]);
 });

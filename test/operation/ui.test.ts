@@ -1,46 +1,38 @@
-import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { program } from '../../scripts/programs.mjs';
+import { expect, test } from 'vitest';
 import { chat } from '../support/ask.js';
-import { backend } from '../support/gateway.js';
+import { enterKey, soon, useBrowser } from '../support/browser.js';
+import { backend, setUp } from '../support/gateway.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
+import { call } from '../support/replicas.js';
 import { MASTER, messages } from '../support/samples.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
-const soon = { timeout: 30_000 };
-
-let browser: Browser;
-beforeAll(async () => {
-  browser = await chromium.launch({ executablePath: program('chromium') });
-}, 600_000);
-afterAll(() => browser.close());
+const LONG_NAME = `qwen3-${'long'.repeat(20)}`;
+const openTab = useBrowser();
 
 async function open(settings = {}, path = '/ui') {
   const simulator = await backend({ server: 'vllm' });
   simulator.models['qwen3-garbled'] = { calls: [{ name: MARKUP, arguments: '{"private": text' }] };
   const deployments = [{ name: 'gpu-1', adapter: 'vllm', url: simulator.url }];
-  const models = ['qwen3-empty-once', 'qwen3-garbled'].map((name) => ({ name, deployments }));
+  const models = ['qwen3-empty-once', 'qwen3-garbled', LONG_NAME].map((name) => ({ name, deployments }));
   const gateway = await GatewayProcess.serve(['--config', writeConfig({ models, ...settings })]);
-  const page = await browser.newPage({ viewport: { width: 360, height: 700 } });
-  onTestFinished(() => page.close());
-  const origins = new Set<string>();
-  page.on('request', (request) => origins.add(new URL(request.url()).origin));
-  await page.goto(gateway.origin + path);
-  return { gateway, page, origins, textOf: (selector: string) => () => page.innerText(selector) };
+  return { gateway, simulator, ...(await openTab(gateway.origin + path, 360)) };
 }
 
 test('the page follows findings live, shows names as text, and says when the gateway is gone', async () => {
   const { gateway, page, origins, textOf } = await open({}, '/ui/');
   await expect.poll(textOf('#deployments'), soon).toMatch(/qwen3-empty-once\s+gpu-1\s+serving/);
   expect(await page.innerText('#replica')).toContain('One replica');
+  expect(await page.innerText('#period')).toMatch(/^Since \w+ \d+, \d\d:\d\d:\d\d when counting started/);
 
   await chat(gateway.openai(), { model: 'qwen3-empty-once' });
   const tools = [{ type: 'function', function: { name: MARKUP } }];
   const failed = await gateway.post('/v1/chat/completions', { model: 'qwen3-garbled', messages, tools });
 
   await expect.poll(textOf('#requests'), soon).toBe('2');
-  expect(await page.locator('dd').allInnerTexts()).toEqual(['2', '3', '1', '2', '0']);
-  expect(await page.locator('#bars .retried').count()).toBeGreaterThan(0);
+  expect(await page.locator('dd').allInnerTexts()).toEqual(['2', '1', '0', '1', '0', '0']);
+  expect(await page.innerText('#empty')).toMatch(/^2 requests met.* 1 recovered, 1 ended in an error and 0 reached/);
+  expect(await page.locator('#bars .recovered').count()).toBeGreaterThan(0);
   const findings = await page.innerText('#findings');
   for (const shown of ['empty_reply', 'chat template', MARKUP, failed.headers.get('x-request-id')])
     expect(findings).toContain(shown);
@@ -48,23 +40,56 @@ test('the page follows findings live, shows names as text, and says when the gat
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
   expect([...origins]).toEqual([gateway.origin]);
 
+  await page.locator('#findings a').first().selectText();
+  const selected = await page.evaluate('String(getSelection())');
+  await (await gateway.post('/v1/chat/completions', { model: 'qwen3-garbled', messages, tools })).text();
+  await expect.poll(textOf('#requests'), soon).toBe('3');
+  expect([selected, await page.evaluate('String(getSelection())')]).toEqual(
+    Array(2).fill(failed.headers.get('x-request-id')),
+  );
+
   gateway.child.kill();
   await expect.poll(textOf('#live'), soon).toContain('does not answer');
+  expect(await page.innerText('#notices')).toContain('stale');
+  expect(await page.innerText('main')).not.toContain('serving');
 });
 
 test('with auth on, it shows nothing to any key but the master key', async () => {
   const other = 'sk-other-0123456789abcdef';
   const { page, textOf } = await open({ auth: { master_key: MASTER, keys: [{ name: 'other', key: other }] } });
-  const enter = async (key: string) => {
-    await page.getByLabel('Master key').fill(key);
-    await page.keyboard.press('Enter');
-  };
 
-  await enter(other);
+  await enterKey(page, other);
   await page.getByRole('alert').waitFor();
   expect(await page.content()).not.toContain('gpu-1');
 
-  await enter(` ${MASTER} `);
+  await enterKey(page, ` ${MASTER} `);
   await expect.poll(textOf('#deployments'), soon).toContain('gpu-1');
   expect(page.url()).not.toContain(MASTER);
+});
+
+test('with keys and no master key it says so, at each of its addresses', async () => {
+  const { gateway, page, textOf } = await open({ auth: { keys: [{ name: 'app', key: 'sk-app-0123456789abcdef' }] } });
+  for (const path of ['/ui/index.html', '/ui/?x=1', '/ui?next=/ui/']) {
+    await page.goto(gateway.origin + path);
+    await expect.poll(textOf('body'), soon).toContain('Set auth.master_key');
+    expect(await page.evaluate('getComputedStyle(document.querySelector("header")).display')).toBe('flex');
+    expect(await page.getByLabel('Master key').count()).toBe(0);
+  }
+});
+
+test('a server that dies while nobody calls it does not stay green', async () => {
+  const { simulator, textOf } = await open();
+  await expect.poll(textOf('#deployments'), soon).toContain('serving');
+  await simulator.close();
+  await expect.poll(textOf('#deployments'), soon).not.toContain('serving');
+  await expect.poll(textOf('#deployments'), soon).toContain('down: its health check fails');
+});
+
+test('a server whose health route answers while its calls fail is failing', async () => {
+  const { gateway, simulator } = await setUp({ models: { m: { error: { status: 503 } } }, model: { retries: 0 } });
+  await (await gateway.post('/v1/chat/completions', { model: 'm', messages })).text();
+  const health = async () => (await call(gateway, '/ui/state')).body.deployments[0].health;
+  await health();
+  await expect.poll(() => simulator.probes.map(({ path }) => path)).toContain('/health');
+  expect(await health()).toEqual({ tone: 'bad', word: 'failing', detail: 'HTTP 503' });
 });

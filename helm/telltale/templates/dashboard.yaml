@@ -5,5 +5,5 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {{- mergeOverwrite $metadata $forSidecar | toYaml | nindent 2 }}
 data:
-  telltale.json: {{ .Files.Get "files/dashboard.json" | fromJson | toJson | quote }}
+  telltale.json: {{ .Files.Get "files/dashboard.json" | replace "http://localhost:4000/ui" (.Values.monitoring.pageUrl | default "http://localhost:4000/ui") | fromJson | toJson | quote }}
 {{- end }}

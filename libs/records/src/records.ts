@@ -62,7 +62,14 @@ export class Records {
     throw new GatewayError(404, `There is no record of that request. ${kept}`, { code: 'request_not_found' });
   }
 
-  async select({ outcomes, matches, limit }: Query): Promise<Page> {
+  /** The newest first. */
+  async withFindings(): Promise<Entry[]> {
+    const outcomes = OUTCOMES.filter((outcome) => outcome !== 'clean');
+    const matches = ({ attempts }: Entry): boolean => attempts.some(({ findings }) => findings.length > 0);
+    return (await this.select({ outcomes, matches, limit: Infinity })).data;
+  }
+
+  private async select({ outcomes, matches, limit }: Query): Promise<Page> {
     const read = await Promise.all(outcomes.flatMap((outcome) => this.lanes.get(outcome)?.read() ?? []));
     const oldest = new Date(Date.now() - DAY_SECONDS * 1000).toISOString();
     const found = read

@@ -11,7 +11,9 @@ const numRuns = Math.ceil(Number(process.env['FUZZ_RUNS'] ?? 500) / 100);
 
 /** Of letters and digits that no stand-in, and nothing else in a capture, has five of in a row. */
 const word = (...alphabets: string[]) =>
-  fc.constantFrom(...alphabets).chain((letters) => fc.string({ unit: fc.constantFrom(...letters), minLength: 6 }));
+  fc
+    .constantFrom(...alphabets)
+    .chain((letters) => fc.string({ unit: fc.constantFrom(...Array.from(letters)), minLength: 6 }));
 const secrets = fc.record({
   name: word('aeiouy', 'AEIOUY'),
   text: word('aeiouy', 'абвгд', '秘密の話', '😀🔑', 'éøåü'),
@@ -33,7 +35,7 @@ function requestWith({ name, text, digits }: Secrets) {
     model: name,
     user: text,
     stop: [text],
-    metadata: { [text]: digits, user: text },
+    metadata: { user: text, code: number, seed: number },
     [name]: { role: text, max_tokens: number, list: [number] },
     chat_template_kwargs: { [name]: text },
     tools: [{ type: 'function', function: { name, description: text, parameters: schema } }],
@@ -102,8 +104,8 @@ test.each(Object.keys(REPLIES))('of a %s reply, no planted text is left, and the
     const { prompt = [] } = capture.attempts[0].request;
     const copy = JSON.stringify(capture) + decode(prompt.filter((id) => id < 199_998));
     expect(prompt.length > 0).toBe(kind === 'harmony');
-    for (const secret of Object.values(planted)) expect(copy).not.toContain([...secret].slice(0, 6).join(''));
-    expect(copy).not.toMatch(/[^\0-\x7f]/);
+    for (const secret of Object.values(planted)) expect(copy).not.toContain(Array.from(secret).slice(0, 6).join(''));
+    expect(copy).not.toMatch(/\P{ASCII}/u);
     expect(copy).not.toContain([...Buffer.from(planted.text)].slice(0, 3).join());
 
     const faults = faultsIn((await replay(original, how)).capture);

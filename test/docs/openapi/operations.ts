@@ -9,6 +9,7 @@ import {
   RERANK_SHAPE,
   RESPONSES_SHAPE,
 } from '../../../libs/apis/src/shapes.js';
+import { RANGES } from '../../../apps/gateway/src/ui/page/snapshot.js';
 import { chosenSecret, text, texts } from '../../../libs/access/src/management/input.js';
 import { messages } from '../../support/samples.js';
 import {
@@ -257,7 +258,9 @@ export const OPERATIONS = {
     },
     'GET /requests/{id}': {
       summary: "Read a request's record, by our id or the client's",
-      reply: { allOf: [ref('Request'), object({ captured: boolean })] },
+      reply: {
+        allOf: [ref('Request'), object({ captured: boolean, cures: { type: 'object', additionalProperties: string } })],
+      },
     },
     'GET /requests/{id}/capture': { summary: 'Read its capture, as `telltale replay` takes it', reply: CAPTURE_SCHEMA },
     'DELETE /requests/{id}/capture': { summary: 'Delete its capture', reply: object({ id: string, deleted: boolean }) },
@@ -282,8 +285,22 @@ export const OPERATIONS = {
     'GET /ui': { summary: 'The status page', types: ['text/html'] },
     'GET /ui/{file}': { summary: "The page's own files", types: ['text/css', 'text/javascript', 'text/html'] },
     'GET /ui/state': {
-      summary: 'What the page shows, for this replica',
-      reply: object({ replica: string, version: string, deployments: objects, findings: objects }),
+      summary: 'What the page shows, for all replicas if there is Redis',
+      query: { range: { enum: Object.keys(RANGES), default: '15m' }, model: string },
+      reply: object({
+        replica: string,
+        version: string,
+        replicas: objects,
+        buckets: objects,
+        models: objects,
+        deployments: objects,
+        findings: objects,
+      }),
+    },
+    'GET /ui/usage': {
+      summary: 'As `/usage`, and also while the gateway is full',
+      reply: object({ data: array(ref('Usage')) }),
+      types: ['text/csv'],
     },
   },
 };

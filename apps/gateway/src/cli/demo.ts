@@ -3,18 +3,20 @@ import { configFromObject } from '#config';
 import { startAllSimulators } from '#simulator';
 import { type Failure, FAILURES } from '../demo/failures.js';
 import { modelsFor, urlOf } from '../demo/models.js';
+import { threeSteps } from '../demo/steps.js';
 import { type Reply, summarise } from '../demo/summary.js';
 import { startGateway } from '../gateway.js';
 import { paint, print } from './output.js';
 import { closeOnSignal } from './signals.js';
 
-/** Shows each failure without the gateway and with it, and then keeps serving. */
+/** Shows each failure without the gateway and with it, then the way to a bug report, and keeps serving. */
 export async function demo({ port }: { port: number }): Promise<void> {
   const simulators = await startAllSimulators();
-  const models = modelsFor(FAILURES, simulators.origin);
+  const models = modelsFor(FAILURES, simulators.origin).map((model) => ({ ...model, capture: true }));
   const gateway = await startGateway({
     load: () => configFromObject({ log: { level: 'error' }, models }, { adapters: BUILT_IN_ADAPTERS }),
     port,
+    isDemo: true,
   });
   closeOnSignal(() => gateway.close());
 
@@ -25,10 +27,12 @@ export async function demo({ port }: { port: number }): Promise<void> {
     show('green', 'Telltale delivers', await ask(`${gateway.origin}/v1`, failure.model, failure));
   }
 
+  print(...(await threeSteps(gateway.origin)));
+
   const [{ route, model, request }] = FAILURES;
   print(
     '',
-    `The gateway keeps serving until Ctrl-C. Its findings are at ${gateway.origin}/ui. Try:`,
+    'The gateway keeps serving until Ctrl-C. Try:',
     '',
     `curl ${gateway.origin}/v1${route} -d '${JSON.stringify({ model, ...request })}'`,
     '',

@@ -44,6 +44,10 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
     return this.drain !== undefined;
   }
 
+  get requestsInFlight(): number {
+    return this.inFlight;
+  }
+
   onModuleInit(): void {
     this.host.httpAdapter.getInstance().addHook('onRequest', (_request, reply, done) => {
       if (!reply.raw.socket) closeWithConnection(reply.raw);

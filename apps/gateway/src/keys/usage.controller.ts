@@ -9,11 +9,18 @@ const FORMATS = {
   csv: { type: 'text/csv; charset=utf-8', disposition: 'attachment; filename="usage.csv"' },
 };
 
-@Controller('usage')
+@Controller()
 export class UsageController {
   constructor(private readonly access: Access) {}
 
-  @Get()
+  /** The page has it from a route of its own, which like the others is served while the gateway is full. */
+  @Get('ui/usage')
+  @Requires('operator')
+  readForPage(@Query() query: Fields, @Admitted() principal: Principal): Promise<StreamableFile> {
+    return this.read(query, principal);
+  }
+
+  @Get('usage')
   @Requires('key')
   async read(@Query() query: Fields, @Admitted() principal: Principal): Promise<StreamableFile> {
     const report = await this.access.usage(query, principal);

@@ -1,14 +1,18 @@
 import { Controller, Delete, Get, Header, Param, Query, StreamableFile } from '@nestjs/common';
-import type { Fields } from '#core';
+import { cureFor, type Fields } from '#core';
 import type { Entry, Page } from '#records';
 import { Requires } from '../http/route.js';
+import { LiveConfig } from '../runtime/live-config.js';
 import { RequestHistory } from './request-history.js';
 
 const NoStore = (): MethodDecorator => Header('cache-control', 'no-store');
 
 @Controller('requests')
 export class RequestsController {
-  constructor(private readonly history: RequestHistory) {}
+  constructor(
+    private readonly history: RequestHistory,
+    private readonly config: LiveConfig,
+  ) {}
 
   @Get()
   @Requires('operator')
@@ -20,9 +24,12 @@ export class RequestsController {
   @Get(':id')
   @Requires('operator')
   @NoStore()
-  async read(@Param('id') id: string): Promise<Entry & { captured: boolean }> {
+  async read(@Param('id') id: string): Promise<Entry & { captured: boolean; cures: Record<string, string> }> {
     const entry = await this.history.records.find(id);
-    return { ...entry, captured: await this.history.isCaptured(entry) };
+    const cures = entry.attempts.flatMap(({ adapter, findings }) =>
+      findings.map(({ kind }) => [kind, cureFor(kind, this.config.current.adapters.get(adapter))] as const),
+    );
+    return { ...entry, cures: Object.fromEntries(cures), captured: await this.history.isCaptured(entry) };
   }
 
   @Get(':id/capture')

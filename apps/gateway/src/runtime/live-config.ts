@@ -46,6 +46,11 @@ export class LiveConfig {
     return this.config.settings;
   }
 
+  /** The file was refused at the last reload, so an older config serves. */
+  get isRefused(): boolean {
+    return !this.isCurrent;
+  }
+
   onChange(listener: Listener): void {
     this.listeners.push(listener);
   }

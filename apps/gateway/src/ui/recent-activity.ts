@@ -1,58 +1,36 @@
-import { Injectable } from '@nestjs/common';
-import { cureFor, type FindingKind } from '#core';
+import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Pipeline } from '#pipeline';
-import type { RequestRecord } from '#telemetry';
-import type { Bucket, FindingRow } from './page/snapshot.js';
+import { Tallies } from '#records';
+import type { Store } from '#store';
+import { STORE } from '../runtime/tokens.js';
+import { Counters } from './counters.js';
 
-export const BUCKET_SECONDS = 10;
-const BUCKETS = 90;
-/** Kept for each kind, so that a routine mend cannot push a rare fault off the page. */
-const FINDINGS_PER_KIND = 5;
+const DRAIN_EVERY_MS = 1000;
 
-/** The last quarter of an hour in counts, and the latest findings, in a fixed amount of memory. */
+/** Counts requests and faults over the last day. */
 @Injectable()
-export class RecentActivity {
-  private readonly ring: Bucket[] = [];
-  private readonly latest = new Map<FindingKind, FindingRow[]>();
+export class RecentActivity implements OnApplicationShutdown {
+  readonly counters = new Counters();
+  private readonly tallies: Tallies;
+  private readonly draining = setInterval(() => void this.drain(), DRAIN_EVERY_MS).unref();
 
-  constructor(private readonly pipeline: Pipeline) {
-    pipeline.watch((record) => this.add(record));
+  constructor(pipeline: Pipeline, @Inject(STORE) store: Store) {
+    this.tallies = new Tallies(store);
+    pipeline.watch((record) => this.counters.add(record));
   }
 
-  buckets(): Bucket[] {
-    const now = Date.now();
-    return Array.from({ length: BUCKETS }, (_, at) => this.bucketAt(now - (BUCKETS - 1 - at) * BUCKET_SECONDS * 1000));
+  read(bucketSeconds: number, buckets: number): ReturnType<Tallies['read']> {
+    this.tallies.add(this.counters.drain());
+    return this.tallies.read(bucketSeconds, buckets);
   }
 
-  findings(): FindingRow[] {
-    return [...this.latest.values()].flat().sort((a, b) => b.time - a.time);
+  onApplicationShutdown(): Promise<void> {
+    clearInterval(this.draining);
+    return this.drain();
   }
 
-  private add({ id: requestId, attempts }: RequestRecord): void {
-    const time = Date.now();
-    const bucket = this.bucketAt(time);
-    bucket.requests++;
-    for (const { model, deployment, adapter, findings, empty } of attempts) {
-      if (empty) bucket.emptyReplies[empty.outcome]++;
-      for (const finding of findings) {
-        bucket.findings[finding.action]++;
-        const cure = cureFor(finding.kind, this.pipeline.catalog.config.adapters.get(adapter));
-        const older = this.latest.get(finding.kind)?.slice(0, FINDINGS_PER_KIND - 1) ?? [];
-        this.latest.set(finding.kind, [{ time, requestId, model, deployment, ...finding, cure }, ...older]);
-      }
-    }
-  }
-
-  private bucketAt(time: number): Bucket {
-    const number = Math.floor(time / (BUCKET_SECONDS * 1000));
-    const start = number * BUCKET_SECONDS * 1000;
-    const known = this.ring[number % BUCKETS];
-    if (known?.start === start) return known;
-    return (this.ring[number % BUCKETS] = {
-      start,
-      requests: 0,
-      findings: { repaired: 0, retried: 0, flagged: 0, failed: 0 },
-      emptyReplies: { recovered: 0, delivered: 0, failed: 0 },
-    });
+  private drain(): Promise<void> {
+    this.tallies.add(this.counters.drain());
+    return this.tallies.share();
   }
 }

@@ -1,6 +1,14 @@
 import { Module } from '@nestjs/common';
+import { HttpModule } from '../http/http.module.js';
+import { RequestsModule } from '../requests/requests.module.js';
+import { Board } from './board.js';
 import { RecentActivity } from './recent-activity.js';
+import { Replicas } from './replicas.js';
 import { UiController } from './ui.controller.js';
 
-@Module({ controllers: [UiController], providers: [RecentActivity] })
+@Module({
+  imports: [HttpModule, RequestsModule],
+  controllers: [UiController],
+  providers: [Board, RecentActivity, Replicas],
+})
 export class UiModule {}

@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import { isFields, readJson, writeJson } from '#core';
 import type { Mask } from './mask.js';
 import { DATA, isProtocol, LABELS, MEASURE, NAMED_SCHEMAS } from './protocol.js';
@@ -16,7 +17,7 @@ export class FieldMask {
 
   /** `key` is the name of the field that holds it. */
   value(value: unknown, key = ''): unknown {
-    if (key === 'metadata' && isFields(value) && Object.keys(value).every(isProtocol)) return this.value(value);
+    if (key === 'code' && typeof value === 'number' && value in STATUS_CODES) return value;
     if (DATA.has(key)) return this.data(value);
     if (typeof value === 'string') return this.string(value, key);
     // Token ids and bytes spell text, and a vector stands for it. Zeros are a fault.
@@ -45,11 +46,7 @@ export class FieldMask {
     }
     if (value == null || typeof value === 'boolean') return value;
     // As its digits are masked in a text, so that a call's `3` still matches its schema's.
-    return readJson(
-      writeJson(value)
-        .replace(/e.*/, '')
-        .replace(/\d+/g, (digits) => this.mask.text(digits))
-        .replace(/^(-?)0+(?=\d)/, '$1'),
-    );
+    const masked = this.mask.text(writeJson(value).replace(/e.*/, ''));
+    return readJson(masked.replace(/^(-?)0+(?=\d)/, '$1'));
   }
 }

@@ -28,7 +28,7 @@ export const LABELS = setOf(`
 
 /** Their numbers are settings and counts. */
 export const MEASURE =
-  /^(?:n|seed|temperature|dimensions|code|(?:top|min)_[pkn]|\w*(?:index|tokens|penalty|budget|logprobs)|(?:min|max)[A-Z]\w+)$/;
+  /^(?:n|seed|temperature|dimensions|(?:top|min)_[pkn]|\w*(?:index|tokens|penalty|budget|logprobs)|(?:min|max)[A-Z]\w+)$/;
 
 /** All that is under these is a user's, its keys too. */
 export const DATA = setOf('arguments const default enum examples metadata logit_bias');

@@ -1,0 +1,89 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { cureFor, type FindingKind } from '#core';
+import { type Deployment, Pipeline } from '#pipeline';
+import type { Entry } from '#records';
+import type { Store } from '#store';
+import { RequestHistory } from '../requests/request-history.js';
+import { STORE } from '../runtime/tokens.js';
+import { checkOf, healthOf, latestCall } from './health.js';
+import { type DeploymentRow, type FindingRow, type RangeName, RANGES, type Snapshot } from './page/snapshot.js';
+import { bucketOf, countedIn, type CureOf, rank } from './ranking.js';
+import { RecentActivity } from './recent-activity.js';
+import { Replicas, type Report, type Sighting } from './replicas.js';
+
+/** Of each kind on each model, so that neither a routine mend nor a busy model can push a rare fault off the page. */
+const FINDINGS_KEPT = 5;
+
+/** Gathers what the page shows. */
+@Injectable()
+export class Board {
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly activity: RecentActivity,
+    private readonly replicas: Replicas,
+    private readonly history: RequestHistory,
+    @Inject(STORE) private readonly store: Store,
+  ) {}
+
+  async snapshot(range: RangeName, model: string | undefined): Promise<Snapshot> {
+    const { bucketSeconds, buckets: count } = RANGES[range];
+    const { periods, isShared } = await this.activity.read(bucketSeconds, count);
+    const reports = await this.replicas.reports();
+    const [own] = reports;
+    const shown = own.deployments.filter((one) => model === undefined || one.model === model);
+    const counted = countedIn(periods, model);
+    const firstCount = periods.find(({ tally }) => isShared && tally.size > 0)?.start ?? Infinity;
+    return {
+      replica: own.name,
+      version: own.version,
+      now: Date.now(),
+      scope: isShared ? 'all' : this.store.shared ? 'cut_off' : 'alone',
+      countedSince: Math.min(firstCount, ...reports.map(({ startedAt }) => startedAt)),
+      replicas: reports.map(({ deployments: _sightings, ...replica }) => replica),
+      bucketSeconds,
+      buckets: periods.map(({ start }, at) => bucketOf(start, counted[at] ?? [])),
+      models: rank(shown, counted.flat(), this.cureOf),
+      deployments: await Promise.all(shown.map((one) => this.deploymentRow(one, reports))),
+      findings: this.latestFindings(await this.history.records.withFindings(), model),
+    };
+  }
+
+  private readonly cureOf: CureOf = (kind, model, name) =>
+    cureFor(kind as FindingKind, this.deployment(model, name)?.adapter);
+
+  private async deploymentRow(
+    { lastCall: _lastCall, ...own }: Sighting,
+    reports: readonly Report[],
+  ): Promise<DeploymentRow> {
+    const sightings = reports
+      .filter(({ state }) => state === 'serving' || state === 'draining')
+      .flatMap(({ deployments }) => deployments.filter(({ model, name }) => model === own.model && name === own.name));
+    const deployment = this.deployment(own.model, own.name);
+    const check = deployment && (await checkOf(deployment, latestCall(sightings)));
+    const inFlight = sightings.reduce((sum, one) => sum + one.inFlight, 0);
+    return { ...own, inFlight, health: healthOf(sightings, check) };
+  }
+
+  private latestFindings(entries: readonly Entry[], only: string | undefined): FindingRow[] {
+    const rows: FindingRow[] = [];
+    const counts = new Map<string, number>();
+    for (const { id: requestId, time, attempts } of entries) {
+      for (const { model, matched, deployment, findings } of attempts.toReversed()) {
+        for (const finding of only === undefined || model === only ? findings : []) {
+          const group = `${finding.kind} ${model}`;
+          const count = counts.get(group) ?? 0;
+          if (count === FINDINGS_KEPT) continue;
+          counts.set(group, count + 1);
+          const cure = this.cureOf(finding.kind, model, deployment);
+          rows.push({ time: Date.parse(time), requestId, model, matched, deployment, ...finding, cure });
+        }
+      }
+    }
+    return rows;
+  }
+
+  private deployment(model: string, name: string): Deployment | undefined {
+    const { deployments = [] } = this.pipeline.catalog.models.find(({ settings }) => settings.name === model) ?? {};
+    return deployments.find((one) => one.name === name);
+  }
+}

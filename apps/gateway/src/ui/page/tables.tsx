@@ -1,0 +1,131 @@
+import { counted, Dot, listed, Prose, Steady, Time } from './dom.js';
+import { type Choices, linkTo, requestPath } from './place.js';
+import { h, type VNode } from './preact.js';
+import type { Cause, DeploymentRow, Faults, FindingRow, Health, ModelRow, ReplicaRow } from './snapshot.js';
+
+const LATEST_FINDINGS = 10;
+const NOT_KNOWN: Health = { tone: 'unknown', word: 'not known' };
+const GONE: Health = { tone: 'unknown', word: 'no longer configured' };
+const REPLICA_TONES = { serving: 'good', draining: 'poor', stopped: 'unknown', silent: 'bad' };
+
+const faultsOf = ({ faults, mended }: Faults): string =>
+  listed(faults > 0 && counted(faults, 'fault'), mended > 0 && `${mended.toLocaleString()} repaired`);
+
+interface ModelProps {
+  model: ModelRow;
+  rows: DeploymentRow[];
+  range: string;
+  isStale: boolean;
+}
+
+/** A model, its deployments, and what goes wrong on each. */
+export function Model({ model, rows, range, isStale }: ModelProps): VNode {
+  const { name, requests, failed, deployments, unserved } = model;
+  const choices = { model: name, range };
+  const codes = Object.entries(unserved);
+  return (
+    <li class="model">
+      <h3>
+        <a href={linkTo('requests', choices)}>{name === 'unknown' && rows.length === 0 ? 'No known model' : name}</a>
+      </h3>
+      <div>
+        {deployments.map((one) => {
+          const row = rows.find((each) => each.name === one.name);
+          const { tone, word, detail } = isStale ? NOT_KNOWN : (row?.health ?? GONE);
+          const inFlight = !isStale && row?.inFlight ? `${row.inFlight} in flight` : undefined;
+          return (
+            <div key={one.name} class="deployment">
+              <p class="line">
+                <strong>{one.name}</strong>
+                <Dot tone={tone}>{detail ? `${word}: ${detail}` : word}</Dot>
+                <span class="quiet">{listed(row?.adapter, counted(one.calls, 'call'), faultsOf(one), inFlight)}</span>
+              </p>
+              {one.causes.map((cause) => (
+                <CauseLine key={cause.name} cause={cause} choices={{ ...choices, deployment: one.name }} />
+              ))}
+            </div>
+          );
+        })}
+        {codes.length > 0 && (
+          <p class="line">
+            Reached no deployment:
+            {codes.map(([code, count]) => (
+              <a href={linkTo('requests', { ...choices, q: code })}>
+                {count.toLocaleString()} <code>{code}</code>
+              </a>
+            ))}
+          </p>
+        )}
+      </div>
+      <p class="summary quiet">
+        {counted(requests, 'request')} {failed > 0 && <Dot tone="failed">{failed.toLocaleString()} failed</Dot>}
+      </p>
+    </li>
+  );
+}
+
+function CauseLine({ cause, choices }: { cause: Cause; choices: Choices }): VNode {
+  const [filter, value] = cause.filter;
+  return (
+    <p class="cause">
+      <span class={`count ${cause.faults > 0 ? 'failed' : 'repaired'}`} title={faultsOf(cause)}>
+        {(cause.faults + cause.mended).toLocaleString()}
+      </span>
+      <span>
+        <a href={linkTo('requests', { ...choices, [filter]: value })}>
+          <code class="kind">{cause.name}</code>
+        </a>
+        {cause.matched.length > 0 && ` in ${cause.matched.join(', ')}`}
+        <span class="cure quiet">
+          <Prose text={cause.cure} />
+        </span>
+      </span>
+    </p>
+  );
+}
+
+/** The newest of each kind on each model. */
+export function Findings({ findings }: { findings: FindingRow[] }): VNode {
+  const groupOf = ({ kind, model, matched }: FindingRow): string => `${kind} ${matched ?? model}`;
+  const newest = findings.filter((row, at) => findings.findIndex((one) => groupOf(one) === groupOf(row)) === at);
+  return (
+    <Steady id="findings">
+      {newest.length === 0 && <li class="quiet">None.</li>}
+      {newest.slice(0, LATEST_FINDINGS).map((row) => (
+        <li key={groupOf(row)} class="entry">
+          <Time of={row.time} />
+          <Dot tone={row.action} />
+          <span>
+            <code class="kind">{row.kind}</code> <code>{row.function}</code>
+          </span>
+          <span>
+            {row.matched ?? row.model} on {row.deployment}
+          </span>
+          <a href={linkTo(requestPath(row.requestId))}>
+            <code>{row.requestId}</code>
+          </a>
+          <span class="cure quiet">
+            <Prose text={row.cure} />
+          </span>
+        </li>
+      ))}
+    </Steady>
+  );
+}
+
+export function Replica({ replica, isStale }: { replica: ReplicaRow; isStale: boolean }): VNode {
+  const { name, version, state, startedAt, heardAt, inFlight, maxInFlight } = replica;
+  const isRunning = !isStale && (state === 'serving' || state === 'draining');
+  return (
+    <li class="line">
+      <strong>{name}</strong>
+      {isStale ? <Dot tone="unknown">{NOT_KNOWN.word}</Dot> : <Dot tone={REPLICA_TONES[state]}>{state}</Dot>}
+      <span class="quiet">
+        {version} · started <Time of={startedAt} /> ·{' '}
+        {isRunning
+          ? `${inFlight} in flight, of ${maxInFlight.toLocaleString()}`
+          : ['last heard ', <Time of={heardAt} />]}
+      </span>
+    </li>
+  );
+}

@@ -1,0 +1,105 @@
+import type { Period } from '#records';
+import { type Series, seriesOf } from './counters.js';
+import type { Action, Bucket, Cause, EmptyOutcome, Faults, ModelRow, Outcome } from './page/snapshot.js';
+
+const OVERLOAD_CODES = ['overloaded', 'queue_full', 'queue_timeout'];
+
+const ERROR_CURES: Partial<Record<string, string>> = {
+  unreachable: 'Check that the server runs, and that the gateway can reach its `url`.',
+  timeout: "The server hangs or is overloaded. Read its log, or lower the deployment's `max_in_flight`.",
+  error: "Read the server's log. With `capture: true`, its error is kept with the request.",
+  rejected: "Check the deployment's `api_key`, `url` and served name.",
+  unusable: "Reading the reply failed in the gateway or a plugin. Look for the request's id in the log.",
+};
+
+/** The cure of a finding on a deployment, which depends on its kind of server. */
+export type CureOf = (kind: string, model: string, deployment: string) => string;
+
+export type Counted = Series & { count: number };
+
+/** Each bucket's counts, of one model or of all. */
+export function countedIn(periods: readonly Period[], model: string | undefined): Counted[][] {
+  const known = new Map<string, Series>();
+  return periods.map(({ tally }) =>
+    [...tally].flatMap(([name, count]) => {
+      const series = known.get(name) ?? seriesOf(name);
+      known.set(name, series);
+      return model === undefined || series.model === model ? { count, ...series } : [];
+    }),
+  );
+}
+
+export function bucketOf(start: number, counted: readonly Counted[]): Bucket {
+  const bucket: Bucket = {
+    start,
+    requests: 0,
+    outcomes: { clean: 0, repaired: 0, recovered: 0, flagged: 0, failed: 0, rejected: 0, cancelled: 0 },
+    overloaded: 0,
+    findings: { repaired: 0, retried: 0, flagged: 0, failed: 0 },
+    emptyReplies: { recovered: 0, delivered: 0, failed: 0 },
+    emptyRequests: { recovered: 0, delivered: 0, failed: 0 },
+  };
+  for (const { deployment, words, count } of counted) {
+    const [what = '', detail = '', action] = words;
+    if (what === 'empty') bucket[deployment ? 'emptyReplies' : 'emptyRequests'][detail as EmptyOutcome] += count;
+    if (what === 'finding') bucket.findings[action as Action] += count;
+    if (what === 'unserved' && OVERLOAD_CODES.includes(detail)) bucket.overloaded += count;
+    if (what in bucket.outcomes) {
+      bucket.outcomes[what as Outcome] += count;
+      bucket.requests += count;
+    }
+  }
+  return bucket;
+}
+
+/** The models, their deployments and the causes on each, the worst first. */
+export function rank(
+  configured: readonly { model: string; name: string }[],
+  counted: readonly Counted[],
+  cureOf: CureOf,
+): ModelRow[] {
+  const models: ModelRow[] = [];
+  const modelOf = (name: string): ModelRow =>
+    found(models, { name, requests: 0, failed: 0, faults: 0, mended: 0, unserved: {}, deployments: [] });
+  const deploymentOf = (model: string, name: string): ModelRow['deployments'][number] =>
+    found(modelOf(model).deployments, { name, calls: 0, faults: 0, mended: 0, causes: [] });
+  for (const { model, name } of configured) deploymentOf(model, name);
+
+  for (const { model, deployment, words, count } of counted) {
+    const [what, detail = '', more = '', matched] = words;
+    const row = modelOf(model);
+    if (deployment === '') {
+      if (words.length === 1) row.requests += count;
+      if (what === 'failed') row.failed += count;
+      if (what === 'unserved') row.unserved[detail] = (row.unserved[detail] ?? 0) + count;
+      continue;
+    }
+    const calls = deploymentOf(model, deployment);
+    if (what === 'call') calls.calls += count;
+    if (what === 'fault' || what === 'mended') {
+      for (const one of [row, calls]) one[what === 'fault' ? 'faults' : 'mended'] += count;
+    }
+    if (what !== 'finding' && what !== 'error') continue;
+    const about: Omit<Cause, keyof Faults | 'matched'> =
+      what === 'finding'
+        ? { name: detail, filter: ['kind', detail], cure: cureOf(detail, model, deployment) }
+        : { name: `${detail} ${more}`.trim(), filter: ['result', detail], cure: ERROR_CURES[detail] ?? '' };
+    const cause = found(calls.causes, { faults: 0, mended: 0, matched: [], ...about });
+    cause[more === 'repaired' ? 'mended' : 'faults'] += count;
+    if (matched && !cause.matched.includes(matched)) cause.matched.push(matched);
+  }
+
+  for (const { deployments } of models) for (const { causes } of deployments.sort(worstFirst)) causes.sort(worstFirst);
+  return models.sort(worstFirst);
+}
+
+/** The row of that name, which is added if there is none. */
+function found<Row extends { name: string }>(rows: Row[], blank: Row): Row {
+  const known = rows.find(({ name }) => name === blank.name);
+  if (!known) rows.push(blank);
+  return known ?? blank;
+}
+
+function worstFirst(a: Faults, b: Faults): number {
+  return b.faults - a.faults || b.mended - a.mended;
+}

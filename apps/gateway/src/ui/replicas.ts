@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import { Pipeline } from '#pipeline';
+import { Feed } from '#records';
+import type { Store } from '#store';
+import { Traffic } from '../http/traffic.js';
+import { LiveConfig } from '../runtime/live-config.js';
+import { type Identity, IDENTITY, STORE } from '../runtime/tokens.js';
+import { VERSION } from '../version.js';
+import type { LastCall } from './counters.js';
+import type { Load, ReplicaRow } from './page/snapshot.js';
+import { RecentActivity } from './recent-activity.js';
+
+const REPORT_EVERY_MS = 2000;
+const SILENT_AFTER_MS = 15_000;
+const FORGOTTEN_AFTER_MS = 10 * 60_000;
+/** A few from each replica of a large fleet. */
+const REPORTS_KEPT = 100;
+
+/** A deployment as one replica sees it. */
+export interface Sighting extends Load {
+  lastCall?: LastCall;
+}
+
+export interface Report extends ReplicaRow {
+  deployments: Sighting[];
+}
+
+/** What each replica says of itself. */
+@Injectable()
+export class Replicas implements OnApplicationShutdown {
+  readonly startedAt = Date.now();
+  private readonly id = randomUUID();
+  private readonly others = new Map<string, Report>();
+  private readonly feed: Feed<Report>;
+  private readonly reporting: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly config: LiveConfig,
+    private readonly traffic: Traffic,
+    private readonly activity: RecentActivity,
+    @Inject(IDENTITY) private readonly identity: Identity,
+    @Inject(STORE) store: Store,
+  ) {
+    this.feed = new Feed(store, 'replicas', REPORTS_KEPT, (report) => this.others.set(report.id, report));
+    if (store.shared) this.reporting = setInterval(() => void this.feed.tell([this.own()]), REPORT_EVERY_MS).unref();
+  }
+
+  /** This replica's comes first. While Redis is away, nothing is known of the others. */
+  async reports(): Promise<[Report, ...Report[]]> {
+    if (!(await this.feed.catchUp())) return [this.own()];
+    const now = Date.now();
+    for (const [id, { heardAt }] of this.others) if (now - heardAt > FORGOTTEN_AFTER_MS) this.others.delete(id);
+    const others = [...this.others.values()].map((one): Report =>
+      one.state !== 'stopped' && now - one.heardAt > SILENT_AFTER_MS ? { ...one, state: 'silent' } : one,
+    );
+    return [this.own(), ...others];
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    clearInterval(this.reporting);
+    await this.feed.tell([{ ...this.own(), state: 'stopped' }]);
+  }
+
+  private own(): Report {
+    const { traffic, config } = this;
+    const deployments = this.pipeline.catalog.models.flatMap(({ settings: { name: model }, deployments, pool }) =>
+      pool.status().deployments.map((load, at) => ({
+        ...load,
+        model,
+        adapter: deployments[at]?.adapter.name ?? '',
+        lastCall: this.activity.counters.lastCall(model, load.name),
+      })),
+    );
+    return {
+      id: this.id,
+      name: this.identity.name,
+      version: VERSION,
+      state: traffic.isDraining ? 'draining' : 'serving',
+      startedAt: this.startedAt,
+      heardAt: Date.now(),
+      inFlight: traffic.requestsInFlight,
+      maxInFlight: config.settings.server.max_in_flight,
+      reloadRefused: config.isRefused,
+      deployments,
+    };
+  }
+}
