@@ -7,6 +7,7 @@ import { builtInModels, healthy, SERVER_NAMES } from '#simulator';
 import { backend } from '../support/gateway.js';
 import { GatewayProcess, runTelltale, spawnTelltale, writeConfig } from '../support/process.js';
 import { ANSWER, messages } from '../support/samples.js';
+import { AGENT_TOOLS, APIS, WRITE } from '../support/three-apis.js';
 
 const LITELLM = 'libs/config/test/fixtures/litellm.yaml';
 const LITELLM_ENV = {
@@ -109,6 +110,14 @@ describe('serve --backend', () => {
     expect(reply.choices[0].message.content).toBe(ANSWER);
   });
 
+  it('streams calls with --stream-calls-after', async () => {
+    const simulator = await backend({ models: { m: { calls: [WRITE], cut: 1 } } });
+    const gateway = await GatewayProcess.serve(['--backend', simulator.url, '--stream-calls-after', '0s']);
+    const pieces: string[] = [];
+    await APIS[0].ask(gateway, { model: 'm', tools: AGENT_TOOLS, stream: true }, (piece) => pieces.push(piece));
+    expect(pieces.filter(Boolean)).toEqual(expect.arrayContaining(['{', 'R', '}']));
+  });
+
   it("sends the backend's key, and reads the list again on SIGHUP", async () => {
     const simulator = await backend({ apiKey: 'secret-backend', models: { first: healthy } });
     const gateway = await GatewayProcess.serve(['--backend', `${simulator.url}/`], {
@@ -152,6 +161,8 @@ describe('doctor', () => {
   token_limit    mended   stray_marker
   tool_call      mended   stray_marker
   streamed_call  mended   stray_marker
+  json           mended   stray_marker
+  long_prompt    mended   stray_marker
   responses      ok       a string input reaches the model
 
   stray_marker

@@ -54,7 +54,7 @@ function textsIn({ input }: RequestBody): number {
 
 function lacksVector(entry: unknown): boolean {
   const { embedding } = fieldsOf(entry);
-  return Array.isArray(embedding) ? embedding.length === 0 : embedding === null || embedding === '';
+  return Array.isArray(embedding) ? embedding[0] == null : embedding === null || embedding === '';
 }
 
 function lacksRelevance(entry: unknown): boolean {

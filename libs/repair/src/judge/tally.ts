@@ -63,7 +63,7 @@ export class Tally implements Stage {
         break;
       case 'extra':
         this.answered ||= event.isAnswer === true;
-        if (event.isAnswer && event.scope === 'reply') this.list = event.fields;
+        if (event.scope === 'reply' && event.isAnswer !== undefined) this.list = event.fields;
     }
     this.deliver(event);
   }
