@@ -6,17 +6,14 @@ import { Tap } from '../servers/tap.js';
 import { chat } from '../support/ask.js';
 import { setUp } from '../support/gateway.js';
 
-describe.each(SET_UP_NAMES.filter((name) => name !== 'ollama' && name !== 'sglang-harmony'))(
-  'as recorded from %s',
-  (name) => {
-    const recording = Recording.read(name);
-    const { adapter, model } = SET_UPS[name];
-    conformance(name, async (title) => ({
-      tap: await Tap.open(recording.replay(title)),
-      deployment: { adapter, model },
-    }));
-  },
-);
+describe.each(SET_UP_NAMES)('as recorded from %s', (name) => {
+  const recording = Recording.read(name);
+  const { adapter, model } = SET_UPS[name];
+  conformance(name, async (title) => ({
+    tap: await Tap.open(recording.replay(title)),
+    deployment: { adapter, model },
+  }));
+});
 
 const THOUGHT = 'Japan has its government in Tokyo.';
 

@@ -40,7 +40,7 @@ async function scriptOf(real: Exchange): Promise<Reply> {
   return { reasoning, content, calls, finish };
 }
 
-describe.each(['vllm', 'vllm-no-tool-parser', 'sglang', 'llamacpp'] as const)('beside %s', (name) => {
+describe.each(['vllm', 'vllm-no-tool-parser', 'sglang', 'llamacpp', 'ollama'] as const)('beside %s', (name) => {
   const { adapter, model } = SET_UPS[name];
   const recording = Recording.read(name);
   const simulate = async (reply: Reply) => {
