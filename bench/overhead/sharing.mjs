@@ -61,21 +61,25 @@ async function measureUsage() {
   }
   console.log(`\nA year of ${KEYS} keys takes ${(((await used()) - before) / 2 ** 20).toFixed(1)} MiB of Redis.\n`);
 
-  const pool = new Pool((await startTelltale(backend, { settings: { redis: { url }, auth } })).origin);
+  const gateway = await startTelltale(backend, { settings: { redis: { url }, auth } });
+  const pool = new Pool(gateway.origin);
   const from = new Date(Date.now() - DAYS * 86_400_000).toISOString().slice(0, 10);
-  console.log('| `group_by` | Rows | JSON, ms | CSV, ms |\n| --- | --: | --: | --: |');
+  console.log(
+    '| `group_by` | Rows | JSON, CPU ms | CSV, CPU ms | JSON, ms | CSV, ms |\n| --- | --: | --: | --: | --: | --: |',
+  );
   for (const groups of ['team,model', 'key', 'day,team', 'day,key']) {
     const median = async (format) => {
-      const runs = [];
+      const [runs, cpuBefore] = [[], gateway.cpuMs];
       while (runs.length < 5)
         runs.push(await timed(pool, 'sk-master', `/usage?from=${from}&group_by=${groups}&format=${format}`));
-      return runs.sort((a, b) => a.ms - b.ms)[2];
+      return { ...runs.sort((a, b) => a.ms - b.ms)[2], cpuMs: (gateway.cpuMs - cpuBefore) / runs.length };
     };
     const [json, csv] = [await median('json'), await median('csv')];
     const { data } = JSON.parse(json.text);
     if (data.reduce((sum, row) => sum + row.requests, 0) !== KEYS * DAYS * totals.requests)
       throw new Error('A wrong sum.');
-    console.log(`| \`${groups}\` | ${data.length} | ${json.ms.toFixed(0)} | ${csv.ms.toFixed(0)} |`);
+    const times = [json.cpuMs, csv.cpuMs, json.ms, csv.ms].map((ms) => ms.toFixed(0));
+    console.log(`| \`${groups}\` | ${data.length} | ${times.join(' | ')} |`);
   }
   redis.disconnect();
   await Promise.all([store.close(), pool.close()]);

@@ -40,32 +40,32 @@ export class UsageReport {
   async *text(): AsyncGenerator<string> {
     const format = FORMATS[this.query.format];
     yield format.head(this.query.groupBy);
-    let separator = '';
     for (const rows of this.batches(format)) {
-      yield separator + rows.join(format.betweenRows);
-      separator = format.betweenRows;
+      yield rows;
       await otherWork();
     }
     if (format.tail) yield format.tail;
   }
 
-  private *batches(format: Format): Generator<string[]> {
+  private *batches(format: Format): Generator<string> {
     const groups = [...this.groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => group);
     const days = new Set<number>();
     for (const { byDay } of groups) for (const day of byDay.keys()) days.add(day);
-    let rows: string[] = [];
+    let rows = '';
+    let count = 0;
     for (const day of [...days].sort((a, b) => a - b)) {
       const date = this.query.groupBy.includes('day') ? format.cell('day', dateOf(day)) : '';
       for (const group of groups) {
         const totals = group.byDay.get(day);
         if (!totals) continue;
         const [before, after] = (group.cells ??= this.cellsOf(group.series, format));
-        if (rows.push(format.row(before + date + after, totals)) < ROWS_AT_ONCE) continue;
+        rows += (count > 0 ? format.betweenRows : '') + format.row(before + date + after, totals);
+        if (++count % ROWS_AT_ONCE > 0) continue;
         yield rows;
-        rows = [];
+        rows = '';
       }
     }
-    if (rows.length > 0) yield rows;
+    if (rows) yield rows;
   }
 
   private cellsOf(series: Series, format: Format): [before: string, after: string] {
