@@ -45,6 +45,7 @@ test.each(CASES)(
 
     const copy = (await redact(caseOf(capture), how)).capture;
     expect(JSON.stringify(copy)).not.toMatch(/Norway|Oslo|weather|Hello/);
+    expect(JSON.stringify([copy.request, copy.attempts[0].reply])).not.toMatch(/ (?:is|of|user) /);
     expect(faultsIn((await replay(copy, how)).capture)).toEqual(faultsIn(capture));
   },
 );

@@ -51,8 +51,8 @@ test('from the worst model to its request and capture by keyboard, then by searc
   await expect.poll(textOf('#failed'), soon).toBe('18');
   expect(await page.locator('.model h3').allInnerTexts()).toEqual(['qwen3-th*', 'qwen3-empty-always', 'qwen3-healthy']);
   const [worst, next] = await page.locator('.cause').allInnerTexts();
-  expect(worst).toMatch(/^12\s+reasoning_only in qwen3-thinks \w+/);
-  expect(next).toMatch(/^6\s+empty_reply \w+/);
+  expect(worst).toMatch(/^12\s+reasoning_only in qwen3-thinks\s+Check/);
+  expect(next).toMatch(/^6\s+empty_reply\s+\w+/);
 
   await page.locator('.cause a').first().press('Enter');
   await expect.poll(() => page.locator('#records a').count(), soon).toBe(12);

@@ -51,7 +51,7 @@ export async function replayCommand(source: string, options: ReplayCommandOption
 
 /** Writes the copy, and prints what the server's makers will ask for. */
 async function report(copy: Case, { attempts: [latest = copy.attempts[0]] }: Capture, file: string): Promise<void> {
-  await write(file, `${writeJson(copy)}\n`);
+  await write(file, `${JSON.stringify(copy, undefined, 2)}\n`);
   const body = writeJson(latest.request);
   const bodyFile = body.length > MAX_INLINE_CHARS ? `${file.replace(/\.json$/, '')}.request.json` : undefined;
   if (bodyFile) await write(bodyFile, body);

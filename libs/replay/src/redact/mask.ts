@@ -1,7 +1,8 @@
 import { BUILT_IN_FAMILY_NAMES, DIALECTS, Families, type FamilyDefinition } from '#families';
 
 /** In the syntax of JSON, Python and harmony, which no family's row spells out. */
-const SYNTAX = 'true false null True False None NaN name arguments parameters function functions final analysis DONE';
+const SYNTAX =
+  'true false null True False None NaN name arguments parameters function functions final analysis think DONE';
 
 /** Signs of a fault: tokens that were not decoded, lost bytes, and the bar in some families' markers. */
 const SIGNS = 'ĠĊ▁\\uFFFD｜';
@@ -18,28 +19,31 @@ const DIGITS = '1234567890';
  */
 export class Mask {
   private readonly markup: ReadonlySet<string>;
+  private readonly pieces: RegExp;
   private readonly standIns = new Map<string, string>();
   private readonly serials = new Map<string, number>();
 
-  constructor({ markers, answer_markers, call_forms, end_tokens }: Partial<FamilyDefinition> = {}) {
+  constructor(own: Partial<FamilyDefinition> = {}) {
     const families = new Families();
-    const rows = BUILT_IN_FAMILY_NAMES.map((name) => families.get(name));
-    const written = [...rows, { markers, answer_markers, call_forms, end_tokens }].map((row) => [
-      row.markers,
-      row.answer_markers,
-      row.call_forms,
-      row.end_tokens,
-    ]);
-    const forms = textsIn([written, DIALECTS]).map((form) => form.replace(/\{\w+\}/g, ' '));
-    this.markup = new Set([SYNTAX, ...forms].join(' ').match(PIECE));
+    const rows = [own, ...BUILT_IN_FAMILY_NAMES.map((name) => families.get(name))];
+    // A call's markup is often bent, so its words stay one by one. Other markers may be prose, and stay only whole.
+    const forms = textsIn([DIALECTS, rows.map((row) => row.call_forms)]).map((form) => form.replace(/\{\w+\}/g, ' '));
+    const markers = textsIn(rows.map((row) => [row.markers, row.answer_markers, row.end_tokens]))
+      .map((marker) => marker.trim())
+      .filter(Boolean)
+      .sort((a, b) => b.length - a.length);
+    this.markup = new Set([...markers, ...([SYNTAX, ...forms].join(' ').match(PIECE) ?? [])]);
+    const literals = [...new Set(markers)].map((marker) => marker.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+    this.pieces = new RegExp([...literals, PIECE.source].join('|'), 'g');
   }
 
   /** Of the same length, with its punctuation, white space and the words of markup in place. */
   text(text: string): string {
-    return text.replace(PIECE, (piece) => {
+    return text.replace(this.pieces, (piece) => {
+      if (this.markup.has(piece)) return piece;
       if (piece.startsWith('\\u')) return '\\u0078';
       if (piece.startsWith('<')) return '<0x0A>';
-      if (piece.startsWith('\\') || piece === '0' || this.markup.has(piece)) return piece;
+      if (piece.startsWith('\\') || piece === '0') return piece;
       const standIn = this.standInFor(piece.toLowerCase(), piece.length);
       return standIn.replace(/./g, (char, at: number) => (/[A-Z]/.test(piece.charAt(at)) ? char.toUpperCase() : char));
     });
