@@ -1,6 +1,7 @@
 // The strings of JSON and Python, and strings between quote tokens, each turned into a JSON string as it arrives.
 
-const PLAIN = /(?:[^"'\\\p{Cc}]|[\x7f-\x9f]){1,4096}/uy;
+/** All but quotes, backslashes and controls. With the `u` flag, a match from inside a surrogate pair would step back. */
+const PLAIN = /[ !#-&(-[\]-\uffff]{1,4096}/y;
 const NEEDS_ESCAPE = /["\\\p{Cc}]/u;
 const JSON_ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const PYTHON_ESCAPE = /\\(?:x([\da-fA-F]{2})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|([0-7]{1,3})|([av\n]))/y;

@@ -10,6 +10,7 @@ test.each([
   [`'''one\n'two' '''`, String.raw`"one\n'two' "`],
   [String.raw`[r'\n\'', (1,), (), (1, 2)]`, String.raw`["\\n\\'", [1], [], [1, 2]]`],
   ['[1_000, +3, .5, -.5, 5., 12345678901234567890,]', '[1000, 3, 0.5, -0.5, 5.0, 12345678901234567890]'],
+  [`r'\\🍮 x'`, '"\\\\🍮 x"'],
   ['None', 'null'],
 ])('%s is %s', (written, json) => {
   expect(literalAsJson(written)).toBe(json);
