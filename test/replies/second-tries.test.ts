@@ -218,6 +218,20 @@ test('a call that stays unreadable after a preamble is an error, or is passed on
   });
 });
 
+test.each([
+  ['<tool_call>{"name": "read", "arguments": ', '{"path": a.txt}', '}</tool_call>'],
+  ['<tool_call>{"name": "read", "arguments": ', '{"path": <a.txt>}}', '</tool_call>'],
+  ['<tool_call>{"name": "read", ', '"path": "a.txt"', '}</tool_call>'],
+  ['<tool_call>\n<function=read>\n', 'the file a.txt', '\n</function>\n</tool_call>'],
+  ['<function=read>', '<parameter=path>a</parameter><parameter=path>b</parameter>', '</function>'],
+])('an unreadable call in text is passed as it was written: %s%s', async (head, written, tail) => {
+  const model = { recovery: { attempts: 0, on_failure: 'pass' } };
+  expect(await tries({ content: head + written + tail }, { model })).toMatchObject({
+    calls: [{ name: 'read', arguments: written }],
+    finish: 'tool_calls',
+  });
+});
+
 test('a fallback supplies the call that the model cannot', async () => {
   const { gateway, simulator } = await setUp({
     models: { qwen3: { content: 'Let me look.', calls: [BROKEN] }, spare: { content: 'Hm.', calls: [READ] } },

@@ -108,6 +108,17 @@ describe.each(FORMS)('$form, as $family', ({ family, write }) => {
     expect(read({ content })).toMatchObject(outcome({ content, report, findings: ['tool_call_in_text'] }));
   });
 
+  test.each([
+    '1. Look.\n2. Tell.\n',
+    '- Look.\n  Then tell.\n\n',
+    '> Hm.\n\n',
+    '-> Look.\n',
+    '-> Look. ',
+    '> Hm.\nI will look.\n',
+  ])('is made after %j', (prose) => {
+    expect(read({ content: prose + markup })).toMatchObject(recovered([CLOCK], { content: prose.trimEnd() }));
+  });
+
   test('is made after a quotation of another', () => {
     const content = `> ${write([clockIn('Lima')])}`;
     expect(read({ content: `${content}\n\n${markup}` })).toMatchObject(recovered([CLOCK], { content }));
@@ -203,6 +214,19 @@ test('a fence that was opened within a line is closed within one', () => {
   const content = 'Not ```sh\ndate\n``` but this.';
   const result = inspect({ request, content: `${content}\n<tool_call>${envelope}</tool_call>` });
   expect(result).toMatchObject(recovered([CLOCK], { content }));
+});
+
+test('quotation marks in the prose beside a call are no markup', () => {
+  const content = 'Je cherche «Oslo» ici.';
+  const result = inspect({ request, content: `${content}\n<tool_call>${envelope}</tool_call>` });
+  expect(result).toMatchObject(recovered([CLOCK], { content }));
+});
+
+test('a spare wrapper that is dropped is not flagged as unread', () => {
+  const content = `<tool_calls>\n<tool_call>${envelope}</tool_call>\n</tool_calls>`;
+  expect(inspect({ request, content })).toMatchObject(
+    recovered([CLOCK], { findings: ['stray_marker', 'tool_call_in_text'] }),
+  );
 });
 
 test('prose between and after calls stays', () => {

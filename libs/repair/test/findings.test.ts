@@ -346,7 +346,13 @@ const KINDS = {
     ]),
     ...[
       '<tools>\n<tool>clock</tool>\n<tool>ping</tool>\n</tools>',
-      '<widget kind="clock"/>',
+      '<tool name="clock"><description>Time</description><param name="city"/></tool>',
+      `<zork>clock ${OSLO}</zork>`,
+      '<clock city="Oslo"/>',
+      '<action name="clock"><city>Oslo</city></action>',
+      '<Tool name="clock" icon="city" />',
+      '<|answer|>clock',
+      '> It wrote:\n<|use|>clock<|on|>city=Oslo<|used|>',
       '<|use|>clock<|on|>city=Oslo<|used|>\nThat is how it would look.',
       '<|answer|>Noon.',
       'Noon.<|over|>\n',
@@ -355,6 +361,11 @@ const KINDS = {
       { request, content },
       { content, report: [{ kind: 'unread_markup', action: 'flagged' }] },
     ]),
+    [
+      'the start of a second call that is left',
+      { request, content: `${hermes}\n<tool_call>{"na` },
+      { content: '\n<tool_call>{"na', calls: [CLOCK], findings: ['tool_call_in_text', 'unread_markup'] },
+    ],
     [
       'a wrapper that is left beside a call',
       { request, content: `<calls>\n${hermes}\n</calls>` },

@@ -1,5 +1,7 @@
 const FENCE_LENGTH = 3;
 const LONGEST_RUN = 16;
+/** A fence that stands so much deeper than the one that opened the code is part of the code. */
+const NESTED = 4;
 const MATTERS_WITHIN_LINE = /[`~\n]/;
 
 /** Follows Markdown, a piece at a time, to tell whether the text so far ends inside a code fence or code span. */
@@ -9,6 +11,9 @@ export class CodeTracker {
   private run = '';
   private runStartsLine = false;
   private lineIsBlank = true;
+  /** How deep this line starts, and the opener's did. A tab or a block quote is one level. */
+  private depth = 0;
+  private openerDepth = 0;
   /** A fence that was opened within a line, or on this one, may be closed within a line. */
   private closesInLine = false;
   private openedInLine = false;
@@ -28,6 +33,7 @@ export class CodeTracker {
       }
       if (char === '\n') this.endLine();
       else if (!' \t\r>'.includes(char)) this.lineIsBlank = this.closing = false;
+      else if (this.lineIsBlank) this.depth += char === ' ' ? 1 : NESTED;
     }
   }
 
@@ -46,9 +52,10 @@ export class CodeTracker {
       const isSpan = this.opener.length < FENCE_LENGTH;
       if (isSpan ? run !== this.opener : !run.startsWith(this.opener)) return;
       if (isSpan || this.closesInLine) this.close();
-      else this.closing = this.runStartsLine;
+      else this.closing = this.runStartsLine && this.depth < this.openerDepth + NESTED;
     } else if (run.startsWith('`') || (run.length >= FENCE_LENGTH && this.runStartsLine)) {
       this.opener = run;
+      this.openerDepth = this.depth;
       this.closesInLine = true;
       this.openedInLine = !this.runStartsLine;
       this.quotesMarkup = false;
@@ -64,6 +71,7 @@ export class CodeTracker {
     const endsSpan = this.opener.length < FENCE_LENGTH && (this.lineIsBlank || !this.quotesMarkup);
     if (endsSpan || this.closing) this.close();
     this.lineIsBlank = true;
+    this.depth = 0;
     this.closesInLine = this.openedInLine;
   }
 }

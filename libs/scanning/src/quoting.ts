@@ -3,15 +3,18 @@ import { JsonExtent } from './json.js';
 
 /**
  * Where markup stands. In `code` (a fence, a span or a JSON string) and in a `quotation` (a block quote or indented
- * code) it is only shown. `indented` may be either. The rest tell what is before it on its line.
+ * code) it is only shown. It may be either if it is `set_off`: indented, after an arrow, as what a list's item
+ * shows, or right under a block quote, which Markdown runs on. The rest tell what is before it on its line.
  */
-export type Position = 'code' | 'quotation' | 'indented' | 'line_start' | 'after_sentence' | 'in_sentence';
+export type Position = 'code' | 'quotation' | 'set_off' | 'line_start' | 'after_sentence' | 'in_sentence';
 
 const CODE_INDENT = 4;
 const SENTENCE_END = /[.!?。！？…]$/;
 /** What may stand before a block quote's `>`: white space, and the marks of a list. */
-const LINE_PREFIX = /[ \t>*+.)\d-]*/y;
-const LIST_ITEM = /^\s*(?:[*+-]|\d+[.)])\s/;
+const LINE_PREFIX = /[ \t>*+•.)\d-]*/y;
+const LIST_ITEM = /^\s*(?:[*+•-]|\d+[.)])\s/;
+const ITEM_INDENT = /^(?: {2}|\t)/;
+const QUOTE_MARK = /(?:^|\s)>/;
 const MAX_PREFIX_CHARS = 80;
 
 /** Follows an answer, a piece at a time, to tell whether markup that starts here is meant or only quoted. */
@@ -25,6 +28,8 @@ export class Quoting {
   private lineIsQuoted = false;
   /** The line before was blank or indented code, so that an indented line is code. */
   private afterBreak = false;
+  private inList = false;
+  private underQuote = false;
   /** The last piece of this line that is not white space, and whether any has followed it. */
   private lastWords = '';
   private spaced = false;
@@ -42,8 +47,11 @@ export class Quoting {
 
   position(): Position {
     if (this.code.quotes() || this.json?.inString) return 'code';
-    if (this.lineIsQuoted || this.prefix.includes('>') || this.isIndentedCode) return 'quotation';
-    if (!this.lastWords) return this.isIndented ? 'indented' : 'line_start';
+    if (this.lineIsQuoted || QUOTE_MARK.test(this.prefix) || this.isIndentedCode) return 'quotation';
+    if (this.underQuote && !this.lastWords) return 'set_off';
+    if (this.inPrefix && this.prefix.includes('>')) return 'set_off';
+    if (this.isListed && (this.inPrefix || (this.spaced && this.lastWords.endsWith(':')))) return 'set_off';
+    if (!this.lastWords) return this.isIndented ? 'set_off' : 'line_start';
     const ended = SENTENCE_END.test(this.lastWords) || (!this.spaced && this.lastWords.endsWith(':'));
     return ended ? 'after_sentence' : 'in_sentence';
   }
@@ -67,6 +75,10 @@ export class Quoting {
     );
   }
 
+  private get isListed(): boolean {
+    return LIST_ITEM.test(this.prefix) || (this.inList && ITEM_INDENT.test(this.prefix));
+  }
+
   private get isIndentedCode(): boolean {
     return this.afterBreak && this.isIndented && !LIST_ITEM.test(this.prefix);
   }
@@ -86,6 +98,8 @@ export class Quoting {
 
   private endLine(): void {
     this.afterBreak = !this.lastWords || (this.afterBreak && this.isIndentedCode);
+    if (this.lastWords) this.inList = this.isListed;
+    this.underQuote = this.lastWords !== '' && !this.inPrefix && QUOTE_MARK.test(this.prefix);
     this.prefix = this.lastWords = '';
     this.inPrefix = true;
     this.lineIsQuoted = false;

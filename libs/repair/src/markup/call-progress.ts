@@ -26,6 +26,10 @@ export class CallProgress {
     return this.sent.size > 0;
   }
 
+  hasReported({ id }: Draft): boolean {
+    return this.sent.has(id);
+  }
+
   /** Unless a run is `live`, nothing is reported until it is made. */
   beginRun(live: boolean): void {
     this.live = live;

@@ -73,10 +73,13 @@ export class CallReader {
     this.last = grammar;
     for (let head: Head | undefined = first; head;) {
       const draft: Draft = new Draft(head.name, this.progress?.grew);
-      let readable: boolean | undefined = head.next === 'arguments' && (yield* this.readArguments(grammar, draft));
+      let [readable, written]: [boolean | undefined, string] =
+        head.next === 'arguments' ? yield* tape.record(this.readArguments(grammar, draft)) : [false, ''];
       if (readable === undefined) return calls.length > 0 && starts.length > 0 ? this.lose(calls) : undefined;
+      // An envelope holds the name too, and its arguments are JSON already.
+      if (style.kind === 'envelope') written = draft.arguments;
       if (!readable && starts.length > 0)
-        yield* tape.readUntil(Markers.of(...[...closers, ...ending].filter(isMarker)));
+        written += (yield* tape.readUntil(Markers.of(...[...closers, ...ending].filter(isMarker))))[0];
       let closed = yield* this.readClosers(closers);
       // A call that has a start of its own is found by that.
       const isListed: boolean = readable && !starts.includes(lead[0] ?? '');
@@ -87,7 +90,7 @@ export class CallReader {
       if (cut && !closed && style.kind === 'pairs' && style.keyStart) readable = false;
       // Markers and a name with prose after them are a broken call only if the markup is closed as well.
       if (first.next === 'other' && !closed && closers.length > 0) return undefined;
-      calls.push(this.finish(draft, readable));
+      calls.push(this.finish(draft, readable, written));
       // All that can be left is the start of a closer, or of a head.
       if (cut && !head) yield* tape.passRest(() => {});
     }
@@ -111,11 +114,11 @@ export class CallReader {
 
   /** What follows the calls of a list is a call too, though not even its name can be read. */
   private lose(calls: ToolCall[]): ToolCall[] {
-    return [...calls, this.finish(new Draft(''), false)];
+    return [...calls, this.finish(new Draft(''), false, '')];
   }
 
-  private finish(draft: Draft, readable: boolean): ToolCall {
-    const call = draft.finish(readable);
+  private finish(draft: Draft, readable: boolean, written: string): ToolCall {
+    const call = draft.finish(readable, this.progress?.hasReported(draft) ? draft.arguments : written.trim());
     this.progress?.read(call);
     return call;
   }

@@ -96,7 +96,7 @@ export class CallScanner {
       run.strayMarker ||= stray || calls.length === 0;
       [follower, gap] = yield* tape.record(readFollower(tape));
       // A blank line ends a quotation.
-      const isOver = (position === 'quotation' || position === 'indented') && /\n\s*\n/.test(gap);
+      const isOver = (position === 'quotation' || position === 'set_off') && /\n\s*\n/.test(gap);
       const start = isOver ? undefined : yield* tape.sees(...this.starts.markers.all);
       [calls, text] = start ? yield* tape.record(reader.readMarked(start)) : [undefined, ''];
     }

@@ -75,7 +75,7 @@ export class CallsInText implements Stage {
       this.passText(run.undeclared);
       this.noteKept(run.undeclared, 'tool_call_undeclared');
     }
-    this.unread.callWasHere();
+    this.unread.callWasHere(run.calls.length > 0);
     for (const call of run.calls) this.next.push({ type: 'call', call });
   }
 

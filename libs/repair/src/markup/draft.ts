@@ -23,7 +23,9 @@ export class Draft {
     this.listener?.(this, piece);
   };
 
-  finish(readable: boolean): ToolCall {
-    return { id: this.id, name: this.name, arguments: this.arguments, inText: true, unreadable: !readable };
+  /** Arguments that cannot be read stay as they were `written`, for an agent that hands them back to the model. */
+  finish(readable: boolean, written: string): ToolCall {
+    const { id, name } = this;
+    return { id, name, arguments: readable ? this.arguments : written, inText: true, unreadable: !readable };
   }
 }

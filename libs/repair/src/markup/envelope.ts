@@ -12,6 +12,8 @@ const LABEL = /^(?:type|index|(?:\w+_)?id)$/;
 export class EnvelopeReader {
   private hasArguments = false;
   private hasOtherKeys = false;
+  /** Members that may be arguments in the wrong place. */
+  private readonly others: string[] = [];
   /** Arguments that came before the name. */
   private early = '';
 
@@ -30,6 +32,8 @@ export class EnvelopeReader {
     if (!draft.name) return undefined;
     if (this.early) draft.write(this.early);
     if (this.bare) return this.isBareCall(whole) ? whole : undefined;
+    // With no braces round them, so that no client can run the guess.
+    if (!this.hasArguments && this.hasOtherKeys) draft.write(this.others.join(', '));
     if (this.hasArguments || !whole || this.hasOtherKeys) return whole && this.hasArguments;
     draft.write('{}');
     return true;
@@ -57,9 +61,11 @@ export class EnvelopeReader {
       return yield* tape.literal(draft.name ? draft.write : (piece) => (this.early += piece));
     }
     const isName = keys.nameKeys.includes(key);
-    this.hasOtherKeys ||= !isName && !LABEL.test(key);
+    const isOther = !isName && !LABEL.test(key);
+    this.hasOtherKeys ||= isOther;
     if (bare && this.hasOtherKeys) return false;
     const value = yield* this.readValue();
+    if (isOther) this.others.push(`${JSON.stringify(key)}: ${value ?? ''}`);
     if (value === undefined || !isName) return value !== undefined;
     // To pick one of two names would be a guess.
     if (draft.name) return false;

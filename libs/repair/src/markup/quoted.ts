@@ -7,6 +7,8 @@ import { mendArguments } from '../calls/mend-arguments.js';
 export type Follower = 'end' | 'new_line' | 'prose' | 'same_sentence';
 
 const QUOTATION_ENDS = ['</pre>', '</code>', '</blockquote>', '-->', '"""'];
+/** On the markup's own line, these end a span, a quotation or a table's cell, or begin a remark on it. */
+const REMARKS = ['`', '”', '|', '—', '–', '- ', ': '];
 
 /** Reads the white space after markup. */
 export function* readFollower(tape: Tape): Reading<Follower> {
@@ -19,6 +21,7 @@ export function* readFollower(tape: Tape): Reading<Follower> {
 }
 
 function* continuesSentence(tape: Tape, gap: string): Reading<boolean> {
+  if (yield* tape.sees(...REMARKS)) return !(yield* tape.sees('```'));
   return Boolean(gap || (yield* tape.accept(', '))) && /\p{Ll}/u.test(yield* tape.peek());
 }
 

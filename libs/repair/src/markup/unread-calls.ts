@@ -1,5 +1,7 @@
 import { type DeclaredTools, type Family, type Finding, fieldsOf, GrowingText } from '#core';
-import { Quoting } from '#scanning';
+import { isBlank, Quoting } from '#scanning';
+import { likenessOf, type Mention } from './call-signs.js';
+import { startsOf } from './starts.js';
 import { CONTROL_TOKEN, hasUnknownEdge } from './unknown-tokens.js';
 
 /** Longer than any answer that a model writes in one turn. */
@@ -20,13 +22,13 @@ const WORD = /[\w.-]+/g;
 /** Three words in a row, or a word and a space at the end: a name after them stands in prose. */
 const PROSE = /\p{L},? \p{L}+,? \p{L}+[ ,]|\p{Ll} $/u;
 const SENTENCE_GOES_ON = /^["'>\]]{0,2},? \p{Ll}+[ .,]/u;
-const CALLING = /tool|call|func|invoke|action/i;
 
 /** Reads the prose that is left of an answer, for calls in a form that no reader knows, and for markup left by one. */
 export class UnreadCalls {
   private readonly answer = new GrowingText();
   /** Where in the prose calls were taken out. */
   private readonly gaps: number[] = [];
+  private hasCall = false;
 
   /** Where markup stands that a form has read, and that stayed text for a reason. */
   private readonly excused: [from: number, to: number][] = [];
@@ -45,22 +47,26 @@ export class UnreadCalls {
     if (this.excused.length < MAX_MARKERS) this.excused.push([to - justRead.trimEnd().length, to]);
   }
 
-  callWasHere(): void {
+  callWasHere(made: boolean): void {
+    this.hasCall ||= made;
     if (this.gaps.at(-1) !== this.answer.length) this.gaps.push(this.answer.length);
   }
 
   /** It names the function only where there is no doubt that a call to it was meant. */
   finding(cut: boolean): Finding | undefined {
     const text = this.answer.toString().slice(0, MAX_KEPT_CHARS).trimEnd();
+    if (this.hasCall && this.isOnlyWrapping(text)) return undefined;
     const endsInMarkup = /[>\]})»⟧⟫】@%§]$/.test(text.slice(-1));
     const quoting = new Quoting();
+    const isNested = nestingIn(text);
+    const afterCalls = new Set(this.gaps.map((gap) => gap + text.slice(gap, gap + HEAD_CHARS).search(/\S|$/)));
     const names = new Set<string>();
     let isClear = false;
     let hasLeftovers =
       hasUnknownEdge(text, cut ? '' : text, this.family) ||
       this.gaps.some((gap) => !this.isExcused(gap - 1) && isWrapped(text, gap));
     let [read, count] = [0, 0];
-    for (const { index, 1: token } of text.matchAll(MARKER)) {
+    for (const { index, 0: marker, 1: token } of text.matchAll(MARKER)) {
       if (++count > MAX_MARKERS) break;
       // This is either the start of code, or part of markup that has a fence of its own.
       if (text.endsWith('```', index)) continue;
@@ -69,17 +75,27 @@ export class UnreadCalls {
       const position = quoting.position();
       if (position === 'code' || position === 'quotation') continue;
       if (this.isExcused(index)) continue;
-      hasLeftovers ||= token !== undefined && this.gaps.length > 0;
-      const head = text.slice(index, index + HEAD_CHARS);
-      const name = position === 'in_sentence' && !endsInMarkup ? undefined : this.nameIn(head);
-      if (!name || names.has(name)) continue;
-      names.add(name);
-      isClear =
-        (endsInMarkup || (token !== undefined && !text.includes('\n', index))) && this.isCall(name, head, token);
+      const opener = openerOf(marker, token);
+      const inSentence = position === 'in_sentence';
+      hasLeftovers ||= token !== undefined && this.gaps.length > 0 && (opener === 'control' || !inSentence);
+      hasLeftovers ||= afterCalls.has(index);
+      const named = inSentence && !endsInMarkup ? undefined : this.nameIn(text.slice(index, index + HEAD_CHARS));
+      if (!named || names.has(named.name)) continue;
+      const likeness = likenessOf({ ...named, opener, isNested: isNested(index) });
+      if (!likeness) continue;
+      names.add(named.name);
+      const endsAnswer = endsInMarkup || (token !== undefined && !text.includes('\n', index));
+      isClear = likeness === 'clear' && endsAnswer && position !== 'set_off';
     }
     if (names.size === 0 && !hasLeftovers) return undefined;
     const [name] = names;
     return { kind: 'unread_markup', action: 'flagged', ...(isClear && !cut && names.size === 1 && { function: name }) };
+  }
+
+  /** A later stage drops that. */
+  private isOnlyWrapping(text: string): boolean {
+    const { wrapping } = startsOf(this.family);
+    return text.length <= HEAD_CHARS && isBlank(wrapping.reduce((rest, marker) => rest.replaceAll(marker, ''), text));
   }
 
   private isExcused(at: number): boolean {
@@ -87,28 +103,32 @@ export class UnreadCalls {
   }
 
   /** The declared tool that this markup names before it turns into prose. */
-  private nameIn(head: string): string | undefined {
+  private nameIn(head: string): Omit<Mention, 'opener' | 'isNested'> | undefined {
     for (const { 0: word, index } of head.matchAll(WORD)) {
       const name = [word, word.replace(/^functions\./, '')].find((one) => this.tools.has(one));
       if (!name) continue;
       const [before, after] = [head.slice(0, index), head.slice(index + word.length)];
       // Within the marker's own brackets, words are attributes.
       const isProse = (/[>\]»⟧⟫】]/.test(before) && PROSE.test(before)) || SENTENCE_GOES_ON.test(after);
-      return isProse ? undefined : name;
+      const parameters = fieldsOf(this.tools.get(name)?.parameters?.['properties']);
+      return isProse ? undefined : { before, name, after, parameters };
     }
     return undefined;
   }
+}
 
-  /** Any XML may have an element or attribute that is spelt like a tool. */
-  private isCall(name: string, head: string, token: string | undefined): boolean {
-    const parameters = fieldsOf(this.tools.get(name)?.parameters?.['properties']);
-    const at = head.indexOf(name);
-    const after = head.slice(at + name.length).match(WORD) ?? [];
-    const hasArguments = after.some((word) => Object.hasOwn(parameters, word));
-    return (
-      token !== undefined || hasArguments || (Object.keys(parameters).length === 0 && CALLING.test(head.slice(0, at)))
-    );
-  }
+function openerOf(marker: string, token: string | undefined): Mention['opener'] {
+  if (!marker.startsWith('<')) return 'signs';
+  return token ? 'control' : 'tag';
+}
+
+/** Tells of a tag whether it is inside another element: one that has just opened, or the one that ends the text. */
+function nestingIn(text: string): (at: number) => boolean {
+  const root = /<\/([\w:.-]+)>$/.exec(text.slice(-HEAD_CHARS))?.[1];
+  const rootAt = root ? text.indexOf(`<${root}`) : -1;
+  return (at) =>
+    (rootAt >= 0 && rootAt < at && !text.startsWith(`<${root}`, at)) ||
+    /(?:<[^\s<>/][^<>\n]*(?<!\/)>\s*|>\s*\n[ \t]+)$/.test(text.slice(Math.max(0, at - HEAD_CHARS), at));
 }
 
 /** Whether a call stood just inside a tag that is still there. */
