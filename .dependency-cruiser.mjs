@@ -1,3 +1,6 @@
+const PLUGIN_INTERFACE = '^libs/core/src/plugin\\.ts$';
+const COMMON_TO_ADAPTERS = '^libs/adapters/src/common\\.ts$';
+
 /** Which libs each lib may import. */
 const MAY_IMPORT = {
   core: [],
@@ -47,8 +50,9 @@ export default {
     rule(
       'adapters-use-the-plugin-interface-alone',
       { path: '^libs/adapters/src/([^/]+)/' },
-      { path: '^libs/', pathNot: ['^libs/core/src/plugin\\.ts$', '^libs/adapters/src/$1/'] },
+      { path: '^libs/', pathNot: [PLUGIN_INTERFACE, COMMON_TO_ADAPTERS, '^libs/adapters/src/$1/'] },
     ),
+    rule('so-does-what-adapters-share', { path: COMMON_TO_ADAPTERS }, { path: '^libs/', pathNot: PLUGIN_INTERFACE }),
     rule('packages-are-runtime-dependencies', {}, { dependencyTypes: ['npm-dev', 'npm-no-pkg'] }),
     rule('imports-resolve', {}, { couldNotResolve: true }),
     rule('no-cycles-even-of-types', { path: '^libs/(pipeline|telemetry)/' }, { circular: true }),

@@ -67,7 +67,7 @@ describe('with no room for more large requests', () => {
     const left = fetch(`${gateway.url}/chat/completions`, { method: 'POST', body: '{}', signal: leaving.signal });
     await expectCounts(1, 1);
     leaving.abort();
-    await expect(left).rejects.toThrow();
+    await expect(left).rejects.toThrow(/abort/i);
     await expectCounts(1, 0);
     release();
     await answer;
