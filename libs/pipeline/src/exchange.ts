@@ -166,8 +166,10 @@ export class Exchange {
   private record(account: Account, error?: GatewayError): RequestRecord {
     const { api, caller } = this.incoming;
     const { key, team } = namesIn(caller);
+    const { id, clientRequestId } = idsOf(this.incoming);
     return {
-      ...idsOf(this.incoming),
+      id,
+      clientRequestId,
       key,
       team,
       api: api.name,

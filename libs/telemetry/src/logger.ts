@@ -35,10 +35,10 @@ export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 export class Logger {
   private readonly pino: Pino;
 
-  readonly debug: LogMethod = (message, details) => this.pino.debug({ ...details }, message);
-  readonly info: LogMethod = (message, details) => this.pino.info({ ...details }, message);
-  readonly warn: LogMethod = (message, details) => this.pino.warn({ ...details }, message);
-  readonly error: LogMethod = (message, details) => this.pino.error({ ...details }, message);
+  readonly debug: LogMethod = (message, details) => this.pino.debug(details ?? {}, message);
+  readonly info: LogMethod = (message, details) => this.pino.info(details ?? {}, message);
+  readonly warn: LogMethod = (message, details) => this.pino.warn(details ?? {}, message);
+  readonly error: LogMethod = (message, details) => this.pino.error(details ?? {}, message);
 
   /** Lines go to standard output unless a destination is given. */
   constructor(level: LogLevel | 'silent', destination?: DestinationStream) {

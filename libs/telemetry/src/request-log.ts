@@ -35,13 +35,13 @@ export function logRequest(logger: Logger, record: RequestRecord): void {
   }
   const isRoutine = outcome === 'clean' || outcome === 'repaired';
   logger[isRoutine ? 'debug' : 'info']('request', {
-    ...whose,
     api,
     model: record.model,
     outcome,
     status,
     attempts: record.attempts.length,
     ms: Math.round(record.seconds * 1000),
+    ...whose,
   });
 }
 
