@@ -1,5 +1,5 @@
-import { fieldsOf, listOf } from '#core';
-import type { Transcript } from './transcript.js';
+import { type ContentPart, fieldsOf, listOf } from '#core';
+import { textPart, type Transcript } from './transcript.js';
 
 interface HostedCall {
   name: string;
@@ -24,6 +24,10 @@ export class ForeignHistory {
     this.awaitingResult.set(id, call);
   }
 
+  awaits(id: string): boolean {
+    return this.awaitingResult.has(id);
+  }
+
   /** `name` is the tool's, in case the history has lost the call. */
   result(id: string, name: string, result: unknown): void {
     this.round(this.awaitingResult.get(id) ?? { name, input: {} }, result);
@@ -44,6 +48,12 @@ export class ForeignHistory {
     const texts = listOf(value).map((part) => fieldsOf(part)['type'] === 'text' && fieldsOf(part)['text']);
     if (Array.isArray(value) && texts.every((text) => typeof text === 'string')) return texts.join('\n');
     return JSON.stringify(value, (key, member: unknown) => (isOpaque(key, member) ? this.leaveOut() : member)) ?? '';
+  }
+
+  /** Stands in an earlier turn for a file that only the other provider could get. */
+  lostFile(): ContentPart {
+    this.leaveOut();
+    return textPart('(A file was here, which can no longer be shown.)');
   }
 
   leaveOut(): undefined {

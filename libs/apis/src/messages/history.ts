@@ -17,6 +17,8 @@ export class History {
   /** The last that a system message asked for. */
   effort: string | undefined;
   isFromClaudeCode = false;
+  /** The model has answered the turn that is being read. */
+  private isAnswered = false;
   private readonly transcript = new Transcript();
   private readonly foreign: ForeignHistory;
 
@@ -31,7 +33,9 @@ export class History {
     if (request.has('system')) this.system(request.parts('system'));
     const turns = request.children('messages');
     const lastOfUser = turns.findLastIndex(({ fields }) => fields['role'] === 'user');
+    const lastOfModel = turns.findLastIndex(({ fields }, at) => fields['role'] === 'assistant' && at < lastOfUser);
     for (const [at, turn] of turns.entries()) {
+      this.isAnswered = at < lastOfModel;
       if (turn.children('tool_calls').length > 0) {
         throw turn.unsupported('tool_calls', "in this API, each call is a block of type 'tool_use'");
       }
@@ -78,16 +82,22 @@ export class History {
       const type = block.oneOf('type', USER_BLOCKS);
       if (type === 'tool_result') this.transcript.result(block.name('tool_use_id'), this.resultParts(block));
       else if (type === 'mcp_tool_result' || type === 'container_upload') this.foreignBlock(block);
-      else return chatParts(block);
+      else return this.partsOf(block);
       return [];
     });
     if (said.length > 0) this.transcript.say('user', said);
   }
 
+  private partsOf(block: RequestObject): ContentPart[] {
+    const source = fieldsOf(block.fields['source'])['type'];
+    const isElsewhere = source === 'file' || (source === 'url' && block.fields['type'] === 'document');
+    return isElsewhere && this.isAnswered ? [this.foreign.lostFile()] : chatParts(block);
+  }
+
   private resultParts(result: RequestObject): ContentPart[] {
     const parts = (result.has('content') ? result.parts('content') : []).flatMap((block) => {
       if (block.fields['type'] === 'browser_state') return textPart(this.foreign.readable(block.fields));
-      if (block.fields['type'] !== 'tool_reference') return chatParts(block);
+      if (block.fields['type'] !== 'tool_reference') return this.partsOf(block);
       const name = block.name('tool_name');
       this.tools.show(name);
       return textPart(this.tools.has(name) ? `The tool ${name} can now be called.` : `The tool ${name} is gone.`);

@@ -1,4 +1,4 @@
-import { invalidRequest, withField } from '#core';
+import { type ContentPart, invalidRequest, textOf, withField } from '#core';
 import { ForeignHistory } from '../bridge/foreign-history.js';
 import { RequestObject } from '../bridge/request-object.js';
 import type { Transcript } from '../bridge/transcript.js';
@@ -11,6 +11,7 @@ import { customArguments, flatName, type Toolbox } from './toolbox.js';
 const ROLES = ['user', 'assistant', 'system', 'developer'] as const;
 const ITEM_TYPES = [
   'message',
+  'agent_message',
   'reasoning',
   'function_call',
   'function_call_output',
@@ -51,22 +52,36 @@ export function readItems(items: RequestObject[], transcript: Transcript, aids: 
   const last = items.at(-1);
   if (last?.fields['type'] === 'compaction_trigger') throw last.unsupported('type', 'use /v1/responses/compact');
   const foreign = new ForeignHistory(transcript, aids.fixes);
-  for (const item of items) {
-    const { type } = item.fields;
+  const lastOfModel = items
+    .slice(0, -1)
+    .findLastIndex(({ fields }) => fields['role'] === 'assistant' || textOf(fields['type']).endsWith('_call'));
+  const pastPart = (part: RequestObject): ContentPart =>
+    part.has('file_id') || part.has('file_url') ? foreign.lostFile() : chatPart(part);
+  for (const [at, item] of items.entries()) {
+    const { type, call_id: callId } = item.fields;
     if (type === 'tool_search_output') aids.toolbox.addAll(item);
-    const isOurs = ITEM_TYPES.some((known) => known === type);
-    if (isOurs || !readForeignItem(item, foreign)) readItem(item, transcript, aids);
+    // Codex answers a hosted shell's call as it does a function's.
+    const answersHosted = type === 'function_call_output' && foreign.awaits(textOf(callId));
+    const isOurs = !answersHosted && ITEM_TYPES.some((known) => known === type);
+    if (!isOurs && readForeignItem(item, foreign)) continue;
+    readItem(item, transcript, aids, at < lastOfModel ? pastPart : chatPart);
   }
   foreign.finish();
 }
 
-function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids): void {
+function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids, readPart: typeof chatPart): void {
   switch (item.oneOf('type', ITEM_TYPES)) {
     case 'message':
       if (item.children('tool_calls').length > 0) {
         throw item.unsupported('tool_calls', "in this API, each call is an item of type 'function_call'");
       }
-      return transcript.say(item.oneOf('role', ROLES), item.parts('content').map(chatPart));
+      return transcript.say(item.oneOf('role', ROLES), item.parts('content').map(readPart));
+    case 'agent_message': {
+      const parts = item.parts('content');
+      const readable = parts.filter((part) => !part.has('encrypted_content'));
+      if (readable.length < parts.length) aids.fixes.add('history_left_out');
+      return readable.length > 0 ? transcript.say('user', readable.map(readPart)) : undefined;
+    }
     case 'reasoning':
       return transcript.think(reasoningOf(item, aids));
     case 'function_call':
@@ -75,7 +90,7 @@ function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids
       return transcript.call(item.name('call_id'), flatName(item), customArguments(item.text('input')));
     case 'function_call_output':
     case 'custom_tool_call_output':
-      return transcript.result(item.name('call_id'), item.parts('output').map(chatPart));
+      return transcript.result(item.name('call_id'), item.parts('output').map(readPart));
     case 'additional_tools':
       return aids.toolbox.addAll(item);
     case 'configuration_update':

@@ -177,3 +177,20 @@ describe('Claude Code', () => {
     expect(decode([], { tools: [SEARCH] }).findings).toMatchObject([{ function: 'web_search' }]);
   });
 });
+
+describe('a file that another provider holds', () => {
+  const shown = user([{ type: 'image', source: { type: 'file', file_id: 'f' } }]);
+
+  it('becomes a note once its turn has been answered', () => {
+    const { body, fixes } = messagesApi.decode(
+      { model: 'm', max_tokens: 50, messages: [shown, assistant(text('A lime.')), user('Go on.')] },
+      { requestId: '0'.repeat(32), callerId: 'ada' },
+    );
+    expect(body.messages[0]).toEqual(user(expect.stringContaining('can no longer be shown')));
+    expect([...fixes]).toContain('history_left_out');
+  });
+
+  it('is refused in the turn that is to be answered, though the answer has been begun', () => {
+    expect(() => decode([shown, assistant(text('It is'))])).toThrow(/source/);
+  });
+});

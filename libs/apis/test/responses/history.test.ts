@@ -48,6 +48,15 @@ describe("another provider's history", () => {
       'a.txt',
     ],
     [
+      'local_shell',
+      [
+        { type: 'local_shell_call', call_id: 'c', action: { command: ['pwd'] } },
+        { type: 'function_call_output', call_id: 'c', output: '/src' },
+      ],
+      { action: { command: ['pwd'] } },
+      '/src',
+    ],
+    [
       'computer',
       [
         {
@@ -85,6 +94,25 @@ describe("another provider's history", () => {
     { type: 'shell_call', call_id: 'c', action: {} },
   ])('leaves out and counts a lone $type', async (item) => {
     expect(await read([item])).toMatchObject({ added: [], fixes: expect.arrayContaining(['history_left_out']) });
+  });
+
+  it("reads another agent's message, less what is encrypted", async () => {
+    const content = [
+      { type: 'input_text', text: 'Found it.' },
+      { type: 'encrypted_content', encrypted_content: 'gAAAA' },
+    ];
+    const { body, fixes } = await read([{ type: 'agent_message', author: 'a', recipient: 'b', content }]);
+    expect(body.messages).toContainEqual(user('Found it.'));
+    expect(fixes).toContain('history_left_out');
+  });
+
+  it('tells the model of a file that it cannot be shown, once that turn has been answered', async () => {
+    const shown = { role: 'user', content: [{ type: 'input_image', file_id: 'f' }] };
+    expect(await read([shown, { role: 'assistant', content: 'A lime.' }])).toMatchObject({
+      added: [user(expect.stringContaining('can no longer be shown')), { role: 'assistant' }],
+      fixes: expect.arrayContaining(['history_left_out']),
+    });
+    await expect(read([shown])).rejects.toMatchObject({ status: 400, param: 'input[1].content[0].file_id' });
   });
 
   it('tells the model of a summary that it cannot be shown', async () => {
