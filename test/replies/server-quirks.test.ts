@@ -44,6 +44,18 @@ test.each([
   },
 );
 
+test.each([
+  [{}, true],
+  [{ return_token_ids: false }, true],
+  [{ return_token_ids: true }, undefined],
+  [{ prompt_logprobs: 0 }, undefined],
+])('a server that hides unfinished calls, asked for a whole reply with %j, has stream: %s', async (fields, stream) => {
+  const server = await deploy('a');
+  const gateway = await gatewayFor([{ ...server.deployment, adapter: 'sglang' }], { family: 'qwen3-coder' });
+  expect(await ask(gateway, { tools, ...fields })).toMatchObject({ status: 200 });
+  expect(sent(server, 'stream')).toEqual([stream]);
+});
+
 describe('a strict provider', () => {
   const thought = { type: 'thinking', thinking: 'Hm.', signature: '' };
   const messages = [
@@ -80,6 +92,29 @@ describe('a strict provider', () => {
     expect(await ask(await gatewayFor([server.deployment]), fields)).toMatchObject({ text: 'a' });
     const { model: _, messages: __, ...rest } = server.requests[2].body;
     expect(rest).toEqual({ min_p: 0.1, max_completion_tokens: 99 });
+  });
+
+  test('gets no effort from a caller who turned thinking off', async () => {
+    const server = await deploy('a');
+    await (
+      await gatewayFor([server.deployment])
+    ).post('/v1/messages', { ...request, output_config: { effort: 'high' } });
+    expect(JSON.stringify(server.requests[0].body)).not.toMatch(/reasoning/);
+  });
+
+  test('is asked again without a user id that is too long for it', async () => {
+    const server = await deploy('a', ({ user }) =>
+      user ? refusal("Invalid 'user': string too long.") : { content: 'a' },
+    );
+    const gateway = await gatewayFor([server.deployment]);
+    const { status } = await gateway.post('/v1/messages', { ...request, metadata: { user_id: 'u'.repeat(150) } });
+    expect([status, server.requests.length]).toEqual([200, 2]);
+  });
+
+  test("keeps a field of which it has refused one caller's value", async () => {
+    const server = await deploy('a', refusal('reasoning_effort: unknown variant `hihg`, expected `low` or `high`'));
+    const { status } = await ask(await gatewayFor([server.deployment]), { reasoning_effort: 'hihg' });
+    expect([status, server.requests.length]).toEqual([400, 1]);
   });
 
   test('is not asked again without a grammar that it refuses', async () => {

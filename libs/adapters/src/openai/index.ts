@@ -11,8 +11,9 @@ const TUNING_FIELDS = [
   'top_k',
 ];
 
+/** Of a field, and not of one caller's value for it. */
 const UNKNOWN =
-  'unrecognized|unknown|unexpected|unsupported parameter|is unsupported|extra_forbidden|extra inputs|not allowed';
+  '(?:unrecognized|unknown|unexpected)(?! (?:variant|value))|unsupported parameter|is unsupported|extra_forbidden|extra inputs|not allowed';
 
 function refusalOf(field: string): RegExp {
   return new RegExp(`^(?=.*(?:${UNKNOWN}))(?=.*\\b${field}\\b)`, 'is');
@@ -27,6 +28,8 @@ const CONCESSIONS: readonly Concession[] = [
     ...eachMessage('openai_refused_fields', (message) => omit(message, field)),
     refusal: refusalOf(field),
   })),
+  // Claude Code's is about 150 characters long, and OpenAI takes 64.
+  { ...dropFields('openai_refused_fields', ['user']), refusal: /['"`]user['"`].*too long/i },
   {
     ...renameField('openai_max_tokens', 'max_tokens', 'max_completion_tokens'),
     refusal: /'max_tokens' is not supported.*'max_completion_tokens'/,

@@ -6,6 +6,7 @@ import {
   GatewayError,
   isUnderGrammar,
   listOf,
+  omit,
   overlay,
   requiresCall,
   type RuleContext,
@@ -78,7 +79,9 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const context: RuleContext = { family, thinking: isSwitchable ? wanted?.on : undefined };
 
   const plain = forDeployment(request.body, served);
-  const switched = wanted ? writeSwitch(plain, wanted, family) : plain;
+  // Where the switch cannot be written, an effort would still ask for the thinking that the caller turned off.
+  const unswitched = !wanted && asked?.on === false ? omit(plain, 'reasoning_effort') : plain;
+  const switched = wanted ? writeSwitch(plain, wanted, family) : unswitched;
   if (switched !== plain && !turnsOff) onFix('thinking_switch');
   const transport = transportFor(switched, context, preparation);
   const begun = isPrefilled && transport === 'chat' ? { ...adapter.continuation?.(family), ...switched } : switched;

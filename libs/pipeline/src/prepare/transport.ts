@@ -32,9 +32,19 @@ export function carry(
   });
 }
 
+/** They ask for what only a whole reply has, and servers refuse some of them in a stream. */
+const NEEDS_WHOLE_REPLY = [
+  'prompt_logprobs',
+  'return_meta_info',
+  'return_prompt_token_ids',
+  'return_token_ids',
+  'use_beam_search',
+];
+
 /** The client still gets a whole reply, folded from the stream. */
 function streamedIfNeeded(body: ChatBody, { served: { deployment, family }, onFix }: Preparation): ChatBody {
   if (body.stream || !offersTools(body) || !deployment.adapter.hidesUnfinishedCalls?.(body, family)) return body;
+  if (NEEDS_WHOLE_REPLY.some((field) => (body[field] ?? false) !== false)) return body;
   const isMended = deployment.context.model.mode === 'repair' && !asksForLogprobs(body) && (body.n ?? 1) === 1;
   if (!isMended || deployment.settings.drop_fields.includes('stream_options')) return body;
   onFix('calls_over_stream');
