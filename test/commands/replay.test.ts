@@ -7,7 +7,7 @@ import { BUILT_IN_ADAPTERS as adapters } from '#adapters';
 import { caseOf, faultsIn, readCapture, redact, replay } from '#replay';
 import { FAILURES, withTool } from '../../apps/gateway/src/demo/failures.js';
 import { bearer } from '../support/ask.js';
-import { setUp } from '../support/gateway.js';
+import { deploy, gatewayFor, setUp } from '../support/gateway.js';
 import { runTelltale, temporaryFolder } from '../support/process.js';
 import { call } from '../support/replicas.js';
 import { MASTER, messages } from '../support/samples.js';
@@ -103,4 +103,52 @@ test('a file is read as people save it, or refused with the cause', async () => 
   writeFileSync(file, saved[1]);
   expect((await runTelltale(['replay', file])).stdout).toContain('The fault still shows in the recorded reply');
   expect((await runTelltale(['replay', `${file}.json`])).stderr).toContain('there is no such file');
+});
+
+async function capturedWith(reply: object, deployment: object, request: object = {}) {
+  const a = await deploy('a', reply);
+  const gateway = await gatewayFor(
+    [{ ...a.deployment, ...deployment }],
+    { capture: true },
+    { auth: { master_key: MASTER } },
+  );
+  const body = { model: 'm', messages, ...request };
+  const response = await gateway.post('/v1/chat/completions', body, { headers: bearer(MASTER) });
+  await response.text();
+  return (await call(gateway, `/requests/${response.headers.get('x-request-id')}/capture`)).body;
+}
+
+test("a key that is also a word of the capture's own leaves it fit to replay", async () => {
+  const headers = { 'x-a': 'empty_reply', 'x-b': 'completions', 'x-c': 'generic' };
+  const capture = await capturedWith({}, { adapter: 'ollama', api_key: 'ollama', headers });
+  expect(capture.attempts[0]).toMatchObject({ setup: { adapter: 'ollama' }, route: '/chat/completions' });
+  expect(faultsIn((await replay(caseOf(capture), how)).capture)).toEqual(['empty_reply']);
+});
+
+test('a key that a stream cuts into pieces is hidden, with the tokens that spell it', async () => {
+  const events = ['the key is sk-ni', 'ghtly-01', '23456789 ok'].map((reasoning) => ({
+    choices: [{ index: 0, delta: { reasoning }, token_ids: [4242], logprobs: { content: [{ bytes: [4242] }] } }],
+  }));
+  const last = 'data: {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}\n\ndata: [DONE]\n\n';
+  const verbatim = events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('') + last;
+  const capture = await capturedWith({ verbatim }, { api_key: 'sk-nightly-0123456789' }, { stream: true });
+  expect(JSON.stringify(capture.attempts)).not.toMatch(/sk-ni|ghtly|23456789|4242/);
+  expect(capture.attempts[0].reply).toContain(last);
+  const [{ said }] = (await replay(caseOf(capture), how)).capture.attempts;
+  expect(said[0]).toEqual({ kind: 'reasoning', text: 'the key is [hidden] ok' });
+});
+
+test.each([
+  [`My key is ${MASTER}.`, '[hidden]'],
+  ['I have no key.', expect.arrayContaining([200006])],
+])('the prompt in token ids is kept only if it spells no key: %s', async (content, prompt) => {
+  const settings = { auth: { master_key: MASTER } };
+  const models = { 'gpt-oss': { harmony: '<|channel|>analysis<|message|>Hm.<|return|>' } };
+  const { gateway } = await setUp({ server: 'trtllm', models, model: { capture: true }, settings });
+  const body = { model: 'gpt-oss', messages: [{ role: 'user', content }] };
+  const response = await gateway.post('/v1/chat/completions', body, { headers: bearer(MASTER) });
+  await response.text();
+  const capture = (await call(gateway, `/requests/${response.headers.get('x-request-id')}/capture`)).body;
+  expect(capture.attempts[0].request.prompt).toEqual(prompt);
+  expect(faultsIn((await replay(caseOf(capture), how)).capture)).toEqual(faultsIn(capture));
 });
