@@ -1,9 +1,10 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { ask, gist, tally } from '../support/ask.js';
+import type { GatewayClient } from '../support/client.js';
 import { deploy, gatewayFor } from '../support/gateway.js';
 import { RedisServer } from '../support/redis.js';
 import { call, newKey, TEN_TOKENS } from '../support/replicas.js';
-import { MASTER } from '../support/samples.js';
+import { MASTER, messages } from '../support/samples.js';
 
 async function start(maxmemory: string, responses: object = {}) {
   const redis = await RedisServer.start(() => [`maxmemory ${maxmemory}`]);
@@ -62,4 +63,50 @@ it('holds a budget while Redis refuses writes, and sees when it takes them again
   await redis.command('CONFIG', 'SET', 'maxmemory', 0);
   await expect.poll(() => gateway.metric('telltale_redis_up')).toBe(1);
   expect((await call(gateway, '/team/info?team_id=search')).body.team_info.tokens_used).toBe(80);
+});
+
+async function overview(gateway: GatewayClient) {
+  const { scope, countedSince, buckets } = (await call(gateway, '/ui/state')).body;
+  return { scope, countedSince, requests: buckets.reduce((sum, { requests }) => sum + requests, 0) };
+}
+
+const send = async (gateway: GatewayClient) =>
+  (await call(gateway, '/v1/chat/completions', { model: 'm', messages })).status;
+
+it("shows a replica's own counts and records while Redis is nearly full, says so, and loses no count", async () => {
+  const {
+    redis,
+    replicas: [a, b],
+  } = await start('0');
+  await send(b);
+  await expect.poll(() => overview(a)).toMatchObject({ scope: 'all', requests: 1 });
+
+  await redis.command('SETRANGE', 'ballast', 8 * 2 ** 20, 'x');
+  const full = Number(/used_memory:(\d+)/.exec(String(await redis.command('INFO', 'memory')))[1]);
+  await redis.command('CONFIG', 'SET', 'maxmemory', Math.round(full / 0.9));
+  await expect.poll(() => overview(a)).toMatchObject({ scope: 'full', requests: 0 });
+  expect([await send(a), await send(a)]).toEqual([200, 200]);
+  expect(await overview(a)).toMatchObject({ scope: 'full', requests: 2 });
+  expect((await call(b, '/requests')).body.complete).toBe(false);
+
+  await redis.command('DEL', 'ballast');
+  await expect.poll(() => overview(b)).toMatchObject({ scope: 'all', requests: 3 });
+  expect((await call(b, '/requests')).body.complete).toBe(true);
+});
+
+it('counts anew, and says since when, once Redis has lost its data', async () => {
+  const {
+    redis,
+    replicas: [a, b],
+  } = await start('0');
+  await send(a);
+  const before = await overview(a);
+  const counted = Date.now();
+  expect(before).toMatchObject({ scope: 'all', requests: 1 });
+  expect([await overview(b), await overview(a)]).toEqual([before, before]);
+
+  await redis.command('FLUSHALL');
+  const after = await overview(b);
+  expect(after).toMatchObject({ scope: 'all', requests: 0 });
+  expect(after.countedSince).toBeGreaterThanOrEqual(counted);
 });

@@ -30,18 +30,22 @@ export class Feed<Item> {
     await unlessAway(this.store.commons?.append(this.name, texts, this.most, DAY_SECONDS));
   }
 
-  /** Reads what the others have told since the last time. Says whether that could be done. */
+  /** Reads what the others have told since the last time. Says whether that was all they have to tell. */
   catchUp(): Promise<boolean> {
     const read = (): Promise<boolean> => this.read();
     return (this.reading = this.reading.then(read, read));
   }
 
   private async read(): Promise<boolean> {
-    const entries = await unlessAway(this.store.commons?.read(this.name, this.position));
+    const { commons, shared } = this.store;
+    const [entries, isFull] = await Promise.all([
+      unlessAway(commons?.read(this.name, this.position)),
+      unlessAway(commons?.isFull()),
+    ]);
     for (const { position, text } of entries ?? []) {
       this.position = position;
       if (!text.startsWith(this.writer)) this.onNews(JSON.parse(text.slice(this.writer.length)) as Item);
     }
-    return entries !== undefined || !this.store.shared;
+    return !shared || (entries !== undefined && isFull === false);
   }
 }

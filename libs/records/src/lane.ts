@@ -42,7 +42,7 @@ export class Lane {
     if (news.length > 0) await this.feed.tell(news.flatMap((own) => (own ? this.entryOf(own) : [])));
   }
 
-  /** Every replica's, in no order. They are not `complete` while Redis is away. */
+  /** Every replica's, in no order. They are not `complete` while Redis is away or nearly full. */
   async read(): Promise<{ entries: Entry[]; complete: boolean }> {
     const complete = await this.feed.catchUp();
     this.others.splice(0, this.others.length - RECORDS_PER_OUTCOME);

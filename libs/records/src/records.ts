@@ -15,7 +15,7 @@ export interface Page {
   data: Entry[];
   has_more: boolean;
   next_cursor: string | null;
-  /** False while Redis is away, when the other replicas' records may be missing. */
+  /** False while Redis is away or nearly full, when the other replicas' records may be missing. */
   complete: boolean;
 }
 
@@ -55,7 +55,8 @@ export class Records {
     const entry = page.data.find((one) => one.id === id) ?? page.data[0];
     if (entry && id !== '') return entry;
     if (!page.complete) {
-      const message = 'This replica has no such request, and Redis is unavailable, so the others cannot be asked.';
+      const message =
+        'This replica has no such request, and Redis is unavailable or nearly full, so the others cannot be asked.';
       throw new GatewayError(503, message, { code: 'store_unavailable' });
     }
     const kept = `The newest ${RECORDS_PER_OUTCOME} of each outcome are kept, for a day, once they have ended.`;

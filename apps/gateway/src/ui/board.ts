@@ -27,18 +27,18 @@ export class Board {
 
   async snapshot(range: RangeName, model: string | undefined): Promise<Snapshot> {
     const { bucketSeconds, buckets: count } = RANGES[range];
-    const { periods, isShared } = await this.activity.read(bucketSeconds, count);
+    const { periods, sharedSince, isFull } = await this.activity.read(bucketSeconds, count);
     const reports = await this.replicas.reports();
     const [own] = reports;
     const shown = own.deployments.filter((one) => model === undefined || one.model === model);
     const counted = countedIn(periods, model);
-    const firstCount = periods.find(({ tally }) => isShared && tally.size > 0)?.start ?? Infinity;
+    const whyOwn = isFull ? 'full' : this.store.shared ? 'cut_off' : 'alone';
     return {
       replica: own.name,
       version: own.version,
       now: Date.now(),
-      scope: isShared ? 'all' : this.store.shared ? 'cut_off' : 'alone',
-      countedSince: Math.min(firstCount, ...reports.map(({ startedAt }) => startedAt)),
+      scope: sharedSince === undefined ? whyOwn : 'all',
+      countedSince: sharedSince ?? own.startedAt,
       replicas: reports.map(({ deployments: _sightings, ...replica }) => replica),
       bucketSeconds,
       buckets: periods.map(({ start }, at) => bucketOf(start, counted[at] ?? [])),

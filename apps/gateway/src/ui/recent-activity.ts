@@ -29,8 +29,8 @@ export class RecentActivity implements OnApplicationShutdown {
     return this.drain();
   }
 
-  private drain(): Promise<void> {
+  private async drain(): Promise<void> {
     this.tallies.add(this.counters.drain());
-    return this.tallies.share();
+    await this.tallies.share();
   }
 }

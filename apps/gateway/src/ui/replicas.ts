@@ -47,7 +47,7 @@ export class Replicas implements OnApplicationShutdown {
     if (store.shared) this.reporting = setInterval(() => void this.feed.tell([this.own()]), REPORT_EVERY_MS).unref();
   }
 
-  /** This replica's comes first. While Redis is away, nothing is known of the others. */
+  /** This replica's comes first. While Redis is away or nearly full, nothing is known of the others. */
   async reports(): Promise<[Report, ...Report[]]> {
     if (!(await this.feed.catchUp())) return [this.own()];
     const now = Date.now();

@@ -5,17 +5,29 @@ import type { Layout } from './layout.js';
 /** Past the share that documents may fill, and short of what keys, limits and budgets need. */
 const FULL = 0.8;
 
-/** ARGV begins with the time limit in seconds. */
-const whileThereIsRoom = (write: string): string => `
+const IS_FULL = `
 local memory = redis.pcall('INFO', 'memory')
 local function reported(name) return type(memory) == 'string' and tonumber(memory:match('\\n' .. name .. ':(%d+)')) or 0 end
 local used = reported('used_memory') - reported('mem_not_counted_for_evict')
-if reported('maxmemory') > 0 and used > reported('maxmemory') * ${FULL} then return redis.call('DEL', KEYS[1]) end
-${write}
-redis.call('EXPIRE', KEYS[1], ARGV[1])`;
+local isFull = reported('maxmemory') > 0 and used > reported('maxmemory') * ${FULL}`;
 
-const APPEND = `for i = 3, #ARGV do redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[2], '*', 'text', ARGV[i]) end`;
-const COUNT = `for i = 2, #ARGV, 2 do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[i + 1]) end`;
+/** ARGV of each write begins with the time limit in seconds. */
+const EXPIRE = `redis.call('EXPIRE', KEYS[1], ARGV[1])`;
+
+const APPEND = `${IS_FULL}
+if isFull then return redis.call('DEL', KEYS[1]) end
+for i = 3, #ARGV do redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[2], '*', 'text', ARGV[i]) end
+${EXPIRE}`;
+
+const COUNT = `
+for i = 2, #ARGV, 2 do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[i + 1]) end
+${EXPIRE}`;
+
+const SINCE = `${IS_FULL}
+if isFull then return 'full' end
+redis.call('SET', KEYS[1], ARGV[2], 'NX')
+${EXPIRE}
+return tonumber(redis.call('GET', KEYS[1]))`;
 
 /** A feed is a stream, and a tally a hash. */
 export class RedisCommons implements Commons {
@@ -26,8 +38,10 @@ export class RedisCommons implements Commons {
     private readonly layout: Layout,
   ) {
     this.scripts = {
-      append: connection.script('appendToFeed', whileThereIsRoom(APPEND)),
-      count: connection.script('addToTally', whileThereIsRoom(COUNT)),
+      append: connection.script('appendToFeed', APPEND),
+      count: connection.script('addToTally', COUNT),
+      since: connection.script<number | 'full'>('countingSince', SINCE),
+      isFull: connection.script<1 | null>('isNearlyFull', `${IS_FULL}\nreturn isFull`),
     };
   }
 
@@ -49,5 +63,13 @@ export class RedisCommons implements Commons {
       Promise.all(names.map((name) => redis.hgetall(this.layout.tally(name)))),
     );
     return hashes.map((hash) => new Map(Object.entries(hash).map(([name, count]) => [name, Number(count)])));
+  }
+
+  countingSince(otherwise: number, ttl: number): Promise<number | 'full'> {
+    return this.scripts.since([this.layout.tally('since')], [ttl, otherwise]);
+  }
+
+  async isFull(): Promise<boolean> {
+    return Boolean(await this.scripts.isFull([], []));
   }
 }

@@ -30,6 +30,11 @@ function noticesOf({ scope, replicas, buckets, bucketSeconds, now }: Snapshot): 
   const when = (holds: boolean, ...said: Said): Said[] => (holds ? [said] : []);
   return [
     ...when(scope === 'cut_off', 'bad', 'Redis is unavailable, so this is only what one replica has seen itself.'),
+    ...when(
+      scope === 'full',
+      'bad',
+      'Redis is over 80% full, so the counts are only what one replica has seen itself.',
+    ),
     ...about(
       running.filter(({ reloadRefused }) => reloadRefused),
       'bad',

@@ -15,8 +15,8 @@ export interface Snapshot {
   replica: string;
   version: string;
   now: number;
-  /** Whose counts these are: every replica's, or one's that has no Redis or has lost it. */
-  scope: 'all' | 'alone' | 'cut_off';
+  /** Whose counts these are: every replica's, or one's that has no Redis, has lost it or finds it nearly full. */
+  scope: 'all' | 'alone' | 'cut_off' | 'full';
   /** Before this, a zero means only that nothing was counting. */
   countedSince: number;
   replicas: ReplicaRow[];
