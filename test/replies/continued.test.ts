@@ -62,6 +62,21 @@ test.each([
   expect(await continued([dies(start), { content: rest, cut: 1 }])).toMatchObject({ text, code: undefined });
 });
 
+describe('a continuation that says the answer again, after a gap', () => {
+  const doubtful = [dies('Row on.'), { content: ' Row on. Rest.' }];
+
+  test.each(['Row on. Row on. Rest.', 'Row on. Rest.'])('is settled by a fresh reply, %j', async (content) => {
+    const { text, code, sent } = await continued([...doubtful, { content, cut: 1 }], { max_tokens: 100 });
+    expect({ text, code }).toEqual({ text: content, code: undefined });
+    expect(sent).toEqual([sent[0], expect.objectContaining({ continue_final_message: true }), sent[0]]);
+  });
+
+  test.each(['and rest.', 'Row', ' Row on. Rest.', ''])('is an error if the fresh reply is %j', async (content) => {
+    const { text, code, sent } = await continued([...doubtful, { content }]);
+    expect([text, code, sent.length]).toEqual(['Row on.', 'stream_broken', 3]);
+  });
+});
+
 test.each([
   ['begins alike, and then differs', 'Apple, pl', { content: 'Apple, pear.' }],
   ['begins another answer', 'Apple, pl', { content: 'Here is some fruit.' }],

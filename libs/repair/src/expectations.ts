@@ -37,6 +37,8 @@ interface Known {
   forcedName?: string;
   /** It continues a reply that broke off in a call. */
   owesCall?: boolean;
+  /** It is the whole reply again, and is of use only if it begins with what the client has. */
+  startsOver?: boolean;
 }
 
 /** What a request says about the reply to come. */
@@ -83,6 +85,7 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     countsTokens: false,
     forcedName: undefined,
     owesCall: undefined,
+    startsOver: undefined,
     ...known,
   };
 }

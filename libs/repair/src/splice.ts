@@ -1,7 +1,7 @@
 import { type ClientEvent, type Ending, isBroken, type ReplyEvent, type Stage } from '#core';
 import { isBlank } from '#scanning';
 import type { MendContext } from './context.js';
-import { FAULTS } from './judge/faults.js';
+import { type Fault, FAULTS } from './judge/faults.js';
 
 /** So much of the answer's start, with other words after it, is another answer and no coincidence. */
 const RESTART_CHARS = 4;
@@ -11,7 +11,7 @@ const CAPITALISED_SO_FAR = /^\p{Lu}\p{Ll}{0,20}$/u;
 const FINISHED = /[\p{Sentence_Terminal}\p{Pe}\p{Extended_Pictographic}`"*|]$/u;
 
 const MORE = Symbol('more text is needed');
-type Joint = string | typeof MORE | undefined;
+type Joint = string | typeof MORE | Fault | undefined;
 
 /**
  * Joins a continuation to the answer that the client has. The stages after it read that answer again, so that they know
@@ -54,8 +54,8 @@ export class Splice implements Stage {
     const joint = this.jointOf(this.start ?? '', isAll);
     if (joint === MORE) return;
     this.start = undefined;
-    if (joint === undefined) this.context.halt(FAULTS.unjoinable);
-    else this.next.push({ type: 'text', text: this.sent + joint });
+    if (typeof joint === 'string') this.next.push({ type: 'text', text: this.sent + joint });
+    else this.context.halt(joint ?? FAULTS.unjoinable);
   }
 
   /** What the continuation adds; `undefined` if that is not certain. The server was given the answer with its end trimmed. */
@@ -71,8 +71,10 @@ export class Splice implements Stage {
       // "ha" and "ha" may be an echo, or laughter.
       const isAmbiguous = answer.length < RESTART_CHARS || (answer + answer).indexOf(answer, 1) < answer.length;
       this.repeated = !isAmbiguous && (!hasGap || this.hasReasoned);
-      return this.repeated ? this.afterSpace(words.slice(answer.length), isAll) : undefined;
+      if (this.repeated) return this.afterSpace(words.slice(answer.length), isAll);
+      return isAmbiguous ? undefined : FAULTS.doubtfulEcho;
     }
+    if (this.context.expectations.startsOver) return undefined;
     // A model that has thought again has begun again.
     if (this.hasReasoned || [opener, closer].some((marker) => marker && words.startsWith(marker))) return undefined;
     if (!hasGap && answer.length > RESTART_CHARS && words.startsWith(answer.slice(0, RESTART_CHARS))) return undefined;

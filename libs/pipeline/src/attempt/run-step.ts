@@ -18,7 +18,7 @@ export async function runStep(
 ): Promise<StepResult> {
   const { request, api, reply, cancellation, onFix, caller, mayFallBack } = context;
   const { model, wild } = step.target;
-  const continues = step.purpose === 'continue';
+  const continues = step.purpose === 'continue' && !step.startsOver;
   let lease;
   let health: LeaseResult = 'neutral';
   try {
@@ -32,7 +32,7 @@ export async function runStep(
       onCancel: (listener) => cancellation.onCancel(listener),
     });
     const served = ServedModel.of(lease.endpoint.member, wild);
-    const answerSoFar = continues || step.defects ? reply.answerFor(step.purpose) : '';
+    const answerSoFar = step.purpose === 'continue' || step.defects ? reply.answerFor(step.purpose) : '';
     const prepared = await prepare(request, { api, served, onFix, changes: step, continues, answerSoFar });
     cancellation.check();
 

@@ -10,6 +10,8 @@ export interface Changes {
   readonly defects?: readonly Defect[];
   /** The reply that is continued broke off in a call. */
   readonly owesCall?: boolean;
+  /** The reply that broke off is asked for afresh, since its continuation could be read in two ways. */
+  readonly startsOver?: boolean;
   /** The server has refused to force a call. */
   readonly unforced?: boolean;
   /** The token limit that the server has room for; `null` if it has not told how much. */

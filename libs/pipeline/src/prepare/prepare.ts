@@ -90,7 +90,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const usual = served.mayBeStrict ? addingNothing(served.rules, preparation.api) : served.rules;
   const rules = transport === 'chat' ? [...usual, ...served.concessions.inForce] : usual;
   const body = applyRules(forced, rules, context, onFix);
-  const answerSoFar = continues ? preparation.answerSoFar : undefined;
+  const answerSoFar = continues || changes.startsOver ? preparation.answerSoFar : undefined;
   const unfinished = await carry(body, transport, preparation, isPrefilled);
   const backendRequest = finished(unfinished, preparation);
 
@@ -110,7 +110,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
     expectations: chatExpectationsOf(judged, {
       namesStopString: adapter.stopField !== undefined && transport !== 'responses',
       promptOpens:
-        !continues &&
+        answerSoFar === undefined &&
         (await served.promptOpens.forRequest(overlay(adapter.assumes ?? {}, corrected), context.thinking)),
       thinkingOff: given?.on === false && family.thinking !== 'always',
       isRaw: transport === 'raw',
@@ -121,6 +121,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
         (isPrefilled || assumed['continue_final_message'] === true),
       countsTokens: asksForUsage(backendRequest),
       owesCall: changes.owesCall,
+      startsOver: changes.startsOver,
       forcedName: forced === corrected ? undefined : soleFunctionOf(changes.defects),
     }),
     mending: { request: judged, family, stages: adapter.stages, answerSoFar },

@@ -97,7 +97,8 @@ function usageOf(
   continued: readonly AttemptResult[],
 ): Usage | undefined {
   const { usage } = base;
-  if (!usage || !verdict || continued.length + suppliers.length === 0) return usage;
+  const isOfOneAttempt = suppliers.length === 0 && (continued.length === 0 || base.step.startsOver);
+  if (!usage || !verdict || isOfOneAttempt) return usage;
   const supplied = suppliers.reduce((sum, { tokens }) => sum + tokens.completionTokens, 0);
   if (suppliers.length > 0) {
     const own = verdict.calls.filter((call) => base.verdicts[0]?.calls.includes(call));

@@ -80,17 +80,26 @@ function recover(now: Case, last: AttemptResult): Step | undefined {
 
   if (draft && defects.length > 0) {
     const purpose = purposeOfSecondTry(draft, allows);
-    if (mayRepeat && purpose) return { ...again(now, 'recovery'), ...changes, purpose, defects, owesCall: false };
+    if (mayRepeat && purpose)
+      return { ...again(now, 'recovery'), ...changes, purpose, defects, owesCall: false, startsOver: false };
     return isUnusable(now) ? fallback(now) : undefined;
   }
   if (!fault) return undefined;
   if (!allows.replace) {
+    const startsOver = fault.retry === 'from_start' && !step.startsOver;
     // A continuation that was cut off in its turn has still brought the answer on.
-    const mayContinue = mayRepeat || (step.purpose === 'continue' && last.wasHeard);
+    const mayContinue = mayRepeat || startsOver || (step.purpose === 'continue' && last.wasHeard);
     const canContinue = allows.continue && now.canContinue && last.request.isFreeText && now.settings.recovery.resume;
     if (fault.kind !== 'stream_broken' || !mayContinue || !canContinue || !now.hasBudget) return undefined;
     const owesCall = step.owesCall || last.verdicts[0]?.brokeInCall;
-    return { ...again(now, 'recovery'), purpose: 'continue', defects: undefined, owesCall, usesBudget: true };
+    return {
+      ...again(now, 'recovery'),
+      purpose: 'continue',
+      defects: undefined,
+      owesCall,
+      startsOver,
+      usesBudget: true,
+    };
   }
   if (mayRepeat && changes) return { ...again(now, 'recovery'), ...changes };
   if (mayRepeat && fault.retry !== 'thinking_off' && now.hasBudget)
@@ -156,7 +165,7 @@ function isUnusable({ draft, settings }: Case): boolean {
 function changesFor({ retry: change }: Fault, { request, verdicts }: AttemptResult): Partial<Step> | undefined {
   const wasStoppedEarly = request.transport === 'raw' && verdicts[0]?.ending.stopString !== undefined;
   if (wasStoppedEarly) return { keepsStops: true };
-  if (change === 'unchanged') return undefined;
+  if (change === 'unchanged' || change === 'from_start') return undefined;
   if (change === 'over_chat') return request.transport && request.transport !== 'chat' ? { overChat: true } : undefined;
   return request.canTurnThinkingOff ? { thinkingOff: true } : undefined;
 }

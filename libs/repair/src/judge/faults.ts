@@ -6,7 +6,7 @@ export interface Fault {
   /** For the client, if it comes to an error. */
   message: string;
   /** What another try should change. With `thinking_off` there is no point in one that cannot. */
-  retry: 'unchanged' | 'thinking_off' | 'thinking_off_if_possible' | 'over_chat';
+  retry: 'unchanged' | 'thinking_off' | 'thinking_off_if_possible' | 'over_chat' | 'from_start';
   /** What happens when nothing more can be tried. `answer` delivers the reasoning as the answer. */
   lastResort: 'error' | 'deliver' | 'answer';
   /** The gateway ended the attempt, so it says nothing of the server's health. */
@@ -19,6 +19,8 @@ const fault = (kind: FindingKind, retry: Fault['retry'], lastResort: Fault['last
   lastResort,
   message,
 });
+
+const NOT_JOINED = 'The reply broke off, and its continuation could not be joined to it.';
 
 export const FAULTS = {
   empty: fault('empty_reply', 'unchanged', 'error', 'The model returned an empty reply.'),
@@ -61,13 +63,7 @@ export const FAULTS = {
       "The model's reasoning went round in a loop, and was stopped.",
     ),
   },
-  unjoinable: {
-    isHalt: true,
-    ...fault(
-      'stream_broken',
-      'unchanged',
-      'error',
-      'The reply broke off, and its continuation could not be joined to it.',
-    ),
-  },
+  unjoinable: { isHalt: true, ...fault('stream_broken', 'unchanged', 'error', NOT_JOINED) },
+  /** The continuation says the answer again: the server may have begun again, or the model may be repeating itself. */
+  doubtfulEcho: { isHalt: true, ...fault('stream_broken', 'from_start', 'error', NOT_JOINED) },
 };
