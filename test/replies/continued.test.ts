@@ -71,6 +71,18 @@ describe('a continuation that says the answer again, after a gap', () => {
     expect(sent).toEqual([sent[0], expect.objectContaining({ continue_final_message: true }), sent[0]]);
   });
 
+  test('is settled at the server that is still alive', async () => {
+    const servers = [
+      await deploy('dead', doubtful[0]),
+      await deploy('alive', [doubtful[1], { content: 'Row on. Rest.' }]),
+    ];
+    const gateway = await gatewayFor(
+      servers.map(({ deployment }, priority) => ({ ...deployment, adapter: 'vllm', priority })),
+    );
+    expect(await ask(gateway, { stream: true })).toMatchObject({ text: 'Row on. Rest.' });
+    expect(servers.map(({ requests }) => requests.length)).toEqual([1, 2]);
+  });
+
   test.each(['and rest.', 'Row', ' Row on. Rest.', ''])('is an error if the fresh reply is %j', async (content) => {
     const { text, code, sent } = await continued([...doubtful, { content }]);
     expect([text, code, sent.length]).toEqual(['Row on.', 'stream_broken', 3]);
