@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, it } from 'vitest';
 import { Cluster } from './support/cluster.js';
+import { congest, narrowConfig } from './support/congestion.js';
 import { Kubelet, selects } from './support/kubelet.js';
 import { eventually } from './support/processes.js';
 import { startPrometheus } from './support/prometheus.js';
@@ -19,8 +20,8 @@ const EMPTY_REPLIES = {
   'demo-insistent-thinker': { delivered: 1 },
   'demo-empty-always': { failed: 2 },
 };
-/** The simulator answers at once and never fills up, so a scrape may well find nothing under way. */
-const MAY_BE_ZERO = ['Replies left unchecked per minute', 'In flight and queued'];
+/** Every call in the demo can be checked. */
+const MAY_BE_ZERO = ['Replies left unchecked per minute'];
 
 let release: Release;
 let prometheus;
@@ -34,7 +35,12 @@ beforeAll(async () => {
   const cluster = await Cluster.start();
   await cluster.addOperatorKinds();
   release = await Release.in(cluster, 'ai');
-  await release.helm('install', { demo: { enabled: true }, redis: { enabled: true }, monitoring: { rules: true } });
+  await release.helm('install', {
+    config: await narrowConfig(),
+    demo: { enabled: true },
+    redis: { enabled: true },
+    monitoring: { rules: true },
+  });
   const kubelet = new Kubelet(release);
   await kubelet.start('redis');
   await kubelet.start('gateway');
@@ -63,6 +69,7 @@ beforeAll(async () => {
   await demo.until(() => expect(demo.output).toMatch(/demo-wrong-key.*demo-long-thinker/s));
   await demo.stop();
   played = [...demo.output.matchAll(/^(demo-\S+) (.+)$/gm)].map(([, model, status]) => ({ model, status }));
+  await congest(kubelet.gateway, (await release.secret('ai-telltale')).TELLTALE_MASTER_KEY);
   // `increase` extrapolates to the ends of its range. It is exact from a sample of zero up to a scrape.
   range = { start: first - 2, end: await scrapeAfter(Date.now() / 1000 + 2) };
 });
