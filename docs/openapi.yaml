@@ -1051,16 +1051,15 @@ paths:
                 models:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 blocked:
                   type: [boolean, 'null']
                   description: true or false
@@ -1087,7 +1086,7 @@ paths:
                 budget_duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 priority:
                   type: [integer, 'null']
                   description: a whole number
@@ -1097,12 +1096,11 @@ paths:
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 metadata:
                   type: [object, 'null']
                   description: an object of at most 16384 bytes
@@ -1146,7 +1144,10 @@ paths:
               required: [key]
               properties:
                 key:
-                  $ref: '#/components/schemas/KeyName'
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                  description: A key's secret, or its `token`.
                 key_alias:
                   type: [string, 'null']
                   minLength: 1
@@ -1165,16 +1166,15 @@ paths:
                 models:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 blocked:
                   type: [boolean, 'null']
                   description: true or false
@@ -1201,7 +1201,7 @@ paths:
                 budget_duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 priority:
                   type: [integer, 'null']
                   description: a whole number
@@ -1211,12 +1211,11 @@ paths:
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 metadata:
                   type: [object, 'null']
                   description: an object of at most 16384 bytes
@@ -1250,7 +1249,10 @@ paths:
               required: [key]
               properties:
                 key:
-                  $ref: '#/components/schemas/KeyName'
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                  description: A key's secret, or its `token`.
             example:
               key: sk-choose-your-own-secret
       responses:
@@ -1279,7 +1281,10 @@ paths:
               required: [key]
               properties:
                 key:
-                  $ref: '#/components/schemas/KeyName'
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                  description: A key's secret, or its `token`.
             example:
               key: sk-choose-your-own-secret
       responses:
@@ -1308,7 +1313,10 @@ paths:
               required: [key]
               properties:
                 key:
-                  $ref: '#/components/schemas/KeyName'
+                  type: string
+                  minLength: 1
+                  maxLength: 256
+                  description: A key's secret, or its `token`.
                 new_key:
                   type: [string, 'null']
                   pattern: ^sk-[!-~]{13,}$
@@ -1332,16 +1340,15 @@ paths:
                 models:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 blocked:
                   type: [boolean, 'null']
                   description: true or false
@@ -1368,7 +1375,7 @@ paths:
                 budget_duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 priority:
                   type: [integer, 'null']
                   description: a whole number
@@ -1378,12 +1385,11 @@ paths:
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 metadata:
                   type: [object, 'null']
                   description: an object of at most 16384 bytes
@@ -1451,16 +1457,15 @@ paths:
                 models:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 blocked:
                   type: [boolean, 'null']
                   description: true or false
@@ -1487,7 +1492,7 @@ paths:
                 budget_duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 priority:
                   type: [integer, 'null']
                   description: a whole number
@@ -1497,12 +1502,11 @@ paths:
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 metadata:
                   type: [object, 'null']
                   description: an object of at most 16384 bytes
@@ -1537,7 +1541,10 @@ paths:
         - name: key
           in: query
           schema:
-            $ref: '#/components/schemas/KeyName'
+            type: string
+            minLength: 1
+            maxLength: 256
+            description: A key's secret, or its `token`.
         - name: key_alias
           in: query
           schema:
@@ -1574,6 +1581,8 @@ paths:
           schema:
             type: integer
             minimum: 1
+            maximum: 1000000
+            description: a whole number from 1 to 1000000
             default: 1
         - name: size
           in: query
@@ -1581,6 +1590,7 @@ paths:
             type: integer
             minimum: 1
             maximum: 100
+            description: a whole number from 1 to 100
             default: 10
         - name: key_alias
           in: query
@@ -1600,6 +1610,13 @@ paths:
           in: query
           schema:
             type: boolean
+            description: true or false
+            default: false
+        - name: include_team_keys
+          in: query
+          schema:
+            type: boolean
+            description: "Changes nothing: teams' keys are always listed."
       responses:
         '200':
           description: The reply.
@@ -1641,21 +1658,19 @@ paths:
                 keys:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 key_aliases:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
             example:
               key_aliases: [app]
       responses:
@@ -1701,16 +1716,15 @@ paths:
                 models:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 blocked:
                   type: [boolean, 'null']
                   description: true or false
@@ -1737,7 +1751,7 @@ paths:
                 budget_duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 priority:
                   type: [integer, 'null']
                   description: a whole number
@@ -1747,12 +1761,11 @@ paths:
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 metadata:
                   type: [object, 'null']
                   description: an object of at most 16384 bytes
@@ -1803,16 +1816,15 @@ paths:
                 models:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$|^-1$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 blocked:
                   type: [boolean, 'null']
                   description: true or false
@@ -1839,7 +1851,7 @@ paths:
                 budget_duration:
                   type: [string, 'null']
                   pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-                  description: a number and one of s, m, h, d, w or mo, such as '30d'
+                  description: a number and one of s, m, h, d, w or mo, such as 30d
                 priority:
                   type: [integer, 'null']
                   description: a whole number
@@ -1849,12 +1861,11 @@ paths:
                 tags:
                   type: [array, 'null']
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
                 metadata:
                   type: [object, 'null']
                   description: an object of at most 16384 bytes
@@ -2021,12 +2032,11 @@ paths:
                 team_ids:
                   type: array
                   maxItems: 1000
-                  description: a list of at most 1000 texts
                   items:
                     type: string
                     minLength: 1
                     maxLength: 256
-                    description: text of 1 to 256 characters
+                  description: a list of at most 1000 texts
             example:
               team_ids: [search]
       responses:
@@ -2068,24 +2078,36 @@ paths:
         - name: group_by
           in: query
           schema:
-            type: string
-            description: Any of `day`, `key`, `team` and `model`, with commas between them.
+            type: array
+            items:
+              enum: [day, key, team, model]
+            description: 'any of: day, key, team, model'
         - name: key
           in: query
           schema:
             type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
         - name: team
           in: query
           schema:
             type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
         - name: model
           in: query
           schema:
             type: string
+            minLength: 1
+            maxLength: 256
+            description: text of 1 to 256 characters
         - name: format
           in: query
           schema:
             enum: [json, csv]
+            description: json or csv
             default: json
       responses:
         '200':
@@ -2117,42 +2139,95 @@ paths:
         - name: id
           in: query
           schema:
-            type: string
+            type: array
+            items:
+              type: string
+            description: a list
         - name: client_request_id
           in: query
           schema:
-            type: string
+            type: array
+            items:
+              type: string
+            description: a list
         - name: model
           in: query
           schema:
-            type: string
+            type: array
+            items:
+              type: string
+            description: a list
         - name: deployment
           in: query
           schema:
-            type: string
+            type: array
+            items:
+              type: string
+            description: a list
         - name: key
           in: query
           schema:
-            type: string
+            type: array
+            items:
+              type: string
+            description: a list
         - name: team
           in: query
           schema:
-            type: string
+            type: array
+            items:
+              type: string
+            description: a list
         - name: outcome
           in: query
           schema:
-            type: string
-            description: 'Any of these, with commas between them: clean, repaired, recovered, flagged, failed, rejected, cancelled.'
+            type: array
+            items:
+              enum: [clean, repaired, recovered, flagged, failed, rejected, cancelled]
+            description: 'any of: clean, repaired, recovered, flagged, failed, rejected, cancelled'
         - name: result
           in: query
           schema:
-            type: string
-            description: 'Any of these, with commas between them: ok, unusable, rejected, error, unreachable, timeout, cancelled.'
+            type: array
+            items:
+              enum: [ok, unusable, rejected, error, unreachable, timeout, cancelled]
+            description: 'any of: ok, unusable, rejected, error, unreachable, timeout, cancelled'
         - name: kind
           in: query
           schema:
-            type: string
-            description: 'Any of these, with commas between them: empty_reply, empty_prompt, reasoning_exhausted, reasoning_only, reasoning_unclosed, answer_in_reasoning, reasoning_in_content, stray_marker, tool_call_in_text, tool_call_malformed, tool_call_dropped, tool_call_truncated, tool_call_undeclared, tool_choice_ignored, tool_unsupported, finish_reason_wrong, stream_broken, invalid_json, repetition, unread_markup, tool_arguments_invalid, schema_violation, output_repeated, garbled_text, prompt_truncated, usage_missing, invalid_embedding.'
+            type: array
+            items:
+              enum:
+                [
+                  empty_reply,
+                  empty_prompt,
+                  reasoning_exhausted,
+                  reasoning_only,
+                  reasoning_unclosed,
+                  answer_in_reasoning,
+                  reasoning_in_content,
+                  stray_marker,
+                  tool_call_in_text,
+                  tool_call_malformed,
+                  tool_call_dropped,
+                  tool_call_truncated,
+                  tool_call_undeclared,
+                  tool_choice_ignored,
+                  tool_unsupported,
+                  finish_reason_wrong,
+                  stream_broken,
+                  invalid_json,
+                  repetition,
+                  unread_markup,
+                  tool_arguments_invalid,
+                  schema_violation,
+                  output_repeated,
+                  garbled_text,
+                  prompt_truncated,
+                  usage_missing,
+                  invalid_embedding,
+                ]
+            description: 'any of: empty_reply, empty_prompt, reasoning_exhausted, reasoning_only, reasoning_unclosed, answer_in_reasoning, reasoning_in_content, stray_marker, tool_call_in_text, tool_call_malformed, tool_call_dropped, tool_call_truncated, tool_call_undeclared, tool_choice_ignored, tool_unsupported, finish_reason_wrong, stream_broken, invalid_json, repetition, unread_markup, tool_arguments_invalid, schema_violation, output_repeated, garbled_text, prompt_truncated, usage_missing, invalid_embedding'
         - name: q
           in: query
           schema:
@@ -2163,17 +2238,20 @@ paths:
           schema:
             type: string
             format: date-time
+            description: a time such as 2030-01-31T12:00:00Z
         - name: to
           in: query
           schema:
             type: string
             format: date-time
+            description: a time such as 2030-01-31T12:00:00Z
         - name: limit
           in: query
           schema:
             type: integer
             minimum: 1
             maximum: 500
+            description: a whole number from 1 to 500
             default: 50
         - name: cursor
           in: query
@@ -2595,11 +2673,13 @@ paths:
           in: query
           schema:
             enum: [15m, 1h, 6h, 24h]
+            description: 15m, 1h, 6h or 24h
             default: 15m
         - name: model
           in: query
           schema:
             type: string
+            description: text
       responses:
         '200':
           description: The reply.
@@ -2996,11 +3076,6 @@ components:
           type: [integer, 'null']
         max_tokens:
           type: [integer, 'null']
-    KeyName:
-      type: string
-      minLength: 1
-      maxLength: 256
-      description: A key's secret, or its `token`.
     Key:
       type: object
       required:
@@ -3056,12 +3131,11 @@ components:
         models:
           type: [array, 'null']
           maxItems: 1000
-          description: a list of at most 1000 texts
           items:
             type: string
             minLength: 1
             maxLength: 256
-            description: text of 1 to 256 characters
+          description: a list of at most 1000 texts
         blocked:
           type: [boolean, 'null']
           description: true or false
@@ -3088,7 +3162,7 @@ components:
         budget_duration:
           type: [string, 'null']
           pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-          description: a number and one of s, m, h, d, w or mo, such as '30d'
+          description: a number and one of s, m, h, d, w or mo, such as 30d
         priority:
           type: [integer, 'null']
           description: a whole number
@@ -3098,12 +3172,11 @@ components:
         tags:
           type: [array, 'null']
           maxItems: 1000
-          description: a list of at most 1000 texts
           items:
             type: string
             minLength: 1
             maxLength: 256
-            description: text of 1 to 256 characters
+          description: a list of at most 1000 texts
         metadata:
           type: [object, 'null']
           description: an object of at most 16384 bytes
@@ -3172,12 +3245,11 @@ components:
         models:
           type: [array, 'null']
           maxItems: 1000
-          description: a list of at most 1000 texts
           items:
             type: string
             minLength: 1
             maxLength: 256
-            description: text of 1 to 256 characters
+          description: a list of at most 1000 texts
         blocked:
           type: [boolean, 'null']
           description: true or false
@@ -3204,7 +3276,7 @@ components:
         budget_duration:
           type: [string, 'null']
           pattern: ^([1-9]\d{0,8})(s|m|h|d|w|mo)$
-          description: a number and one of s, m, h, d, w or mo, such as '30d'
+          description: a number and one of s, m, h, d, w or mo, such as 30d
         priority:
           type: [integer, 'null']
           description: a whole number
@@ -3214,12 +3286,11 @@ components:
         tags:
           type: [array, 'null']
           maxItems: 1000
-          description: a list of at most 1000 texts
           items:
             type: string
             minLength: 1
             maxLength: 256
-            description: text of 1 to 256 characters
+          description: a list of at most 1000 texts
         metadata:
           type: [object, 'null']
           description: an object of at most 16384 bytes

@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { resolve as resolveImport } from 'import-meta-resolve';
 import { type Adapter, fieldsOf, isFields, type Plugin, PLUGIN_API_VERSION } from '#core';
+import { nearest } from '#validation';
 import type { Loading } from './loading.js';
-import { nearest } from './source/problems.js';
 import { messageOf } from './source/text-file.js';
 
 /** The built-in adapters and those of the plugins; `undefined` if a plugin does not fit. */

@@ -1,11 +1,13 @@
-import { validateSync } from 'class-validator';
 import type { Fields } from '#core';
-import { type Kind, type SectionClass, type SettingInfo, settingsOf } from './schema/setting.js';
+import { type Fault, faultsIn, type Kind, nearest, type SectionClass, type SettingInfo, settingsOf } from '#validation';
 import { Settings } from './settings/index.js';
 import { type Environment, substitute } from './source/environment.js';
-import { nearest, noSuch, type Problems } from './source/problems.js';
+import { noSuch, type Problems } from './source/problems.js';
 import { entriesOf, isQuotable, itemsOf, pathTo, scalarOf, toPlain } from './source/written.js';
 import type { Place, Scalar, Written } from './source/written.js';
+
+/** Stands for what cannot be read as its kind. Every rule refuses it. */
+const UNREADABLE = Symbol();
 
 /**
  * Turns what was written into instances of the settings classes, and reports what does not fit them. A setting that
@@ -30,8 +32,7 @@ export class SettingsReader {
   /** Where a section's setting, or one item of it, was written; failing that, the section. */
   placeOf<Section extends object>(section: Section, name: keyof Section & string, item?: number): Place {
     const origin = this.origins.get(section);
-    const setting = entriesOf(origin).get(name);
-    return ((item === undefined ? setting : itemsOf(setting)[item]) ?? origin)?.place ?? { setting: name };
+    return (partOf(entriesOf(origin).get(name), item) ?? origin)?.place ?? { setting: name };
   }
 
   private section(type: SectionClass, written: Written): object {
@@ -49,13 +50,13 @@ export class SettingsReader {
       } else if (!this.isLeftOut(setting, entry)) section[name] = this.value(setting.kind, entry);
     }
 
-    for (const { property: name, value } of validateSync(section)) {
-      const { kind, required } = settings.get(name) as SettingInfo;
-      const entry = entries.get(name);
+    for (const fault of faultsIn(section)) {
+      const { name, kind } = fault;
+      const entry = partOf(entries.get(name), fault.part);
       const missing = { ...written.place, setting: pathTo(written.place.setting, name) };
-      if (entry) this.refuse(kind, value, entry);
+      if (entry) this.refuse(fault, entry);
       else if (!misspelt.has(name)) this.problems.error(missing, `this is missing; expected ${kind.expected}.`);
-      section[name] = blank(kind, value) ?? (required ? '' : (new type() as Fields)[name]);
+      section[name] = blank(section[name], fault) ?? (settings.get(name)?.required ? '' : (new type() as Fields)[name]);
     }
     return section;
   }
@@ -75,15 +76,14 @@ export class SettingsReader {
     return scalar !== undefined && this.resolve(scalar, written).text.trim() === '';
   }
 
-  /** What cannot be read as its kind comes back as something that the kind refuses. */
   private value(kind: Kind, written: Written): unknown {
     const { content } = written;
     const { item, entry } = kind;
-    if (item) return content instanceof Map ? null : itemsOf(written).map((one) => this.value(item, one));
-    if (Array.isArray(content)) return null;
+    if (item) return content instanceof Map ? UNREADABLE : itemsOf(written).map((one) => this.value(item, one));
+    if (Array.isArray(content)) return UNREADABLE;
     if (!(content instanceof Map)) {
-      const scalar = this.resolve(content, written);
-      return this.unresolved.has(written) ? null : (kind.read?.(scalar) ?? null);
+      const { text } = this.resolve(content, written);
+      return kind.read && !this.unresolved.has(written) ? kind.read(text) : UNREADABLE;
     }
     if (kind.section) return this.section(kind.section, written);
     if (entry) return Object.fromEntries([...content].map(([name, one]) => [name, this.value(entry, one)]));
@@ -98,22 +98,11 @@ export class SettingsReader {
     });
   }
 
-  /** Reports a refused value at the innermost place that is wrong. */
-  private refuse(kind: Kind, value: unknown, written: Written): void {
-    const inner = kind.item ?? kind.entry;
-    const parts: [unknown, Written][] = Array.isArray(value)
-      ? itemsOf(written).map((item, at) => [value[at], item])
-      : [...(kind.entry ? entriesOf(written) : [])].map(([name, entry]) => [(value as Fields)[name], entry]);
-    const wrong = parts.filter(([part]) => !inner?.accepts(part));
-    if (inner && wrong.length > 0) return wrong.forEach(([part, place]) => this.refuse(inner, part, place));
+  private refuse({ kind, value, advice }: Fault, written: Written): void {
     if (this.unresolved.has(written)) return;
-
     const meant = typeof value === 'string' && value && kind.suggest?.(value);
     const expectation = `expected ${kind.expected}, but found ${this.found(kind, written)}.`;
-    this.problems.error(
-      written.place,
-      kind.explain?.(value) ?? expectation + (meant ? ` Did you mean "${meant}"?` : ''),
-    );
+    this.problems.error(written.place, advice ?? expectation + (meant ? ` Did you mean "${meant}"?` : ''));
   }
 
   private found(kind: Kind, written: Written): string {
@@ -128,11 +117,16 @@ export class SettingsReader {
   }
 }
 
+function partOf(written: Written | undefined, part: Fault['part']): Written | undefined {
+  if (part === undefined) return written;
+  return typeof part === 'number' ? itemsOf(written)[part] : entriesOf(written).get(part);
+}
+
 /** What is left of a refused list. Items keep their positions, but for broken sections, which have no stand-in. */
-function blank({ item }: Kind, value: unknown): unknown[] | undefined {
-  if (!item) return undefined;
-  const items: unknown[] = Array.isArray(value) ? value : [];
-  return item.section ? items.filter((one) => item.accepts(one)) : items.map((one) => (item.accepts(one) ? one : ''));
+function blank(items: unknown, { kind, part }: Fault): unknown[] | undefined {
+  if (typeof part !== 'number' || !Array.isArray(items)) return kind.item && [];
+  const { section } = kind;
+  return section ? items.filter((one) => one instanceof section) : items.with(part, '');
 }
 
 function unknownSetting(name: string, type: SectionClass): string {

@@ -1,6 +1,6 @@
 export * from './captures.js';
 export type { AttemptEntry, Entry } from './entry.js';
 export { Feed } from './feed.js';
-export { FILTERS } from './query.js';
+export { RequestsParameters } from './query.js';
 export * from './records.js';
 export * from './tallies.js';

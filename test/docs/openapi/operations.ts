@@ -1,5 +1,5 @@
 // What the route table and the validators cannot tell. The test sends each example, in this order.
-import { FILTERS } from '#records';
+import { RequestsParameters } from '#records';
 import { CAPTURE_SCHEMA } from '#replay';
 import {
   CHAT_SHAPE,
@@ -9,21 +9,11 @@ import {
   RERANK_SHAPE,
   RESPONSES_SHAPE,
 } from '../../../libs/apis/src/shapes.js';
-import { RANGES } from '../../../apps/gateway/src/ui/page/snapshot.js';
-import { chosenSecret, text, texts } from '../../../libs/access/src/management/input.js';
+import { StateParameters } from '../../../apps/gateway/src/ui/ui.controller.js';
+import * as admin from '../../../libs/access/src/management/input.js';
+import { UsageParameters } from '../../../libs/access/src/usage/query.js';
 import { messages } from '../../support/samples.js';
-import {
-  array,
-  boolean,
-  integer,
-  keySettings,
-  nullable,
-  object,
-  ref,
-  schemaOf,
-  string,
-  teamSettings,
-} from './schemas.js';
+import { array, bodyOf, boolean, integer, nullable, object, queryOf, ref, schemaOf, string } from './schemas.js';
 
 const model = 'qwen';
 const key = 'sk-choose-your-own-secret';
@@ -34,15 +24,11 @@ const status = object({ status: string });
 const response = object({ id: string, object: { const: 'response' }, status: string, output: objects }, report);
 const choices = object({ id: string, model: string, choices: objects }, report);
 const messagesFields = { system: textOrItems, tools: nullable(objects), thinking: nullable({ type: 'object' }) };
-const namedKey = object({ key: ref('KeyName') });
-const namedTeam = object({ team_id: text.schema });
+const namedKey = bodyOf(admin.OneKey);
+const namedTeam = bodyOf(admin.OneTeam);
 const team = { team_id: 'search' };
 const teamKeys = { keys: array(ref('Key')) };
-const rotation = { new_key: nullable(chosenSecret.schema), ...keySettings };
 const newKey = { allOf: [ref('Key'), object({ key: string }, { warning: string })] };
-const date = { ...string, format: 'date' };
-const filter = (choices) =>
-  choices ? { ...string, description: `Any of these, with commas between them: ${choices.join(', ')}.` } : string;
 const pageSize = { ...integer, minimum: 1, maximum: 100 };
 
 export const OPERATIONS = {
@@ -136,13 +122,13 @@ export const OPERATIONS = {
   Keys: {
     'POST /key/generate': {
       summary: 'Make a key, whose secret is shown only this once',
-      body: object({}, { key: nullable(chosenSecret.schema), ...keySettings }),
+      body: bodyOf(admin.NewKey),
       example: { key, key_alias: 'app', models: [model], rpm_limit: 100, duration: '30d' },
       reply: newKey,
     },
     'POST /key/update': {
       summary: "Change a key's settings; null clears one",
-      body: object({ key: ref('KeyName') }, keySettings),
+      body: bodyOf(admin.KeyUpdate),
       example: { key, max_budget: 5, rpm_limit: null },
       reply: ref('Key'),
     },
@@ -150,30 +136,24 @@ export const OPERATIONS = {
     'POST /key/unblock': { summary: 'Unblock a key', body: namedKey, example: { key }, reply: ref('Key') },
     'POST /key/regenerate': {
       summary: "Replace a key's secret, and keep its settings and spend",
-      body: object({ key: ref('KeyName') }, rotation),
+      body: bodyOf(admin.KeyRotation),
       example: { key, new_key: `${key}-2` },
       reply: newKey,
     },
     'POST /key/{key}/regenerate': {
       summary: 'The same, for the key that the path names',
-      body: object({}, rotation),
+      body: bodyOf(admin.KeyRotation, 'key'),
       example: { duration: '30d' },
       reply: newKey,
     },
     'GET /key/info': {
       summary: "Read this key's record, or with the master key any other's",
-      query: { key: ref('KeyName'), key_alias: text.schema },
+      query: queryOf(admin.KeyQuery),
       reply: object({ key: string, info: ref('Key') }),
     },
     'GET /key/list': {
       summary: 'List keys, as tokens or in full',
-      query: {
-        page: { ...integer, minimum: 1, default: 1 },
-        size: { ...pageSize, default: 10 },
-        key_alias: text.schema,
-        team_id: text.schema,
-        return_full_object: boolean,
-      },
+      query: queryOf(admin.KeyListQuery),
       reply: object({
         keys: array({ oneOf: [string, ref('Key')] }),
         total_count: integer,
@@ -183,7 +163,7 @@ export const OPERATIONS = {
     },
     'POST /key/delete': {
       summary: 'Delete keys, but none unless all are found',
-      body: object({}, { keys: nullable(texts.schema), key_aliases: nullable(texts.schema) }),
+      body: bodyOf(admin.SomeKeys),
       example: { key_aliases: ['app'] },
       reply: object({ deleted_keys: array(string) }),
     },
@@ -192,13 +172,13 @@ export const OPERATIONS = {
   Teams: {
     'POST /team/new': {
       summary: 'Make a team, whose keys share its limits',
-      body: object({}, { team_id: nullable(text.schema), ...teamSettings }),
+      body: bodyOf(admin.NewTeam),
       example: { ...team, token_budget: 50_000_000, budget_duration: '1mo' },
       reply: { allOf: [ref('Team'), object({}, { warning: string })] },
     },
     'POST /team/update': {
       summary: "Change a team's settings; null clears one",
-      body: object({ team_id: text.schema }, teamSettings),
+      body: bodyOf(admin.TeamUpdate),
       example: { ...team, rpm_limit: 600 },
       reply: object({ team_id: string, data: ref('Team') }),
     },
@@ -206,7 +186,7 @@ export const OPERATIONS = {
     'POST /team/unblock': { summary: 'Unblock a team', body: namedTeam, example: team, reply: ref('Team') },
     'GET /team/info': {
       summary: 'Read a team and its keys',
-      query: { team_id: text.schema },
+      query: queryOf(admin.OneTeam),
       reply: object({ team_id: string, team_info: ref('Team'), ...teamKeys }),
     },
     'GET /team/list': {
@@ -215,7 +195,7 @@ export const OPERATIONS = {
     },
     'POST /team/delete': {
       summary: 'Delete teams and their generated keys, but none unless all are found',
-      body: object({ team_ids: texts.schema }),
+      body: bodyOf(admin.SomeTeams),
       example: { team_ids: [team.team_id] },
       reply: object({ deleted_teams: array(string) }),
     },
@@ -224,15 +204,7 @@ export const OPERATIONS = {
   Usage: {
     'GET /usage': {
       summary: "Sum this key's usage, or with the master key everyone's",
-      query: {
-        from: { ...date, description: 'The first day, in UTC. By default, 30 days are summed.' },
-        to: { ...date, description: 'The last day. By default, today.' },
-        group_by: { ...string, description: 'Any of `day`, `key`, `team` and `model`, with commas between them.' },
-        key: string,
-        team: string,
-        model: string,
-        format: { enum: ['json', 'csv'], default: 'json' },
-      },
+      query: queryOf(UsageParameters),
       reply: object({ data: array(ref('Usage')) }),
       types: ['text/csv'],
     },
@@ -241,14 +213,7 @@ export const OPERATIONS = {
   Requests: {
     'GET /requests': {
       summary: "List every replica's records, the newest first",
-      query: {
-        ...Object.fromEntries(Object.entries(FILTERS).map(([name, { choices }]) => [name, filter(choices)])),
-        q: { ...string, description: 'Words, each of which is a part of an id, a name, a finding or a code.' },
-        from: { ...string, format: 'date-time' },
-        to: { ...string, format: 'date-time' },
-        limit: { ...integer, minimum: 1, maximum: 500, default: 50 },
-        cursor: { ...string, description: 'The `next_cursor` of the page before.' },
-      },
+      query: queryOf(RequestsParameters),
       reply: object({
         data: array(ref('Request')),
         has_more: boolean,
@@ -286,7 +251,7 @@ export const OPERATIONS = {
     'GET /ui/{file}': { summary: "The page's own files", types: ['text/css', 'text/javascript', 'text/html'] },
     'GET /ui/state': {
       summary: 'What the page shows, for all replicas if there is Redis',
-      query: { range: { enum: Object.keys(RANGES), default: '15m' }, model: string },
+      query: queryOf(StateParameters),
       reply: object({
         replica: string,
         version: string,

@@ -1,7 +1,7 @@
 import { API_NAMES, FINDING_KINDS, omit } from '#core';
 import { ATTEMPT_REASONS, ATTEMPT_RESULTS, OUTCOMES } from '#telemetry';
-import { text } from '../../../libs/access/src/management/input.js';
-import { KEY_SETTINGS, TEAM_SETTINGS } from '../../../libs/access/src/management/settings.js';
+import { settingsOf } from '#validation';
+import { KeyLimits, TeamLimits } from '../../../libs/access/src/management/input.js';
 
 export const string = { type: 'string' };
 export const integer = { type: 'integer' };
@@ -25,10 +25,26 @@ export function schemaOf(shape, moreRequired = {}, moreOptional = {}) {
   return object({ ...required, ...moreRequired }, { ...optional, ...moreOptional });
 }
 
-const schemasOf = (settings) =>
-  Object.fromEntries(Object.entries(settings).map(([name, { schema }]) => [name, nullable(schema)]));
-export const keySettings = schemasOf(KEY_SETTINGS);
-export const teamSettings = schemasOf(TEAM_SETTINGS);
+/** The schemas of a class's fields, as the parameters of a query. */
+export function queryOf(type) {
+  const schemas = [...settingsOf(type)].map(([name, { kind, description = kind.expected }]) => {
+    const usual = new type()[name];
+    const items = kind.item && { items: kind.item.schema };
+    return [name, { ...kind.schema, ...items, description, default: Array.isArray(usual) ? undefined : usual }];
+  });
+  return Object.fromEntries(schemas);
+}
+
+/** The schema of a class as a body, without the fields that the path gives. */
+export function bodyOf(type, ...inPath) {
+  const [required, optional] = [{}, {}];
+  for (const [name, schema] of Object.entries(omit(queryOf(type), ...inPath))) {
+    if (settingsOf(type).get(name).required) required[name] = schema;
+    else optional[name] = nullable(schema);
+  }
+  return object(required, optional);
+}
+
 const time = nullable({ type: 'string', format: 'date-time' });
 const spend = { type: 'number' };
 const used = { requests: integer, prompt_tokens: integer, completion_tokens: integer, spend };
@@ -114,14 +130,13 @@ export const SCHEMAS = {
       max_tokens: nullable(integer),
     },
   ),
-  KeyName: { ...text.schema, description: "A key's secret, or its `token`." },
   Key: object({
     token: { ...string, description: 'The SHA-256 hash of the secret.' },
     token_id: string,
     key_name: nullable(string),
-    ...shown(keySettings),
+    ...shown(bodyOf(KeyLimits).properties),
   }),
-  Team: object({ team_id: string, ...shown(teamSettings) }),
+  Team: object({ team_id: string, ...shown(bodyOf(TeamLimits).properties) }),
   Usage: {
     description: 'It has the fields that `group_by` names.',
     ...object(

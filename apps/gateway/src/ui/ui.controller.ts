@@ -1,10 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { Controller, Get, Header, NotFoundException, Param, Query, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { type Fields, invalidRequest, textOf } from '#core';
+import type { Fields } from '#core';
+import { fromQuery, ignoreOthers, oneOf, Setting, string } from '#validation';
 import { Open, Requires } from '../http/route.js';
 import { Board } from './board.js';
-import { isRange, RANGES, type Snapshot } from './page/snapshot.js';
+import { type RangeName, RANGES, type Snapshot } from './page/snapshot.js';
 
 const TYPES: Partial<Record<string, string>> = { html: 'text/html', css: 'text/css', js: 'text/javascript' };
 
@@ -12,6 +13,11 @@ const HEADERS = {
   'content-security-policy': "default-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'",
   'cache-control': 'no-cache',
 };
+
+export class StateParameters {
+  @Setting(oneOf(...Object.keys(RANGES))) range: RangeName = '15m';
+  @Setting(string) model?: string;
+}
 
 /** The page's own files hold no data, and are open. What it shows needs the master key. */
 @Controller('ui')
@@ -27,9 +33,9 @@ export class UiController {
   @Get('state')
   @Requires('operator')
   @Header('cache-control', 'no-store')
-  state(@Query() { range = '15m', model }: Fields): Promise<Snapshot> {
-    if (!isRange(range)) throw invalidRequest('range', `must be one of: ${Object.keys(RANGES).join(', ')}`);
-    return this.board.snapshot(range, textOf(model) || undefined);
+  state(@Query() query: Fields): Promise<Snapshot> {
+    const { range, model } = fromQuery(StateParameters, query, ignoreOthers);
+    return this.board.snapshot(range, model || undefined);
   }
 
   @Get(':file')

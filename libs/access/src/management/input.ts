@@ -1,89 +1,130 @@
-import { PERIOD } from '#config';
-import { type Fields, type GatewayError, invalidRequest, isFields } from '#core';
-
-/** Checks one value of a request; `param` names it in the error. */
-type Read<Value> = (value: unknown, param: string) => Value;
-/** Its `schema` is the JSON Schema of what it takes, for the OpenAPI document. */
-export type Reader<Value> = Read<Value> & { schema: Fields };
+// The bodies and queries of the routes for keys and teams, by LiteLLM's names.
+import { ArrayMaxSize, Matches, MaxLength, ValidateBy } from 'class-validator';
+import { PERIOD, period } from '#config';
+import { type Fields, isFields } from '#core';
+import { amount, boolean, integer, type Kind, list, Required, Setting, whole } from '#validation';
 
 const MAX_CHARS = 256;
 const MAX_ITEMS = 1000;
 const MAX_METADATA_BYTES = 16_384;
 const SECRET = /^sk-[!-~]{13,}$/;
+const PERIOD_OR_NEVER = new RegExp(`${PERIOD.source}|^-1$`);
 
-export function described<Value>(schema: Fields, read: Read<Value>): Reader<Value> {
-  return Object.assign(read, { schema });
+export const text: Kind = {
+  expected: `text of 1 to ${MAX_CHARS} characters`,
+  schema: { type: 'string', minLength: 1, maxLength: MAX_CHARS },
+  rules: [MaxLength(MAX_CHARS), Matches(/\S/), Matches(/^\P{Cs}*$/u)],
+};
+
+export const texts: Kind = {
+  ...list(text),
+  expected: `a list of at most ${MAX_ITEMS} texts`,
+  schema: { type: 'array', maxItems: MAX_ITEMS, items: text.schema },
+  rules: [ArrayMaxSize(MAX_ITEMS)],
+};
+
+export const chosenSecret: Kind = {
+  expected: `'sk-' and then 13 to ${MAX_CHARS - 3} ASCII characters, with no spaces`,
+  schema: { type: 'string', pattern: SECRET.source, maxLength: MAX_CHARS },
+  rules: [MaxLength(MAX_CHARS), Matches(SECRET)],
+};
+
+const expiry: Kind = {
+  expected: period.expected,
+  schema: { type: 'string', pattern: PERIOD_OR_NEVER.source },
+  rules: [Matches(PERIOD_OR_NEVER)],
+};
+
+const isSmall = (value: unknown): boolean =>
+  isFields(value) && Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES;
+
+const smallObject: Kind = {
+  expected: `an object of at most ${MAX_METADATA_BYTES} bytes`,
+  schema: { type: 'object' },
+  rules: [ValidateBy({ name: 'isSmall', validator: { validate: isSmall } })],
+};
+
+/** Python writes `True`. Any other word is false. */
+const wish: Kind = { ...boolean, read: (word) => /^(true|1)$/i.test(word) };
+
+/** What can be set on a key or a team. `null` clears a setting. */
+export class Limits {
+  @Setting(texts) models?: string[] | null;
+  @Setting(expiry) duration?: string | null;
+  @Setting(boolean) blocked?: boolean | null;
+  @Setting(whole(0)) rpm_limit?: number | null;
+  @Setting(whole(0)) tpm_limit?: number | null;
+  @Setting(whole(0)) max_parallel_requests?: number | null;
+  @Setting(amount) max_budget?: number | null;
+  @Setting(whole(0)) token_budget?: number | null;
+  @Setting(period) budget_duration?: string | null;
+  @Setting(integer) priority?: number | null;
+  @Setting(boolean) disable_fallbacks?: boolean | null;
+  @Setting(texts) tags?: string[] | null;
+  @Setting(smallObject) metadata?: Fields | null;
 }
 
-function reader<Value>(expected: string, schema: Fields, test: (value: unknown) => boolean): Reader<Value> {
-  return described({ ...schema, description: expected }, (value, param) => {
-    if (!test(value)) throw invalidRequest(param, `must be ${expected}`);
-    return value as Value;
-  });
+export class KeyLimits extends Limits {
+  @Setting(text) key_alias?: string | null;
+  @Setting(text) user_id?: string | null;
+  @Setting(text) team_id?: string | null;
 }
 
-export const text = reader<string>(
-  `text of 1 to ${MAX_CHARS} characters`,
-  { type: 'string', minLength: 1, maxLength: MAX_CHARS },
-  (value) => typeof value === 'string' && value.trim() !== '' && value.length <= MAX_CHARS && !/\p{Cs}/u.test(value),
-);
-export const chosenSecret = reader<string>(
-  `'sk-' and then 13 to ${MAX_CHARS - 3} ASCII characters, with no spaces`,
-  { type: 'string', pattern: SECRET.source, maxLength: MAX_CHARS },
-  (value) => typeof value === 'string' && SECRET.test(value) && value.length <= MAX_CHARS,
-);
-export const integer = reader<number>('a whole number', { type: 'integer' }, Number.isSafeInteger);
-export const whole = reader<number>(
-  'a whole number, 0 or more',
-  { type: 'integer', minimum: 0 },
-  (value) => Number.isSafeInteger(value) && Number(value) >= 0,
-);
-export const amount = reader<number>(
-  'a number, 0 or more',
-  { type: 'number', minimum: 0 },
-  (value) => Number.isFinite(value) && Number(value) >= 0,
-);
-export const flag = reader<boolean>('true or false', { type: 'boolean' }, (value) => typeof value === 'boolean');
-export const duration = reader<string>(
-  "a number and one of s, m, h, d, w or mo, such as '30d'",
-  { type: 'string', pattern: PERIOD.source },
-  (value) => typeof value === 'string' && PERIOD.test(value),
-);
-const list = reader<unknown[]>(
-  `a list of at most ${MAX_ITEMS} texts`,
-  { type: 'array', maxItems: MAX_ITEMS },
-  (value) => Array.isArray(value) && value.length <= MAX_ITEMS,
-);
-export const smallObject = reader<Fields>(
-  `an object of at most ${MAX_METADATA_BYTES} bytes`,
-  { type: 'object' },
-  (value) => isFields(value) && Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES,
-);
-
-export const texts = described({ ...list.schema, items: text.schema }, (value, param) =>
-  list(value, param).map((item, index) => text(item, `${param}[${index}]`)),
-);
-
-/** A field that was skipped quietly could be a restriction that someone relies on. */
-export function refuseOthers(fields: Fields, known: readonly string[]): void {
-  const other = Object.keys(fields).find((name) => !known.includes(name) && !asksNothing(fields[name]));
-  if (other !== undefined) throw unsupported(other, ` This route takes: ${known.join(', ') || 'nothing'}`);
+export class TeamLimits extends Limits {
+  @Setting(text) team_alias?: string | null;
 }
 
-/** Generated clients send every field that LiteLLM has, most of them empty. */
-export function asksNothing(value: unknown): boolean {
-  if (typeof value === 'object') return value === null || Object.keys(value).length === 0;
-  return value === undefined || value === false || value === 'default';
+const KEY_NAME = "A key's secret, or its `token`.";
+
+export class NewKey extends KeyLimits {
+  @Setting(chosenSecret) key?: string | null;
 }
 
-export function unsupported(param: string, advice = ' Leave it out'): GatewayError {
-  const shown = param.slice(0, MAX_CHARS);
-  return invalidRequest(shown, `is not supported, and would have no effect.${advice}`, 'unsupported_parameter');
+export class KeyUpdate extends KeyLimits {
+  @Required(text, KEY_NAME) key!: string;
 }
 
-/** A number in a query string. */
-export function count(value: unknown, param: string, most: number): number {
-  const number = typeof value === 'string' ? Number(value) : NaN;
-  if (Number.isInteger(number) && number >= 1 && number <= most) return number;
-  throw invalidRequest(param, `must be a whole number from 1 to ${most}`);
+export class KeyRotation extends KeyUpdate {
+  @Setting(chosenSecret) new_key?: string | null;
 }
+
+export class OneKey {
+  @Required(text, KEY_NAME) key!: string;
+}
+
+export class SomeKeys {
+  @Setting(texts) keys?: string[] | null;
+  @Setting(texts) key_aliases?: string[] | null;
+}
+
+export class KeyQuery {
+  @Setting(text, KEY_NAME) key?: string;
+  @Setting(text) key_alias?: string;
+}
+
+export class KeyListQuery {
+  @Setting(whole(1, 1_000_000)) page: number = 1;
+  @Setting(whole(1, 100)) size: number = 10;
+  @Setting(text) key_alias?: string;
+  @Setting(text) team_id?: string;
+  @Setting(wish) return_full_object: boolean = false;
+  @Setting(wish, "Changes nothing: teams' keys are always listed.") include_team_keys?: boolean;
+}
+
+export class NewTeam extends TeamLimits {
+  @Setting(text) team_id?: string | null;
+}
+
+export class TeamUpdate extends TeamLimits {
+  @Required(text) team_id!: string;
+}
+
+export class OneTeam {
+  @Required(text) team_id!: string;
+}
+
+export class SomeTeams {
+  @Required(texts) team_ids!: string[];
+}
+
+export class NoFields {}

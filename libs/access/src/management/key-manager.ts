@@ -1,13 +1,14 @@
 import { type Fields, invalidRequest, omit } from '#core';
 import { type Changes, ConflictError, type StoredKey } from '#store';
 import { type SafeText, vouch } from '#telemetry';
+import { fromBody, fromQuery } from '#validation';
 import { MASTER_ACCOUNT } from '../keyring.js';
 import type { Principal } from '../principal.js';
 import { notMaster } from '../refusals.js';
 import { hashOf, hintOf, newSecret } from '../secrets.js';
-import { chosenSecret, count, refuseOthers, text, texts } from './input.js';
+import { type KeyLimits, KeyListQuery, KeyQuery, KeyRotation, KeyUpdate, NewKey, OneKey, SomeKeys } from './input.js';
 import { Complaints, type Services, storedKeysOf } from './registry.js';
-import { KEY_SETTINGS, readSettings } from './settings.js';
+import { changesIn } from './settings.js';
 import { accountOf, type AnyKey, fromFile, keyView } from './views.js';
 
 const complaints = new Complaints('key', 'key');
@@ -19,9 +20,9 @@ export class KeyManager {
   generate(body: Fields): Promise<Fields> {
     return complaints.explained(async () => {
       const { store, standby, logger } = this.services;
-      const { key: chosen, ...fields } = body;
-      const { secret, id, hint } = this.secretFor(chosen, 'key');
-      const settings = this.settingsIn(fields['spend'] === 0 ? omit(fields, 'spend') : fields);
+      const given = fromBody(NewKey, body['spend'] === 0 ? omit(body, 'spend') : body);
+      const { secret, id, hint } = this.secretFor(given.key);
+      const settings = this.settingsIn(given);
       const key: StoredKey = { models: [], blocked: false, ...settings, id, hint, createdAt: Date.now() };
       await store.keys.create(key);
       standby.rememberKey(id, key);
@@ -34,27 +35,22 @@ export class KeyManager {
   info(query: Fields, caller: Principal): Promise<Fields> {
     return complaints.explained(async () => {
       const { store, ledger } = this.services;
-      refuseOthers(query, ['key', 'key_alias']);
-      const byAlias = 'key_alias' in query;
-      const param = byAlias ? 'key_alias' : 'key';
-      const name = text(query[param] ?? caller.token, param);
-      const key = await (byAlias ? this.withAlias(name) : this.withKey(name));
+      const { key: name = caller.token, key_alias: alias } = fromQuery(KeyQuery, query);
+      const key = await (alias ? this.withAlias(alias) : this.withKey(name));
       const isOwn = key !== undefined && accountOf(key) === caller.id;
       if (caller.id !== MASTER_ACCOUNT && !isOwn) throw notMaster('A key may read only its own record.');
-      if (!key) throw complaints.notFound(param);
+      if (!key) throw complaints.notFound(alias ? 'key_alias' : 'key');
       await ledger.flush();
-      return { key: byAlias ? key.id : name, info: await keyView(key, store.meter) };
+      return { key: alias ? key.id : name, info: await keyView(key, store.meter) };
     });
   }
 
   list(query: Fields): Promise<Fields> {
     return complaints.explained(async () => {
       const { store, ledger } = this.services;
-      refuseOthers(query, ['page', 'size', 'key_alias', 'team_id', 'return_full_object', 'include_team_keys']);
-      const page = count(query['page'] ?? '1', 'page', 1_000_000);
-      const size = count(query['size'] ?? '10', 'size', 100);
-      const { keys, total } = await this.pageOf(query, (page - 1) * size, size);
-      const full = /^(true|1)$/i.test(String(query['return_full_object']));
+      const given = fromQuery(KeyListQuery, query);
+      const { page, size, return_full_object: full } = given;
+      const { keys, total } = await this.pageOf(given);
       await ledger.flush();
       return {
         keys: full ? await Promise.all(keys.map((key) => keyView(key, store.meter))) : keys.map((key) => key.id),
@@ -67,9 +63,8 @@ export class KeyManager {
 
   update(body: Fields): Promise<Fields> {
     return complaints.explained(async () => {
-      const { key, ...fields } = body;
-      const name = text(key, 'key');
-      const updated = await this.change(name, this.settingsIn(fields));
+      const { key: name, ...given } = fromBody(KeyUpdate, body);
+      const updated = await this.change(name, this.settingsIn(given));
       this.services.logger.info('key updated', { token: shortToken(updated.id), blocked: updated.blocked });
       return { key: name, ...(await keyView(updated, this.services.store.meter)) };
     });
@@ -79,10 +74,10 @@ export class KeyManager {
   regenerate(body: Fields): Promise<Fields> {
     return complaints.explained(async () => {
       const { store, standby, ledger, logger } = this.services;
-      const { key, new_key: chosen, ...fields } = body;
-      const { secret, ...next } = this.secretFor(chosen, 'new_key');
+      const { key, new_key: chosen, ...given } = fromBody(KeyRotation, body);
+      const { secret, ...next } = this.secretFor(chosen);
       if (await store.keys.get(next.id)) throw new ConflictError('id');
-      const before = await this.change(text(key, 'key'), this.settingsIn(fields));
+      const before = await this.change(key, this.settingsIn(given));
       await ledger.flush();
       // Nothing may fail between the rotation and its reply, or the new secret would be lost.
       const rotated = { ...before, ...next, account: accountOf(before) };
@@ -96,16 +91,14 @@ export class KeyManager {
   }
 
   async setBlocked(fields: Fields, blocked: boolean): Promise<Fields> {
-    refuseOthers(fields, ['key']);
-    return this.update({ key: fields['key'], blocked });
+    return this.update({ key: fromBody(OneKey, fields).key, blocked });
   }
 
   /** Deletes none unless all of them are found. */
   delete(fields: Fields): Promise<Fields> {
     return complaints.explained(async () => {
-      refuseOthers(fields, ['keys', 'key_aliases']);
-      const keys = texts(fields['keys'] ?? [], 'keys');
-      const aliases = texts(fields['key_aliases'] ?? [], 'key_aliases');
+      const given = fromBody(SomeKeys, fields);
+      const [keys, aliases] = [given.keys ?? [], given.key_aliases ?? []];
       if (keys.length + aliases.length === 0) throw invalidRequest('keys', "or 'key_aliases' must name a key");
 
       const found = await Promise.all([
@@ -125,15 +118,15 @@ export class KeyManager {
     return updated;
   }
 
-  private secretFor(chosen: unknown, param: string): { secret: string; id: string; hint: string } {
-    const secret = chosen == null ? newSecret() : chosenSecret(chosen, param);
+  private secretFor(chosen?: string | null): { secret: string; id: string; hint: string } {
+    const secret = chosen ?? newSecret();
     const id = hashOf(secret);
     if (this.services.keyring().withHash(id)) throw new ConflictError('id');
     return { secret, id, hint: hintOf(secret) };
   }
 
-  private settingsIn(fields: Fields): Changes<StoredKey> {
-    const changes = readSettings(KEY_SETTINGS, fields);
+  private settingsIn(given: KeyLimits): Changes<StoredKey> {
+    const changes = changesIn(given);
     if (changes.alias && this.services.keyring().withName(changes.alias)) throw new ConflictError('alias');
     return changes;
   }
@@ -154,9 +147,10 @@ export class KeyManager {
     return id === undefined ? undefined : store.keys.get(id);
   }
 
-  private async pageOf(query: Fields, offset: number, size: number): Promise<{ keys: AnyKey[]; total: number }> {
+  private async pageOf(query: KeyListQuery): Promise<{ keys: AnyKey[]; total: number }> {
     const { store } = this.services;
-    const [alias, team] = ['key_alias', 'team_id'].map((param) => (param in query ? text(query[param], param) : ''));
+    const { key_alias: alias, team_id: team, page, size } = query;
+    const offset = (page - 1) * size;
     if (!alias && !team) return store.keys.list(offset, size);
     const found = alias ? [(await this.withAlias(alias)) ?? []].flat() : await storedKeysOf(store, [team ?? '']);
     const keys = found.filter(({ teamId }) => !team || teamId === team);

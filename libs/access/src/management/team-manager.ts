@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { type Fields, invalidRequest } from '#core';
 import { ConflictError, type Stored } from '#store';
 import { vouch } from '#telemetry';
-import { refuseOthers, text, texts } from './input.js';
+import { fromBody, fromQuery } from '#validation';
+import { NewTeam, NoFields, OneTeam, SomeTeams, TeamUpdate } from './input.js';
 import { deleteKeys } from './key-manager.js';
 import { Complaints, type Services, storedKeysOf } from './registry.js';
-import { readSettings, TEAM_SETTINGS } from './settings.js';
+import { changesIn } from './settings.js';
 import { type AnyKey, type AnyTeam, fromFile, keyView, teamView } from './views.js';
 
 const complaints = new Complaints('team', 'team_id');
@@ -17,9 +18,9 @@ export class TeamManager {
   create(body: Fields): Promise<Fields> {
     return complaints.explained(async () => {
       const { store, standby, logger } = this.services;
-      const { team_id: chosen, ...fields } = body;
-      const id = chosen == null ? randomUUID() : text(chosen, 'team_id');
-      const settings = readSettings(TEAM_SETTINGS, fields);
+      const { team_id: chosen, ...given } = fromBody(NewTeam, body);
+      const id = chosen ?? randomUUID();
+      const settings = changesIn(given);
       if (this.inFile(id)) throw new ConflictError('id');
       const team: Stored = { models: [], blocked: false, ...settings, id, createdAt: Date.now() };
       await store.teams.create(team);
@@ -31,8 +32,7 @@ export class TeamManager {
 
   info(query: Fields): Promise<Fields> {
     return complaints.explained(async () => {
-      refuseOthers(query, ['team_id']);
-      const team = await this.withId(text(query['team_id'], 'team_id'));
+      const team = await this.withId(fromQuery(OneTeam, query).team_id);
       if (!team) throw complaints.notFound('team_id');
       const [{ keys, team_memberships, ...team_info } = {}] = await this.withKeys([team]);
       return { team_id: team.id, team_info, keys, team_memberships };
@@ -42,7 +42,7 @@ export class TeamManager {
   list(query: Fields): Promise<Fields[]> {
     return complaints.explained(async () => {
       const { store, keyring } = this.services;
-      refuseOthers(query, []);
+      fromQuery(NoFields, query);
       const inFile = [...keyring().teams.keys()].flatMap((id) => this.inFile(id) ?? []);
       const { keys: stored } = await store.teams.list();
       return this.withKeys([...inFile, ...stored.filter(({ id }) => !this.inFile(id))]);
@@ -57,18 +57,14 @@ export class TeamManager {
   }
 
   setBlocked(fields: Fields, blocked: boolean): Promise<Fields> {
-    return complaints.explained(async () => {
-      refuseOthers(fields, ['team_id']);
-      return this.change({ team_id: fields['team_id'], blocked });
-    });
+    return complaints.explained(() => this.change({ team_id: fromBody(OneTeam, fields).team_id, blocked }));
   }
 
   /** Deletes none unless all of them are found. A team's stored keys go with it, or they would be free of its limits. */
   delete(fields: Fields): Promise<Fields> {
     return complaints.explained(async () => {
       const { store, standby, logger } = this.services;
-      refuseOthers(fields, ['team_ids']);
-      const ids = texts(fields['team_ids'], 'team_ids');
+      const ids = fromBody(SomeTeams, fields).team_ids;
       if (ids.length === 0) throw invalidRequest('team_ids', 'must name a team');
       await Promise.all(ids.map(async (id, at) => complaints.changeable(await this.withId(id), `team_ids[${at}]`)));
 
@@ -81,10 +77,10 @@ export class TeamManager {
     });
   }
 
-  private async change({ team_id: given, ...fields }: Fields): Promise<Fields> {
+  private async change(body: Fields): Promise<Fields> {
     const { store, standby, logger } = this.services;
-    const id = text(given, 'team_id');
-    const changes = readSettings(TEAM_SETTINGS, fields);
+    const { team_id: id, ...given } = fromBody(TeamUpdate, body);
+    const changes = changesIn(given);
     complaints.changeable(await this.withId(id), 'team_id');
     const updated = await store.teams.update(id, changes);
     if (!updated) throw complaints.notFound('team_id');

@@ -1,12 +1,30 @@
+import { IsISO8601, Matches } from 'class-validator';
 import { type Fields, invalidRequest } from '#core';
 import { DAY_MS, dayOf } from '#store';
-import { refuseOthers, text } from '../management/input.js';
+import { anyOf, fromQuery, type Kind, oneOf, Setting } from '#validation';
+import { text } from '../management/input.js';
 
 const LABELS = ['key', 'team', 'model'] as const;
-export const DIMENSIONS = ['day', ...LABELS] as const;
+const DIMENSIONS = ['day', ...LABELS] as const;
 export type Dimension = (typeof DIMENSIONS)[number];
 
 const DEFAULT_DAYS = 30;
+
+const date: Kind = {
+  expected: 'a date such as 2030-01-31',
+  schema: { type: 'string', format: 'date' },
+  rules: [Matches(/^\d{4}-\d\d-\d\d$/), IsISO8601({ strict: true })],
+};
+
+export class UsageParameters {
+  @Setting(date, `The first day, in UTC. By default, ${DEFAULT_DAYS} days are summed.`) from?: string;
+  @Setting(date, 'The last day. By default, today.') to?: string;
+  @Setting(anyOf(DIMENSIONS)) group_by: Dimension[] = [];
+  @Setting(text) key?: string;
+  @Setting(text) team?: string;
+  @Setting(text) model?: string;
+  @Setting(oneOf('json', 'csv')) format: 'json' | 'csv' = 'json';
+}
 
 export interface UsageQuery {
   /** Days since 1970. Both are included. */
@@ -14,45 +32,19 @@ export interface UsageQuery {
   to: number;
   groupBy: Dimension[];
   filters: [label: (typeof LABELS)[number], wanted: string][];
-  format: 'json' | 'csv';
+  format: UsageParameters['format'];
 }
 
 export function readUsageQuery(query: Fields): UsageQuery {
-  refuseOthers(query, ['from', 'to', 'group_by', 'format', ...LABELS]);
-  const { format = 'json' } = query;
-  if (format !== 'json' && format !== 'csv') throw invalidRequest('format', "must be 'json' or 'csv'");
-  const [first, last] = ['from', 'to'].map((param) => (param in query ? dayIn(query[param], param) : undefined));
+  const given = fromQuery(UsageParameters, query);
+  const [first, last] = [given.from, given.to].map((day) => (day ? dayOf(Date.parse(day)) : undefined));
   const to = last ?? Math.max(dayOf(Date.now()), first ?? 0);
   const from = first ?? to - DEFAULT_DAYS + 1;
   if (from > to) throw invalidRequest('from', "must not be after 'to'");
-  const filters: UsageQuery['filters'] = LABELS.filter((label) => label in query).map((label) => [
-    label,
-    text(query[label], label),
-  ]);
-  return { from, to, groupBy: dimensionsIn(query['group_by']), filters, format };
+  const filters = LABELS.flatMap((label): UsageQuery['filters'] => (given[label] ? [[label, given[label]]] : []));
+  return { from, to, groupBy: [...new Set(given.group_by)], filters, format: given.format };
 }
 
 export function dateOf(day: number): string {
   return new Date(day * DAY_MS).toISOString().slice(0, 10);
-}
-
-function dayIn(value: unknown, param: string): number {
-  const day = dayOf(Date.parse(String(value)));
-  // Parsing alone would take 30 February for a day in March.
-  if (Number.isNaN(day) || dateOf(day) !== value) throw invalidRequest(param, 'must be a date such as 2030-01-31');
-  return day;
-}
-
-/** With commas between them, or with the parameter repeated. */
-function dimensionsIn(value: unknown = ''): Dimension[] {
-  const names = String(value)
-    .split(',')
-    .map((name) => name.trim())
-    .filter(Boolean);
-  return [...new Set(names)].map((name) => {
-    const dimension = DIMENSIONS.find((known) => known === name);
-    if (!dimension)
-      throw invalidRequest('group_by', `has '${name.slice(0, 64)}', and takes any of: ${DIMENSIONS.join(', ')}`);
-    return dimension;
-  });
 }

@@ -1,6 +1,6 @@
+import { nearest } from '#validation';
 import type { Loading } from '../loading.js';
 import type { Environment } from '../source/environment.js';
-import { nearest } from '../source/problems.js';
 import { fromPlain, itemsOf, type Place, type Written } from '../source/written.js';
 import { asText, type Conversion, mapping, type Section } from './conversion.js';
 

@@ -1,84 +1,103 @@
-import { isISO8601, isPort } from 'class-validator';
-import { baseUrlFault, fieldsOf, httpUrlFault, normalBaseUrl, textOf } from '#core';
-import { map, text, textThat } from './kinds.js';
-import type { Kind } from './setting.js';
+import { IsISO8601, IsNotEmpty, isPort, Matches, ValidateBy } from 'class-validator';
+import { baseUrlFault, type Fields, httpUrlFault, normalBaseUrl } from '#core';
+import type { Kind } from '#validation';
+import { anyFields, map, ONE_LINE, text, textThat } from './kinds.js';
 
-/** Text that is right unless `faultOf` says what is wrong with it. */
-function checked(expected: string, faultOf: (text: string) => string | undefined, more: Partial<Kind> = {}): Kind {
-  const explain = (value: unknown): string | undefined => (textOf(value) ? faultOf(textOf(value)) : undefined);
-  return textThat(expected, (value) => value !== '' && !faultOf(value), { explain, ...more });
+/** A rule for what class-validator has none for. */
+function Passes<Value>(
+  test: (value: Value) => boolean,
+  explain?: (value: Value) => string | undefined,
+): PropertyDecorator {
+  return ValidateBy(
+    { name: 'passes', validator: { validate: test } },
+    { message: ({ value }) => explain?.(value) ?? '' },
+  );
 }
 
-export const modelName = checked('a name', (name) => {
-  if (!text.accepts(name)) return 'expected a name on one line.';
-  return name.indexOf('*') === name.lastIndexOf('*') ? undefined : 'a name may hold only one *.';
-});
+/** The same, where `faultOf` says what is wrong. */
+const HasNo = <Value>(faultOf: (value: Value) => string | undefined): PropertyDecorator =>
+  Passes((value: Value) => !faultOf(value), faultOf);
 
-export const secret: Kind = { ...text, expected: 'a secret', secret: true };
+const hidden = (kind: Kind): Kind => ({ ...kind, secret: true });
 
-const headerText = checked(
-  'text',
-  (value) => (/^[\t -~]*$/.test(value) ? undefined : 'it cannot be sent in a header: expected one line of ASCII.'),
-  { secret: true },
+export const modelName = textThat(
+  'a name',
+  IsNotEmpty(),
+  Matches(ONE_LINE, { message: 'expected a name on one line.' }),
+  Matches(/^[^*]*(\*[^*]*)?$/, { message: 'a name may hold only one *.' }),
 );
 
-export const apiKey: Kind = { ...headerText, expected: 'a key' };
+export const secret = hidden({ ...text, expected: 'a secret' });
+
+const FitsHeader = Matches(/^[\t -~]*$/, { message: 'it cannot be sent in a header: expected one line of ASCII.' });
+
+export const apiKey = hidden(textThat('a key', IsNotEmpty(), FitsHeader));
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const FRAMING_HEADER = /^(connection|content-length|expect|keep-alive|transfer-encoding|upgrade)$/i;
 
-function headerNameFault(value: unknown): string | undefined {
-  const names = Object.keys(fieldsOf(value));
+function headerNameFault(fields: Fields): string | undefined {
+  const names = Object.keys(fields);
   const framing = names.find((name) => FRAMING_HEADER.test(name));
   if (framing) return `${framing} is the gateway's to set; remove it.`;
   return names.every((name) => HEADER_NAME.test(name)) ? undefined : 'expected header names such as X-Team.';
 }
 
-const headerMap = map(headerText);
 export const headers: Kind = {
-  ...headerMap,
-  accepts: (value) => headerMap.accepts(value) && !headerNameFault(value),
-  explain: headerNameFault,
+  ...map({ ...apiKey, expected: 'text' }),
+  rules: [...anyFields.rules, HasNo(headerNameFault)],
 };
 
-export const baseUrl = checked('a URL', baseUrlFault, {
-  secret: true,
-  read: ({ text: typed }) => (baseUrlFault(typed.trim()) ? typed.trim() : normalBaseUrl(typed)),
-});
+const url = (faultOf: (url: string) => string | undefined): Kind =>
+  hidden(textThat('a URL', IsNotEmpty(), HasNo(faultOf)));
 
-export const tracesUrl = checked('a URL', (value) => httpUrlFault(value, 'http://collector:4318/v1/traces'), {
-  secret: true,
-});
+export const baseUrl: Kind = {
+  ...url(baseUrlFault),
+  read: (typed) => (baseUrlFault(typed.trim()) ? typed.trim() : normalBaseUrl(typed)),
+};
 
-export const redisUrl = textThat(
-  'a URL such as redis://host:6379/0, with any special characters of its password percent-encoded',
-  (value) => /^rediss?:\/\/[^/?#]*(\/\d*)?(\?[^#@]*)?$/.test(value) && URL.canParse(value),
-  { secret: true },
+export const tracesUrl = url((value) => httpUrlFault(value, 'http://collector:4318/v1/traces'));
+
+export const redisUrl = hidden(
+  textThat(
+    'a URL such as redis://host:6379/0, with any special characters of its password percent-encoded',
+    Matches(/^rediss?:\/\/[^/?#]*(\/\d*)?(\?[^#@]*)?$/),
+    Passes((value: string) => URL.canParse(value)),
+  ),
 );
 
-export const hostAndPort = textThat('host:port', (value) => isPort(/^[^\s/@,]+:(\d+)$/.exec(value)?.[1]));
-
-export const origin = textThat(
-  'an origin such as https://chat.example.com, or *',
-  (value) => value === '*' || /^[a-z][\w+.-]*:\/\/[^\s/*,?#]+$/.test(value),
-  { read: ({ text: typed }) => typed.trim().toLowerCase().replace(/\/$/, '') },
+export const hostAndPort = textThat(
+  'host:port',
+  Passes((value: string) => isPort(/^[^\s/@,]+:(\d+)$/.exec(value)?.[1])),
 );
 
-export const pattern = checked('a regular expression', (source) => {
+export const origin: Kind = {
+  ...textThat('an origin such as https://chat.example.com, or *', Matches(/^(\*|[a-z][\w+.-]*:\/\/[^\s/*,?#]+)$/)),
+  read: (typed) => typed.trim().toLowerCase().replace(/\/$/, ''),
+};
+
+function patternFault(source: string): string | undefined {
   try {
     new RegExp(source, 'i');
     return undefined;
   } catch (error) {
     return `expected a regular expression: ${String(error).split(': ').at(-1)}.`;
   }
-});
+}
+
+export const pattern = textThat('a regular expression', IsNotEmpty(), HasNo(patternFault));
 
 /** A key's budget period or lifetime: its count, and its unit. */
 export const PERIOD = /^([1-9]\d{0,8})(s|m|h|d|w|mo)$/;
 
-export const period = textThat('a number and one of s, m, h, d, w or mo, such as 30d', (value) => PERIOD.test(value));
+export const period: Kind = {
+  ...textThat('a number and one of s, m, h, d, w or mo, such as 30d', Matches(PERIOD)),
+  schema: { type: 'string', pattern: PERIOD.source },
+};
 
 export const moment = textThat(
   'a date or time such as 2030-01-31 or 2030-01-31T18:00:00Z',
-  (value) => /^\d{4}-\d\d-\d\d/.test(value) && isISO8601(value, { strict: true }) && !Number.isNaN(Date.parse(value)),
+  Matches(/^\d{4}-\d\d-\d\d/),
+  IsISO8601({ strict: true }),
+  Passes((value: string) => !Number.isNaN(Date.parse(value))),
 );

@@ -1,6 +1,6 @@
+import { amount, integer, list, Required, Setting, whole } from '#validation';
 import { apiKey, moment, period } from '../schema/formats.js';
-import { amount, flag, integer, list, section, text, whole } from '../schema/kinds.js';
-import { Required, Setting } from '../schema/setting.js';
+import { flag, section, text } from '../schema/kinds.js';
 
 /** What a key has for itself, and a team for all its keys together. */
 export class LimitSettings {

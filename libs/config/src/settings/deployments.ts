@@ -1,7 +1,7 @@
 import { type Fields, TRANSPORT_NAMES, type TransportName } from '#core';
+import { list, oneOf, Required, Setting, whole } from '#validation';
 import { apiKey, baseUrl, headers, modelName } from '../schema/formats.js';
-import { anyFields, list, oneOf, positive, text, whole } from '../schema/kinds.js';
-import { Required, Setting } from '../schema/setting.js';
+import { anyFields, positive, text } from '../schema/kinds.js';
 
 export class DeploymentSettings {
   @Setting(text, 'Its name in metrics, logs and errors.', { otherwise: "the URL's host and port" })

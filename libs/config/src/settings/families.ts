@@ -1,8 +1,8 @@
 import { type CallForm, type Family, type Fields, HISTORY_RULE_NAMES, LAST_TURNS, THINKING_MODES } from '#core';
 import { DIALECT_NAMES } from '#families';
+import { list, oneOf, Required, Setting } from '#validation';
 import { pattern } from '../schema/formats.js';
-import { anyFields, exactText, list, map, oneOf, section, text } from '../schema/kinds.js';
-import { Required, Setting } from '../schema/setting.js';
+import { anyFields, exactText, map, section, text } from '../schema/kinds.js';
 
 class MarkerSettings {
   @Required(exactText, 'What opens the block.')

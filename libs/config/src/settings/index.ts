@@ -1,5 +1,5 @@
-import { list, section, text } from '../schema/kinds.js';
-import { Required, Setting } from '../schema/setting.js';
+import { list, Required, Setting } from '#validation';
+import { section, text } from '../schema/kinds.js';
 import { AuthSettings } from './auth.js';
 import { FamilySettings } from './families.js';
 import { ModelSettings } from './models.js';

@@ -1,7 +1,7 @@
 import { type Adapter, FINDING_KINDS, type FindingKind } from '#core';
+import { amount, list, oneOf, Required, Setting, whole } from '#validation';
 import { modelName } from '../schema/formats.js';
-import { amount, delay, duration, flag, flagOrAuto, list, oneOf, section, text, whole } from '../schema/kinds.js';
-import { Required, Setting } from '../schema/setting.js';
+import { delay, duration, flag, flagOrAuto, section, text } from '../schema/kinds.js';
 import { DeploymentSettings } from './deployments.js';
 
 class RecoverySettings {

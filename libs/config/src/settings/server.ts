@@ -1,6 +1,6 @@
+import { list, oneOf, Required, Setting, whole } from '#validation';
 import { headers, origin, tracesUrl } from '../schema/formats.js';
-import { duration, list, oneOf, ratio, size, text, whole } from '../schema/kinds.js';
-import { Required, Setting } from '../schema/setting.js';
+import { duration, ratio, size, text } from '../schema/kinds.js';
 
 export class ServerSettings {
   @Setting(size, 'The largest request body.')

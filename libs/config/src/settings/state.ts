@@ -1,6 +1,7 @@
+import { Matches } from 'class-validator';
+import { list, Required, Setting } from '#validation';
 import { hostAndPort, redisUrl, secret } from '../schema/formats.js';
-import { flag, lifetime, list, section, size, text, textThat } from '../schema/kinds.js';
-import { Required, Setting } from '../schema/setting.js';
+import { flag, lifetime, section, size, text, textThat } from '../schema/kinds.js';
 
 class SentinelSettings {
   @Required(text, 'The name under which the sentinels know the master.')
@@ -22,7 +23,7 @@ export class RedisSettings {
   url!: string;
 
   @Setting(
-    textThat('text without spaces', (value) => !/\s/.test(value)),
+    textThat('text without spaces', Matches(/^\S*$/)),
     'Put before every key, so that gateways can share a server.',
     { empty: 'kept' },
   )

@@ -1,5 +1,5 @@
-import { distance } from 'fastest-levenshtein';
 import { SetupError, someOf } from '#core';
+import { nearest } from '#validation';
 import { isQuotable, type Place } from './written.js';
 
 const MAX_SHOWN = 50;
@@ -40,19 +40,6 @@ function inFileOrder(sentences: Map<string, Place>): string[] {
   return [...sentences]
     .sort(([, a], [, b]) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0))
     .map(([text]) => text);
-}
-
-/** The known word that was probably meant. */
-export function nearest(word: string, known: Iterable<string>): string | undefined {
-  const bare = (text: string): string => text.toLowerCase().replace(/[-_. ]/g, '');
-  let best: string | undefined;
-  const maxEdits = word.length > 3 ? Math.floor(word.length / 3) + 1 : 1;
-  let least = maxEdits + 1;
-  for (const candidate of known) {
-    const apart = distance(bare(word), bare(candidate));
-    if (apart < least) [best, least] = [candidate, apart];
-  }
-  return best;
 }
 
 /** Says that there is no such thing, and what there is instead. */
