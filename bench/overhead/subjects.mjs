@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { program } from '../../scripts/programs.mjs';
-import { Program } from './program.mjs';
+import { freePort, Program } from './program.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const node = process.execPath;
@@ -60,6 +61,7 @@ export async function startTelltaleWithRedis(backend) {
 
 const LITELLM = here('../../.cache/peers/litellm/bin/litellm');
 const PORTKEY = here('../../.cache/peers/portkey/node_modules/@portkey-ai/gateway/build/start-server.js');
+const SMG = here('../../.cache/peers/smg/bin/smg');
 const NGINX = here('../../.cache/peers/nginx');
 
 const startNginx = (backend) =>
@@ -76,6 +78,17 @@ const startNginx = (backend) =>
       }`;
     return [NGINX, '-p', scratch, '-e', 'stderr', '-c', written('nginx.conf', config)];
   });
+
+/** It listens before it has found its worker, and until then refuses requests. */
+async function startSmg(backend) {
+  const metrics = ['--prometheus-host', '127.0.0.1', '--prometheus-port', await freePort()];
+  const routing = ['--worker-urls', backend.origin, '--policy', 'round_robin', '--disable-tokenizer-autoload'];
+  const smg = await Program.startAlone((port) => {
+    return [SMG, 'launch', '--host', '127.0.0.1', '--port', port, '--log-level', 'warn', ...metrics, ...routing];
+  });
+  for (let tries = 0; tries < 600 && !(await fetch(`${smg.origin}/readiness`)).ok; tries++) await sleep(100);
+  return smg;
+}
 
 async function startPortkey(backend) {
   const command = (port) => [node, '--import', here('on-loopback.mjs'), PORTKEY, `--port=${port}`, '--headless'];
@@ -112,6 +125,7 @@ async function startLiteLlm(backend) {
 export const PEERS = Object.fromEntries(
   [
     ['nginx', NGINX, startNginx],
+    ['SMG', SMG, startSmg],
     ['Portkey', PORTKEY, startPortkey],
     ['LiteLLM', LITELLM, startLiteLlm],
   ].flatMap(([name, file, start]) => (existsSync(file) ? [[name, start]] : [])),

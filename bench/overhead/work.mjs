@@ -3,20 +3,23 @@ import { ANSWER, prose, sourceFile, toolsOf } from './texts.mjs';
 const chatTools = (count) => toolsOf(count).map((tool) => ({ type: 'function', function: tool }));
 const messages = [{ role: 'user', content: prose(950) }];
 
-/** A coding agent that has read forty files. Text that is not ASCII costs V8 more, so it matters how many have some. */
+/**
+ * A coding agent after a hundred calls. Many short turns cost more than a few long ones, and text that is not ASCII costs
+ * V8 more, so it matters how many files have some.
+ */
 function agentRequest(notAsciiEvery) {
-  const turns = Array.from({ length: 40 }, (_, at) => {
+  const turns = Array.from({ length: 100 }, (_, at) => {
     const call = {
       id: `call_${at}`,
       type: 'function',
       function: { name: 'tool_1', arguments: `{"path":"src/${at}.ts"}` },
     };
     return [
-      { role: 'assistant', content: prose(150), tool_calls: [call] },
-      { role: 'tool', tool_call_id: call.id, content: sourceFile(3500, at, { isAscii: at % notAsciiEvery > 0 }) },
+      { role: 'assistant', content: prose(900), tool_calls: [call] },
+      { role: 'tool', tool_call_id: call.id, content: sourceFile(900, at, { isAscii: at % notAsciiEvery > 0 }) },
     ];
   });
-  return { messages: [{ role: 'system', content: prose(5000) }, ...messages, ...turns.flat()], tools: chatTools(30) };
+  return { messages: [{ role: 'system', content: prose(900) }, ...messages, ...turns.flat()], tools: chatTools(30) };
 }
 const agent = agentRequest(4);
 
@@ -69,8 +72,8 @@ export const WORK = {
     ],
   },
   agent: {
-    ...work('200 KB request, 30 tools', CHAT, agent),
-    must: 5,
+    ...work('240 KB request, 30 tools', CHAT, agent),
+    must: 7.5,
     variants: [
       work('no file in plain ASCII', CHAT, agentRequest(1)),
       work('over raw harmony', CHAT, { ...agent, model: 'gpt-oss' }, { needsHarmony: true }),
