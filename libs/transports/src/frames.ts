@@ -1,7 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceParser } from 'eventsource-parser';
-import { type BackendError, type Fields, isFields, MAX_HELD_CHARS, parseJson } from '#core';
+import { type BackendError, type Fields, isFields, MAX_HELD_CHARS } from '#core';
 import { errorIn } from './backend-error.js';
+import { ChunkParser } from './chunk-parser.js';
 
 export interface FrameSink {
   frame(frame: Fields): void;
@@ -24,6 +25,7 @@ export interface BodyReader {
  */
 export class FrameReader implements BodyReader {
   private readonly decoder = new StringDecoder();
+  private readonly chunks = new ChunkParser();
   private events: EventSourceParser | undefined;
   private whole = '';
   private isRecognised = false;
@@ -70,7 +72,7 @@ export class FrameReader implements BodyReader {
   private take(data: string, eventName?: string): void {
     const { sink } = this;
     this.isRecognised = true;
-    const value = parseJson(data);
+    const value = this.chunks.parse(data);
     // Some servers' ranking is a bare list.
     const frame = this.whole && Array.isArray(value) ? { results: value } : value;
     if (!isFields(frame)) {

@@ -18,6 +18,8 @@ function append(sum: Fields, more: Fields, joinsText: boolean): Fields {
     if (key === '__proto__') continue;
     const before = Object.hasOwn(sum, key) ? sum[key] : undefined;
     if (Array.isArray(value) && Array.isArray(before)) for (const item of value) before.push(item);
+    // The sum grows in place, and the next chunk may bring this very list again.
+    else if (Array.isArray(value)) sum[key] = [...(value as unknown[])];
     else if (isFields(value)) sum[key] = append(isFields(before) ? before : {}, value, joinsText);
     else if (joinsText && typeof value === 'string' && typeof before === 'string') sum[key] = before + value;
     else sum[key] = value;
