@@ -89,7 +89,7 @@ export class RepairChain implements Stage<BackendEvent> {
   push(event: BackendEvent): void {
     if ('text' in event && !this.tally.answered) this.shownBytes += Buffer.byteLength(event.text);
     if (event.type !== 'reasoning') this.endsInReasoning &&= event.type === 'extra';
-    else if (!isBlank(event.text)) {
+    else if ((!this.serverSplits || this.tally.answered) && !isBlank(event.text)) {
       this.serverSplits = true;
       this.endsInReasoning = this.tally.answered;
     }

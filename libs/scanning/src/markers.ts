@@ -15,8 +15,8 @@ export class Markers {
   /** Sets are compiled once and kept, so make them only from constants and configuration. */
   static of(...literals: string[]): Markers {
     const key = literals.join('\0');
-    const markers = Markers.known.get(key) ?? new Markers(literals);
-    Markers.known.set(key, markers);
+    let markers = Markers.known.get(key);
+    if (!markers) Markers.known.set(key, (markers = new Markers(literals)));
     return markers;
   }
 
@@ -36,7 +36,8 @@ export class Markers {
   }
 
   mayStartIn(text: string): boolean {
-    return this.anyInitial.test(text) && (this.unfinishedAt(text, 0) < text.length || this.find(text, 0) !== null);
+    if (this.all.length === 0 || !this.anyInitial.test(text)) return false;
+    return this.unfinishedAt(text, 0) < text.length || this.find(text, 0) !== null;
   }
 
   find(text: string, from: number): RegExpExecArray | null {
@@ -58,5 +59,5 @@ export class Markers {
 
 /** A pattern for any of the literals, which matches nothing if there are none. */
 function anyOf(literals: readonly string[]): string {
-  return literals.map(escape).join('|') || '(?!)';
+  return literals.map(escape).join('|') || '^(?!)';
 }

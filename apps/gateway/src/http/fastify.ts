@@ -38,6 +38,8 @@ export function createHttpAdapter(config: LiveConfig): FastifyAdapter {
     done();
   });
   adapter.enableCors({
+    // At `onRequest`, Nest also copies its headers to Node's response, which then writes all of its own the slow way.
+    hook: 'preParsing',
     methods: 'GET,POST,DELETE',
     exposedHeaders: '*',
     maxAge: 600,

@@ -12,15 +12,24 @@ const MARK = randomUUID();
 /** A long string, or a long list of token ids. */
 type LongValue = string | unknown[];
 
+interface Cut {
+  /** In the order in which they are written. */
+  longValues: LongValue[];
+  /** So much of them is quicker to leave in place. */
+  charsToSpare: number;
+}
+
 /**
  * `writeJson` as UTF-8. Long values are written in slices, between which other streams run, and a long string that is
  * among the `originals` is not encoded again.
  */
 export async function encodeJson(value: unknown, originals?: Originals): Promise<Buffer> {
-  const longValues: LongValue[] = [];
-  const [first = '', ...afterEach] = writeJson(cutInto(longValues, value)).split(`"${MARK}"`);
-  if (longValues.length === 0) return Buffer.from(first);
+  const cut: Cut = { longValues: [], charsToSpare: originals ? 0 : SLICE };
+  const outline = writeJson(cutInto(cut, value));
+  const { longValues } = cut;
+  if (longValues.length === 0) return Buffer.from(outline);
 
+  const [first = '', ...afterEach] = outline.split(`"${MARK}"`);
   const written: Buffer[] = [Buffer.from(first)];
   const originalOf = originals?.finder();
   const budget = new YieldBudget();
@@ -35,18 +44,18 @@ export async function encodeJson(value: unknown, originals?: Originals): Promise
   return Buffer.concat(written);
 }
 
-/** A copy with a mark for each long value. Those are listed in the order in which they are written. */
-function cutInto(longValues: LongValue[], value: unknown): unknown {
-  if (isLong(value)) {
-    longValues.push(value);
+/** A copy with a mark for each long value. */
+function cutInto(cut: Cut, value: unknown): unknown {
+  if (isLong(value) && (cut.charsToSpare -= value.length) < 0) {
+    cut.longValues.push(value);
     return MARK;
   }
-  if (Array.isArray(value)) return value.map((item) => cutInto(longValues, item));
+  if (Array.isArray(value)) return value.map((item) => cutInto(cut, item));
   // A plugin may send an object that writes itself.
   if (!isFields(value) || typeof value['toJSON'] === 'function') return value;
   let copy: Fields | undefined;
   for (const key of Object.keys(value)) {
-    const member = cutInto(longValues, value[key]);
+    const member = cutInto(cut, value[key]);
     if (member !== value[key]) (copy ??= { ...value })[key] = member;
   }
   return copy ?? value;

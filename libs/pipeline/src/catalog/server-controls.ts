@@ -1,11 +1,14 @@
 import { fieldsOf, GatewayError, isFields, type RequestBody } from '#core';
 
-const MEDIA_FIELD = /^(?:image|video|audio|file|input_audio|input_video)(?:_url)?$/;
+const MEDIA = ['image', 'video', 'audio', 'file', 'input_audio', 'input_video'];
+const MEDIA_FIELDS = new Set([...MEDIA, ...MEDIA.map((kind) => `${kind}_url`)]);
 const MEDIA_HOLDERS = ['messages', 'input', 'query', 'documents'];
+
+type Field = [foldedName: string, value: unknown];
 
 /** The error for a field that would give the caller power over the server, if the body has one. */
 export function forbiddenControl(body: RequestBody, forbidden: readonly string[]): GatewayError | undefined {
-  const fields = Object.entries(body).map(([key, value]): [string, unknown] => [folded(key), value]);
+  const fields = Object.keys(body).map((key): Field => [folded(key), body[key]]);
   for (const control of forbidden) {
     const param = control === 'media_urls' ? linkIn(body) : pathOf(control, fields);
     if (!param) continue;
@@ -21,14 +24,20 @@ function folded(name: string): string {
   return name.toUpperCase().toLowerCase();
 }
 
-function pathOf(control: string, fields: [name: string, value: unknown][]): string | undefined {
-  const paths = control === 'chat_template' ? [control, `chat_template_kwargs.${control}`] : [control];
-  return paths.find((path) => {
-    const [field = '', ...members] = path.split('.');
-    const wanted = folded(field);
-    const isSet = (value: unknown): boolean => members.reduce((outer, key) => fieldsOf(outer)[key], value) != null;
-    return fields.some(([name, value]) => name === wanted && isSet(value));
-  });
+function pathOf(control: string, fields: readonly Field[]): string | undefined {
+  if (isSet(control, fields)) return control;
+  return control === 'chat_template' ? pathOf('chat_template_kwargs.chat_template', fields) : undefined;
+}
+
+function isSet(path: string, fields: readonly Field[]): boolean {
+  const dot = path.indexOf('.');
+  const wanted = folded(dot < 0 ? path : path.slice(0, dot));
+  const inner = (value: unknown): unknown =>
+    path
+      .split('.')
+      .slice(1)
+      .reduce((outer, key) => fieldsOf(outer)[key], value);
+  return fields.some(([name, value]) => name === wanted && inner(value) != null);
 }
 
 function linkIn(body: RequestBody): string | undefined {
@@ -42,13 +51,13 @@ function linkIn(body: RequestBody): string | undefined {
 /** The path to media that the server would have to fetch, in a list of parts or in any `content` below it. */
 function linkedMedia(value: unknown): string | undefined {
   if (Array.isArray(value)) {
-    for (const [at, item] of value.entries()) {
-      const path = typeof item === 'object' ? linkedMedia(item) : undefined;
+    for (let at = 0; at < value.length; at++) {
+      const path = linkedMedia(value[at]);
       if (path !== undefined) return `[${at}]${path}`;
     }
   } else if (isFields(value)) {
     for (const key in value) {
-      if (MEDIA_FIELD.test(key) && isLink(value[key], key.endsWith('_url'))) return `.${key}`;
+      if (MEDIA_FIELDS.has(key) && isLink(value[key], key.endsWith('_url'))) return `.${key}`;
     }
     const path = linkedMedia(value['content']);
     if (path !== undefined) return `.content${path}`;

@@ -28,6 +28,7 @@ function headerText(name: string): string {
 
 export class HttpClient implements Client {
   started = false;
+  private server: ServedBy | undefined;
   private readonly body: ChunkWriter;
 
   /** `headers` go on the reply, whatever it is. */
@@ -55,33 +56,25 @@ export class HttpClient implements Client {
     }
   }
 
-  credit({ model, deployment }: ServedBy): void {
-    this.headers['x-telltale-model'] = headerText(model);
-    this.headers['x-telltale-deployment'] = headerText(deployment);
+  credit(server: ServedBy): void {
+    this.server = server;
   }
 
   sendJson(body: Fields, report?: Report, error?: GatewayError): void {
     const bytes = Buffer.from(writeJson(body));
     const kinds = report && [...new Set(report.findings.map(({ kind }) => kind))].join(',');
-    this.started = true;
-    this.response.writeHead(error?.status ?? 200, {
-      'content-type': 'application/json',
-      'content-length': bytes.length,
-      ...this.headers,
-      ...error?.headers,
-      ...(kinds && { 'x-telltale-findings': kinds }),
-    });
+    const headers: OutgoingHttpHeaders = { 'content-type': 'application/json', 'content-length': bytes.length };
+    if (kinds) headers['x-telltale-findings'] = kinds;
+    this.start(headers, error);
     this.end(bytes);
   }
 
   startStream(): void {
-    this.started = true;
-    this.response.writeHead(200, {
+    this.start({
       'content-type': 'text/event-stream; charset=utf-8',
       'cache-control': 'no-cache',
       // Tells nginx not to buffer.
       'x-accel-buffering': 'no',
-      ...this.headers,
     });
   }
 
@@ -93,5 +86,14 @@ export class HttpClient implements Client {
     const { response } = this;
     this.body.end(last);
     if (!response.writableFinished) response.setTimeout(LINGER_MS, () => response.destroy());
+  }
+
+  private start(headers: OutgoingHttpHeaders, error?: GatewayError): void {
+    if (this.server) {
+      headers['x-telltale-model'] = headerText(this.server.model);
+      headers['x-telltale-deployment'] = headerText(this.server.deployment);
+    }
+    this.started = true;
+    this.response.writeHead(error?.status ?? 200, Object.assign(headers, this.headers, error?.headers));
   }
 }

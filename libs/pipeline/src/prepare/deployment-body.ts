@@ -1,5 +1,5 @@
 // What a deployment's own settings do to a request: its defaults first, and its dropped fields last.
-import { applyRules, omit, overlay, type RequestBody, tokenLimit } from '#core';
+import { applyRules, fieldsOf, omit, overlay, type RequestBody, tokenLimit, withField } from '#core';
 import type { BackendRequest } from '#transports';
 import type { ServedModel } from '../catalog/served-model.js';
 import type { Preparation } from './preparation.js';
@@ -14,8 +14,7 @@ export function forDeployment<Body extends RequestBody>(body: Body, { name, depl
   const merged = overlay(defaults, body);
   merged.model = name;
   if (!merged.stream) return omit(merged, 'stream_options');
-  merged.stream_options = { ...merged.stream_options, include_usage: true };
-  return merged;
+  return withField(merged, 'stream_options', withField(fieldsOf(merged.stream_options), 'include_usage', true)) as Body;
 }
 
 /** With the adapter's rules for its route applied, without the fields that the deployment drops, and with a limit that fits. */
