@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { decode, encode } from 'gpt-tokenizer/encoding/o200k_harmony';
 import { describe, expect, it } from 'vitest';
+import { encodeJson } from '#core';
 import { renderHarmony } from '#harmony';
 
 const user = (content) => ({ role: 'user', content });
@@ -217,6 +218,14 @@ describe('long text', () => {
       }),
       { numRuns: 20 },
     );
+  });
+
+  it('is sent as those ids, from the cache too', async () => {
+    const messages = [user(''), user('A word, and 12 more. '.repeat(9000)), user('é')];
+    for (const _ of ['encoded', 'cached']) {
+      const prompt = await idsOf({ messages });
+      expect((await encodeJson({ prompt })).toString()).toBe(JSON.stringify({ prompt }));
+    }
   });
 
   it.each(['a', ' ', '🙂'])('spells an endless run of %j exactly, and lets other work in', async (character) => {

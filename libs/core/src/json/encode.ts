@@ -19,6 +19,14 @@ interface Cut {
   charsToSpare: number;
 }
 
+const knownJson = new WeakMap<unknown[], Buffer>();
+
+/** Has `encodeJson` write this for a list, which must not change afterwards. */
+export function withJson<List extends unknown[]>(list: List, json: string): List {
+  knownJson.set(list, Buffer.from(json));
+  return list;
+}
+
 /**
  * `writeJson` as UTF-8. Long values are written in slices, between which other streams run, and a long string that is
  * among the `originals` is not encoded again.
@@ -34,8 +42,8 @@ export async function encodeJson(value: unknown, originals?: Originals): Promise
   const originalOf = originals?.finder();
   const budget = new YieldBudget();
   for (const [at, long] of longValues.entries()) {
-    const original = typeof long === 'string' && originalOf?.(long);
-    for (const bytes of original ? [original] : slicesOf(long)) {
+    const known = typeof long === 'string' ? originalOf?.(long) : knownJson.get(long);
+    for (const bytes of known ? [known] : slicesOf(long)) {
       written.push(bytes);
       if (budget.spend(bytes.length)) await otherWork();
     }
@@ -63,7 +71,8 @@ function cutInto(cut: Cut, value: unknown): unknown {
 
 function isLong(value: unknown): value is LongValue {
   if (typeof value === 'string') return value.length >= LONG_STRING;
-  return Array.isArray(value) && value.length > SLICE && value.every((item) => typeof item === 'number');
+  if (!Array.isArray(value)) return false;
+  return knownJson.has(value) || (value.length > SLICE && value.every((item) => typeof item === 'number'));
 }
 
 /** A surrogate pair that is cut becomes two escapes, which a parser joins again. */

@@ -1,11 +1,17 @@
 import { setImmediate as otherWork } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { YieldBudget } from '#core';
+import { withJson, YieldBudget } from '#core';
 
 /** A special token's id, or text. Text is only ever encoded as text, so a `<|end|>` in it stays inert. */
 export type Piece = number | string;
 
 type Encode = (text: string) => number[];
+
+/** Some ids, and the same as they stand in a JSON list. */
+interface Run {
+  ids: readonly number[];
+  json: string;
+}
 
 /** Characters encoded between two turns of the event loop: a few milliseconds' work. */
 const SLICE_CHARS = 4096;
@@ -14,9 +20,10 @@ const SLICE_CHARS = 4096;
 const TOKEN_BOUNDARY = /\p{L}(?=[^\p{L}\p{M}'\p{Cs}])|\p{N}(?=[^\p{N}\p{Cs}])/u;
 
 /** Every turn of a conversation repeats the earlier ones. */
-const encoded = new LRUCache<string, Uint32Array>({
+const encoded = new LRUCache<string, Run[]>({
   maxSize: 32 * 2 ** 20,
-  sizeCalculation: (ids, text) => ids.byteLength + 2 * text.length + 256,
+  sizeCalculation: (runs, text) =>
+    runs.reduce((bytes, { ids, json }) => bytes + 8 * ids.length + json.length, 2 * text.length + 256),
 });
 
 let tokenizer: Promise<Encode> | undefined;
@@ -35,22 +42,36 @@ export function loadHarmonyTokenizer(): Promise<Encode> {
 /** Encodes in slices and lets other streams run in between. */
 export async function encodePieces(pieces: readonly Piece[]): Promise<number[]> {
   const encode = await loadHarmonyTokenizer();
-  const ids: number[] = [];
   const budget = new YieldBudget(SLICE_CHARS);
+  const runs: Run[] = [];
   for (const piece of pieces) {
-    const known = typeof piece === 'number' ? [piece] : encoded.get(piece);
-    if (known) {
-      for (const id of known) ids.push(id);
-    } else if (typeof piece === 'string') {
-      const first = ids.length;
-      for (const slice of slices(piece)) {
-        ids.push(...encode(slice));
-        if (budget.spend(slice.length)) await otherWork();
-      }
-      encoded.set(piece, new Uint32Array(ids.slice(first)));
-    }
+    if (typeof piece === 'number') runs.push(runOf([piece]));
+    else if (piece) for (const run of encoded.get(piece) ?? (await encodeText(piece, encode, budget))) runs.push(run);
   }
-  return ids;
+  return withJson(idsOf(runs), `[${runs.map(({ json }) => json).join()}]`);
+}
+
+async function encodeText(text: string, encode: Encode, budget: YieldBudget): Promise<Run[]> {
+  const runs: Run[] = [];
+  for (const slice of slices(text)) {
+    runs.push(runOf(encode(slice)));
+    if (budget.spend(slice.length)) await otherWork();
+  }
+  encoded.set(text, runs);
+  return runs;
+}
+
+function runOf(ids: number[]): Run {
+  return { ids, json: ids.join() };
+}
+
+function idsOf(runs: readonly Run[]): number[] {
+  // A list that grows as it is filled takes much longer.
+  // oxlint-disable-next-line unicorn/no-new-array
+  const all = new Array<number>(runs.reduce((count, { ids }) => count + ids.length, 0));
+  let at = 0;
+  for (const { ids } of runs) for (const id of ids) all[at++] = id;
+  return all;
 }
 
 function* slices(text: string): Generator<string> {
