@@ -49,7 +49,10 @@ export const OTHER_FAMILIES = {
   inkling: {
     ...unswitched,
     markers: { opener: '<|content_thinking|>', closer: '<|end_message|>' },
-    answer_markers: [{ opener: '<|content_text|>', closer: '<|end_message|>' }],
+    answer_markers: ['<|content_text|>', '<|content_invoke_tool_text|>', '<|content_tool_error|>'].map((opener) => ({
+      opener,
+      closer: '<|end_message|>',
+    })),
     dialects: ['inkling'],
     end_tokens: ['<|message_model|>', '<|content_model_end_sampling|>'],
   },

@@ -114,7 +114,7 @@ describe.each(FORMS)('$form, as $family', ({ family, write }) => {
     '> Hm.\n\n',
     '-> Look.\n',
     '-> Look. ',
-    '> Hm.\nI will look.\n',
+    '> Hm.\n\nI will look.\n',
   ])('is made after %j', (prose) => {
     expect(read({ content: prose + markup })).toMatchObject(recovered([CLOCK], { content: prose.trimEnd() }));
   });

@@ -109,6 +109,8 @@ describe('a turn whose answer is wrapped too', () => {
     ['kimi-k3', 'Hi<|close|>response<|sep|><|close|>message<|sep|>', {}],
     ['hunyuan', '<think>Hm.</think>\n<answer>\nHi\n</answer>', { reasoning: 'Hm.' }],
     ['hunyuan', '<answer>Use <answer>x</answer></answer>', { content: 'Use <answer>x</answer>' }],
+    ['inkling', '<|content_invoke_tool_text|>Hi<|end_message|>', {}],
+    ['inkling', '<|content_tool_error|>Hi<|end_message|>', {}],
     ['inkling', `<|content_text|>Hi${next}<|content_thinking|>Hm.<|end_message|>`, { reasoning: 'Hm.' }],
     [
       'inkling',

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { BUILT_IN_FAMILY_NAMES } from '../../families/src/index.js';
 import { cutters, textFrom } from '../../../test/support/arbitraries.js';
 import { CLOCK, OSLO, outcome, run, withTools } from './support.js';
-import { FORMS, WRITERS } from './writers.js';
+import { ENCLOSURES, FORMS, WRITERS } from './writers.js';
 
 const markups = WRITERS.map(({ write }) => write([CLOCK]));
 /** Each dialect's markup, in whole, in halves and in tokens, among everything else that a stage looks for. */
@@ -16,6 +16,7 @@ const PIECES = [
   ),
   ...'<|start|>assistant <|channel|>analysis<|message|> <|channel|>final<|message|> analysis assistantfinal'.split(' '),
   ...'assistantcommentary <s> `</think>` ` ``` ~~~ Hm 🍮 \n\n'.split(' '),
+  ...ENCLOSURES.flat(),
   `{"name": "clock", "arguments": ${OSLO}}`,
   ...Array.from('<>[]{}"\\,:; \n'),
 ];
@@ -115,6 +116,13 @@ test('no quoted call is ever run', () => {
     (markup, before) => `${before}\n-> ${markup}`,
     (markup, before) => `~~~\n${before}\n    ~~~\n${markup}\n~~~`,
     (markup, before) => `${before}\n<pre>\n${markup}\n</pre>`,
+    (markup, before) => `> ${before}\nand then\n${markup}`,
+    (markup, before) => `> \`\`\`md\n> > \`\`\`\n> ${before}\n> ${markup}\n> \`\`\``,
+    ...ENCLOSURES.flatMap(([opener, closer]) => [
+      (markup, before) => `${before}\n${opener}\nFirst.\n${markup}\nLast.\n${closer}`,
+      (markup, before) => `${before} ${opener}First.\n\n${markup}\n\nLast.${closer}`,
+      (markup, before) => `${before} ${opener}\n${markup}\nThen:\n${markup}\n${closer}`,
+    ]),
     (markup, before) => JSON.stringify([before, markup.replaceAll('"', "'")], null, 1),
   ];
   const calls = fc.array(fc.constantFrom(CLOCK, { name: 'ping', arguments: {} }), { minLength: 1, maxLength: 2 });

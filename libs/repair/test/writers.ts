@@ -238,3 +238,16 @@ export const WRITERS = [
 export const FORMS = WRITERS.flatMap(({ families, ...writer }) =>
   [...families, 'generic'].map((family) => ({ ...writer, family })),
 );
+
+/** What a model may put round a quotation of several lines. */
+export const ENCLOSURES = [
+  ['<pre>', '</pre>'],
+  ['<PRE class="log"><code>', '</code></PRE>'],
+  ['<code>', '</code>'],
+  ['<blockquote>', '</blockquote>'],
+  ['<textarea\n  rows=3>', '</textarea>'],
+  ['<!--', '-->'],
+  ['<![CDATA[', ']]>'],
+  ...['"', "'", '"""', "'''", '```', '~~~'].map((mark) => [mark, mark]),
+  ...['“”', '„“', '‘’', '«»', '»«', '「」'].map((pair) => Array.from(pair)),
+];

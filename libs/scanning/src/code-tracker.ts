@@ -2,76 +2,164 @@ const FENCE_LENGTH = 3;
 const LONGEST_RUN = 16;
 /** A fence that stands so much deeper than the one that opened the code is part of the code. */
 const NESTED = 4;
-const MATTERS_WITHIN_LINE = /[`~\n]/;
+const MATTERS_WITHIN_LINE = /[`~:\n]/g;
+/** What follows a fence that opens code: at most the name of a language. */
+const INFO = /^[\w+#-]*\s*$/;
+const MAX_INFO_CHARS = 32;
+
+interface Code {
+  /** The backticks or tildes that opened it. */
+  opener: string;
+  depth: number;
+  inBlockQuote: boolean;
+  openedInLine: boolean;
+  /** How many fences are open within one that was opened in mid-line. */
+  inner: number;
+  /** Its fence may be the end of other code, or only a mention. */
+  isDoubtful: boolean;
+  /** The fence that closes it may be another's, or the start of code. */
+  endsInDoubt: boolean;
+  /** A span that quotes call markup may run over lines, as the markup does. Any other ends with its line. */
+  quotesMarkup: boolean;
+  /** What has followed the opener, until its line ends. */
+  info?: string;
+}
 
 /** Follows Markdown, a piece at a time, to tell whether the text so far ends inside a code fence or code span. */
 export class CodeTracker {
-  /** The backticks or tildes that opened the code. */
-  private opener = '';
+  /** Counts the fences that may open code or close it. Absent until the text gives cause for that doubt. */
+  doubtfulFences: number | undefined;
+  private code: Code | undefined;
+  private spanLapsed = false;
   private run = '';
   private runStartsLine = false;
   private lineIsBlank = true;
-  /** How deep this line starts, and the opener's did. A tab or a block quote is one level. */
+  private lineIsQuoted = false;
+  private afterColon = false;
+  /** How deep this line starts. A tab or a block quote is one level. */
   private depth = 0;
-  private openerDepth = 0;
-  /** A fence that was opened within a line, or on this one, may be closed within a line. */
-  private closesInLine = false;
-  private openedInLine = false;
   /** The line so far would close the fence, if nothing more stood on it. */
   private closing = false;
-  /** A span that quotes call markup may run over lines, as the markup does. Any other ends with its line. */
-  private quotesMarkup = false;
 
   read(text: string): void {
-    if (!this.run && !this.lineIsBlank && !this.closing && !MATTERS_WITHIN_LINE.test(text)) return;
     for (let at = 0; at < text.length; at++) {
-      const char = text.charAt(at);
-      if (this.run && char !== this.run[0]) this.endRun();
-      if (char === '`' || char === '~') {
-        if (!this.run) this.runStartsLine = this.lineIsBlank;
-        if (this.run.length < LONGEST_RUN) this.run += char;
+      if (!this.run && !this.lineIsBlank && !this.closing && !this.afterColon && this.code?.info === undefined) {
+        MATTERS_WITHIN_LINE.lastIndex = at;
+        if (!MATTERS_WITHIN_LINE.test(text)) return;
+        at = MATTERS_WITHIN_LINE.lastIndex - 1;
       }
+      const char = text.charAt(at);
+      if (this.run && char !== this.run[0]) this.endRun(char);
       if (char === '\n') this.endLine();
-      else if (!' \t\r>'.includes(char)) this.lineIsBlank = this.closing = false;
-      else if (this.lineIsBlank) this.depth += char === ' ' ? 1 : NESTED;
+      else this.readInLine(char);
     }
   }
 
   /** Whether markup that starts here is quoted as code. */
   quotes(): boolean {
-    if (this.run) this.endRun();
-    if (this.closing) this.close();
-    this.quotesMarkup = this.opener !== '';
-    return this.quotesMarkup;
+    if (this.run) this.endRun('');
+    this.closeFence();
+    if (this.code) this.code.quotesMarkup = true;
+    return this.code !== undefined;
   }
 
-  private endRun(): void {
-    const { run } = this;
-    this.run = '';
-    if (this.opener) {
-      const isSpan = this.opener.length < FENCE_LENGTH;
-      if (isSpan ? run !== this.opener : !run.startsWith(this.opener)) return;
-      if (isSpan || this.closesInLine) this.close();
-      else this.closing = this.runStartsLine && this.depth < this.openerDepth + NESTED;
-    } else if (run.startsWith('`') || (run.length >= FENCE_LENGTH && this.runStartsLine)) {
-      this.opener = run;
-      this.openerDepth = this.depth;
-      this.closesInLine = true;
-      this.openedInLine = !this.runStartsLine;
-      this.quotesMarkup = false;
+  /** Whether there is no doubt that a character here, which is no part of a fence, is code. */
+  isSurelyCode(): boolean {
+    if (this.run) this.endRun('');
+    return this.code?.isDoubtful === false;
+  }
+
+  /** Markup was taken for code after backticks in mid-line that nothing has closed. */
+  get leftMarkupOpen(): boolean {
+    const { code } = this;
+    return this.spanLapsed || (code !== undefined && code.quotesMarkup && code.openedInLine && !code.isDoubtful);
+  }
+
+  private readInLine(char: string): void {
+    const { code } = this;
+    if (code?.info !== undefined && code.info.length < MAX_INFO_CHARS) code.info += char;
+    if (char === '`' || char === '~') {
+      if (!this.run) this.runStartsLine = this.lineIsBlank;
+      if (this.run.length < LONGEST_RUN) this.run += char;
+    } else if (char !== ' ') this.afterColon = char === ':';
+    if (!' \t\r>'.includes(char)) this.lineIsBlank = this.closing = false;
+    else if (this.lineIsBlank) {
+      this.depth += char === ' ' ? 1 : NESTED;
+      this.lineIsQuoted ||= char === '>';
     }
   }
 
+  private endRun(next: string): void {
+    const { run, code, runStartsLine } = this;
+    this.run = '';
+    const isFence = run.length >= FENCE_LENGTH;
+    const namesLanguage = isFence && /[a-z]/i.test(next);
+    const isSure = code?.isDoubtful === false;
+    if (isFence && !isSure && !namesLanguage && this.doubtfulFences !== undefined) this.doubtfulFences++;
+    if (!code || (!isSure && namesLanguage && runStartsLine)) {
+      if (run.startsWith('`') || (isFence && runStartsLine)) this.open(run, isFence && !namesLanguage);
+      else if (isFence) this.doubt();
+    } else if (code.opener.length < FENCE_LENGTH) {
+      if (run === code.opener) this.code = undefined;
+    } else if (run.startsWith(code.opener)) {
+      code.endsInDoubt ||= runStartsLine && namesLanguage;
+      if (code.info !== undefined) this.code = undefined;
+      else if (!code.openedInLine) this.closing = runStartsLine && this.depth < code.depth + NESTED;
+      else if (runStartsLine && namesLanguage) code.inner++;
+      else if (code.inner-- === 0) this.close();
+    }
+  }
+
+  private open(opener: string, isBareFence: boolean): void {
+    const openedInLine = !this.runStartsLine;
+    this.code = {
+      opener,
+      depth: this.depth,
+      inBlockQuote: this.lineIsQuoted,
+      openedInLine,
+      inner: 0,
+      isDoubtful: isBareFence && this.doubtfulFences !== undefined,
+      endsInDoubt: openedInLine && !this.afterColon,
+      quotesMarkup: false,
+      info: '',
+    };
+  }
+
+  private doubt(): void {
+    this.doubtfulFences ??= 0;
+  }
+
   private close(): void {
-    this.opener = '';
+    if (this.code?.endsInDoubt) this.doubt();
+    this.code = undefined;
     this.closing = false;
   }
 
-  private endLine(): void {
-    const endsSpan = this.opener.length < FENCE_LENGTH && (this.lineIsBlank || !this.quotesMarkup);
-    if (endsSpan || this.closing) this.close();
+  /** A fence ends with the block quote that it is in, though the model may only have left out the marks. */
+  private closeFence(): void {
+    const { code } = this;
+    if (this.closing) this.close();
+    else if (code?.inBlockQuote && !this.lineIsQuoted && code.opener.length >= FENCE_LENGTH) {
+      this.doubt();
+      this.close();
+    }
+  }
+
+  /** Reads a line's end. */
+  endLine(): void {
+    if (this.run) this.endRun('');
+    const { code } = this;
+    if (code && code.opener.length < FENCE_LENGTH) {
+      this.spanLapsed ||= this.lineIsBlank && code.quotesMarkup;
+      if (this.lineIsBlank || !code.quotesMarkup) this.code = undefined;
+    } else if (code?.openedInLine && !code.quotesMarkup && !INFO.test(code.info ?? '')) {
+      code.isDoubtful = true;
+      this.doubt();
+    }
+    if (code) code.info = undefined;
+    this.closeFence();
     this.lineIsBlank = true;
+    this.lineIsQuoted = false;
     this.depth = 0;
-    this.closesInLine = this.openedInLine;
   }
 }

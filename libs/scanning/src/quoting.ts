@@ -1,14 +1,17 @@
+import { GrowingText } from '#core';
 import { CodeTracker } from './code-tracker.js';
+import { DELIMITER, Enclosures } from './enclosures.js';
 import { JsonExtent } from './json.js';
 
 /**
  * Where markup stands. In `code` (a fence, a span or a JSON string) and in a `quotation` (a block quote or indented
  * code) it is only shown. It may be either if it is `set_off`: indented, after an arrow, as what a list's item
- * shows, or right under a block quote, which Markdown runs on. The rest tell what is before it on its line.
+ * shows, in a paragraph that runs on from a block quote, or in an element or quotation marks that were opened as a
+ * block. The rest tell what is before it on its line.
  */
 export type Position = 'code' | 'quotation' | 'set_off' | 'line_start' | 'after_sentence' | 'in_sentence';
 
-const CODE_INDENT = 4;
+const CODE_INDENT = /^(?: {4}| *\t)/;
 const SENTENCE_END = /[.!?。！？…]$/;
 /** What may stand before a block quote's `>`: white space, and the marks of a list. */
 const LINE_PREFIX = /[ \t>*+•.)\d-]*/y;
@@ -16,13 +19,22 @@ const LIST_ITEM = /^\s*(?:[*+•-]|\d+[.)])\s/;
 const ITEM_INDENT = /^(?: {2}|\t)/;
 const QUOTE_MARK = /(?:^|\s)>/;
 const MAX_PREFIX_CHARS = 80;
+const MAX_UNREAD_CHARS = 64 * 1024;
 
-/** Follows an answer, a piece at a time, to tell whether markup that starts here is meant or only quoted. */
+/**
+ * Follows an answer, to tell whether markup that starts here is meant or only quoted. It looks at the text only when
+ * asked, and then up to a line's end or to markup: so prose costs little, and how it was cut makes no difference.
+ */
 export class Quoting {
+  private unread = new GrowingText();
   private readonly code = new CodeTracker();
-  /** Present while the answer may be one JSON value. */
+  private readonly enclosures = new Enclosures();
+  /** Present while the answer may be one JSON object or list. */
   private json: JsonExtent | undefined;
   private begun = false;
+  /** The same, once markup has stood in one of its strings. */
+  private quotingJson: JsonExtent | undefined;
+  private line = 0;
   private prefix = '';
   private inPrefix = true;
   private lineIsQuoted = false;
@@ -35,25 +47,49 @@ export class Quoting {
   private spaced = false;
 
   read(text: string): void {
-    this.code.read(text);
-    if (!this.begun || this.json) this.readJson(text);
-    let from = 0;
-    for (let end; (end = text.indexOf('\n', from)) >= 0; from = end + 1) {
-      this.readInLine(text.slice(from, end));
+    this.unread.add(text);
+    if (this.unread.length > MAX_UNREAD_CHARS && text.includes('\n')) this.readLines();
+  }
+
+  /** Catches up with the lines that are complete. */
+  readLines(): void {
+    const lines = this.unread.toString().split('\n');
+    this.unread = new GrowingText(lines.pop());
+    for (const line of lines) {
+      this.readPart(line);
       this.endLine();
     }
-    this.readInLine(from > 0 ? text.slice(from) : text);
+  }
+
+  /** Tells whether markup was taken for code because of backticks or JSON that were never closed. */
+  end(): boolean {
+    this.read('\n\n');
+    this.readLines();
+    return this.quotingJson?.closed === false || this.code.leftMarkupOpen;
   }
 
   position(): Position {
-    if (this.code.quotes() || this.json?.inString) return 'code';
-    if (this.lineIsQuoted || QUOTE_MARK.test(this.prefix) || this.isIndentedCode) return 'quotation';
-    if (this.underQuote && !this.lastWords) return 'set_off';
+    this.catchUp();
+    if (this.json?.inString) this.quotingJson = this.json;
+    if ((this.code.quotes() && this.code.isSurelyCode()) || this.json?.inString) return 'code';
+    if (this.lineIsQuoted || this.inBlockQuote || this.isIndentedCode) return 'quotation';
+    if (this.underQuote || this.enclosures.open.some(({ isBlock }) => isBlock)) return 'set_off';
     if (this.inPrefix && this.prefix.includes('>')) return 'set_off';
     if (this.isListed && (this.inPrefix || (this.spaced && this.lastWords.endsWith(':')))) return 'set_off';
     if (!this.lastWords) return this.isIndented ? 'set_off' : 'line_start';
     const ended = SENTENCE_END.test(this.lastWords) || (!this.spaced && this.lastWords.endsWith(':'));
     return ended ? 'after_sentence' : 'in_sentence';
+  }
+
+  /**
+   * If something is open at this position that may be a quotation, or a mention or a slip: a test of whether it has
+   * been closed since, which settles that it was one.
+   */
+  openQuotation(): (() => boolean) | undefined {
+    const { open } = this.enclosures;
+    const fences = this.code.doubtfulFences;
+    if (open.length === 0 && fences === undefined) return undefined;
+    return () => open.some(({ closed }) => closed) || (fences !== undefined && this.code.doubtfulFences !== fences);
   }
 
   /** Whether a word that starts here would be part of the prose, and not set apart from it. */
@@ -63,16 +99,16 @@ export class Quoting {
 
   /** A line that has quoted one call quotes any other too. */
   quoteLine(): void {
+    this.catchUp();
     this.lineIsQuoted = true;
   }
 
+  private get inBlockQuote(): boolean {
+    return this.prefix.includes('>') && QUOTE_MARK.test(this.prefix);
+  }
+
   private get isIndented(): boolean {
-    return (
-      /^[ \t]*/
-        .exec(this.prefix)?.[0]
-        .replaceAll('\t', ' '.repeat(CODE_INDENT))
-        .charAt(CODE_INDENT - 1) === ' '
-    );
+    return CODE_INDENT.test(this.prefix);
   }
 
   private get isListed(): boolean {
@@ -83,8 +119,34 @@ export class Quoting {
     return this.afterBreak && this.isIndented && !LIST_ITEM.test(this.prefix);
   }
 
+  private catchUp(): void {
+    this.readLines();
+    this.readPart(this.unread.toString());
+    this.unread = new GrowingText();
+  }
+
+  /** Reads a line, or the part of one before, between or after markup. */
+  private readPart(text: string): void {
+    if (!this.begun || this.json) this.readJson(text);
+    let from = 0;
+    DELIMITER.lastIndex = 0;
+    for (let delimiter; (delimiter = DELIMITER.exec(text));) {
+      this.readInLine(text.slice(from, delimiter.index));
+      from = delimiter.index + delimiter[0].length;
+      if (!this.code.isSurelyCode() && !this.inBlockQuote && !this.isIndentedCode) {
+        const { lastWords, line } = this;
+        const before = this.spaced ? ' ' : lastWords.slice(-1);
+        const isApart = ':：>'.includes(lastWords.slice(-1));
+        this.enclosures.read(delimiter, { before, after: text.slice(from), isApart, line });
+      }
+      this.readInLine(delimiter[0]);
+    }
+    this.readInLine(text.slice(from));
+  }
+
   private readInLine(text: string): void {
     if (!text) return;
+    this.code.read(text);
     if (this.inPrefix) {
       LINE_PREFIX.lastIndex = 0;
       LINE_PREFIX.test(text);
@@ -99,7 +161,12 @@ export class Quoting {
   private endLine(): void {
     this.afterBreak = !this.lastWords || (this.afterBreak && this.isIndentedCode);
     if (this.lastWords) this.inList = this.isListed;
-    this.underQuote = this.lastWords !== '' && !this.inPrefix && QUOTE_MARK.test(this.prefix);
+    this.code.endLine();
+    const runsOn = this.underQuote && this.lastWords !== '' && !this.code.isSurelyCode();
+    this.underQuote = runsOn || this.inBlockQuote;
+    // No string of JSON holds a line's end, but markup in one may.
+    if (this.json?.inString && !this.quotingJson) this.json = undefined;
+    this.line++;
     this.prefix = this.lastWords = '';
     this.inPrefix = true;
     this.lineIsQuoted = false;
@@ -108,7 +175,7 @@ export class Quoting {
   private readJson(text: string): void {
     const start = this.begun ? 0 : text.search(/\S/);
     if (start < 0) return;
-    if (!this.begun && '{["'.includes(text.charAt(start))) this.json = new JsonExtent();
+    if (!this.begun && '{['.includes(text.charAt(start))) this.json = new JsonExtent();
     this.begun = true;
     if ((this.json?.read(text, start) ?? 0) >= 0) this.json = undefined;
   }

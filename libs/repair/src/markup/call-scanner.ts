@@ -6,6 +6,7 @@ import { CallProgress } from './call-progress.js';
 import { CallReader, type Calls } from './call-reader.js';
 import { type Follower, isQuoted, isReadable, readFollower } from './quoted.js';
 import { type Starts, startsOf } from './starts.js';
+import { Undecided } from './undecided.js';
 
 /** Calls with no text between them. */
 export interface CallRun {
@@ -17,14 +18,18 @@ export interface CallRun {
   strayMarker: boolean;
 }
 
+type Doubt = 'tool_call_in_text' | 'tool_call_undeclared';
+
 export interface ScanOptions {
   family: Family;
   tools: DeclaredTools;
   text: TextSink;
   /** Calls that more text follows. */
   interjected(run: CallRun): void;
+  /** Those stay text whether or not they were quoted, so nothing waits to learn which. */
+  interjectsDrafts?: boolean;
   /** Markup that was read has just been passed on as text. With a `kind`, it may have been meant as a call. */
-  kept?(markup: string, kind?: 'tool_call_in_text' | 'tool_call_undeclared'): void;
+  kept?(markup: string, kind?: Doubt): void;
   /** Called as the arguments of a call that is certain to follow are read, after the prose before it. */
   progress?(this: void, piece: CallPiece): void;
 }
@@ -33,6 +38,7 @@ export interface ScanOptions {
 export class CallScanner {
   private readonly tape = new Tape(() => this.read());
   private readonly quoting = new Quoting();
+  private readonly undecided = new Undecided();
   private readonly prose = new TrailingSpace((text) => {
     this.hadProse = true;
     this.options.text(text);
@@ -42,6 +48,7 @@ export class CallScanner {
   private readonly reader: CallReader;
   private last: CallRun | undefined;
   private hadProse = false;
+  private hadMarkup = false;
   private cut = false;
 
   constructor(private readonly options: ScanOptions) {
@@ -59,7 +66,11 @@ export class CallScanner {
   close(cut: boolean): CallRun | undefined {
     this.cut = cut;
     this.tape.close();
+    const hidMarkup = this.hadMarkup && this.quoting.end();
+    this.undecided.release(true);
+    if (this.last) this.last.markup += this.prose.take();
     this.prose.release();
+    if (hidMarkup && !cut) this.options.kept?.('', 'tool_call_in_text');
     return this.last;
   }
 
@@ -72,7 +83,10 @@ export class CallScanner {
     }
     for (let start; (start = yield* tape.passUntil(starts.markers, this.write));) {
       const position = quoting.position();
-      const mayBeCall = position !== 'code' && (isMarker(start) || !quoting.inProse);
+      const isMarkup = isMarker(start) || !quoting.inProse;
+      this.hadMarkup ||= isMarkup;
+      this.undecided.release();
+      const mayBeCall = position !== 'code' && isMarkup;
       const isLive = position === 'line_start' || position === 'after_sentence';
       const advanced = mayBeCall && (yield* this.readRun(reader.readMarked(start), position, isLive));
       if (!advanced) this.write((yield* tape.accept(start)) ?? '');
@@ -85,7 +99,8 @@ export class CallScanner {
     const run: CallRun = { calls: [], markup: '', undeclared: '', strayMarker: false };
     let follower: Follower | undefined;
     let gap = '';
-    this.progress?.beginRun(isLive);
+    const hasClosed = this.quoting.openQuotation();
+    this.progress?.beginRun(isLive && !hasClosed);
     let [calls, text] = yield* tape.record(first);
     while (calls) {
       const [stray, closers] = yield* tape.record(this.skipReasoningClosers());
@@ -100,41 +115,52 @@ export class CallScanner {
       const start = isOver ? undefined : yield* tape.sees(...this.starts.markers.all);
       [calls, text] = start ? yield* tape.record(reader.readMarked(start)) : [undefined, ''];
     }
-    if (follower && !this.settle(run, position, follower)) this.write(gap);
-    else if (this.last) this.last.markup += gap;
+    if (follower) this.settle(run, position, follower, hasClosed);
+    if (follower) this.write(gap);
     this.write(text);
     return follower !== undefined || text !== '';
   }
 
-  /** Passes a run on, as calls or as text. Tells whether it is kept as the last. */
-  private settle(run: CallRun, position: Position, follower: Follower): boolean {
-    const { options, progress, quoting } = this;
+  /** Passes a run on, as calls or as text. If a quotation is open, it and all after it wait to see that closed. */
+  private settle(run: CallRun, position: Position, follower: Follower, hasClosed?: () => boolean): void {
+    const { options, progress, quoting, undecided } = this;
     const { calls, markup } = run;
     const quoted = isQuoted(position, follower);
+    const isSound = calls.some(isReadable);
+    // A fence or a quotation mark in a whole call is the call's own.
+    const asProse = calls.length > 0 && calls.every(isReadable) ? '…' : markup;
     if (progress?.committed) {
       // What has been reported cannot become text again, but it need not run.
       if (quoted) for (const call of calls) call.unreadable = true;
     } else if (quoted || (calls.length === 0 && (run.undeclared || position === 'in_sentence'))) {
-      const isDoubtful = position !== 'quotation' && calls.some(isReadable);
-      // A fence in a whole call is the call's own.
-      quoting.read(calls.length > 0 && calls.every(isReadable) ? '…' : markup);
-      this.prose.write(markup);
+      quoting.read(asProse);
       if (quoted) quoting.quoteLine();
-      options.kept?.(
-        markup,
-        isDoubtful ? 'tool_call_in_text' : !quoted && run.undeclared ? 'tool_call_undeclared' : undefined,
+      const undeclared = !quoted && run.undeclared ? 'tool_call_undeclared' : undefined;
+      return undecided.add(() =>
+        this.keep(run, position !== 'quotation' && isSound ? 'tool_call_in_text' : undeclared),
       );
-      return false;
-    } else if (this.hadProse && follower !== 'end' && calls.length > 0 && !calls.some(isReadable)) {
+    } else if (this.hadProse && follower !== 'end' && calls.length > 0 && !isSound) {
       // Markup in the middle of prose that holds no readable call is a description of one.
-      this.write(markup);
-      return false;
+      return this.write(markup);
+    } else if (hasClosed && (follower === 'end' || !options.interjectsDrafts)) {
+      quoting.read(asProse);
+      const wasQuoted = (): boolean => hasClosed() || (this.cut && isSound);
+      const kind = calls.length > 0 ? 'tool_call_in_text' : undefined;
+      return undecided.add(() => (wasQuoted() ? this.keep(run, kind) : this.make(run, follower)), hasClosed);
     }
+    undecided.add(() => this.make(run, follower));
+  }
+
+  private keep({ markup }: CallRun, kind?: Doubt): void {
+    this.prose.write(markup);
+    this.options.kept?.(markup, kind);
+  }
+
+  private make(run: CallRun, follower: Follower): void {
     run.markup = this.prose.take() + run.markup;
-    progress?.made(run.calls);
+    this.progress?.made(run.calls);
     if (follower === 'end') this.last = run;
-    else options.interjected(run);
-    return follower === 'end';
+    else this.options.interjected(run);
   }
 
   private *skipReasoningClosers(): Reading<boolean> {
@@ -145,7 +171,12 @@ export class CallScanner {
   }
 
   private readonly write: TextSink = (text) => {
-    this.quoting.read(text);
-    this.prose.write(text);
+    const { quoting, undecided, prose } = this;
+    quoting.read(text);
+    if (!undecided.isWaiting) return prose.write(text);
+    undecided.add(() => prose.write(text));
+    if (!text.includes('\n')) return;
+    quoting.readLines();
+    undecided.release();
   };
 }

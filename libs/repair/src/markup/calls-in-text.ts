@@ -33,6 +33,7 @@ export class CallsInText implements Stage {
       tools,
       text: (text) => next.push({ type: 'reasoning', text }),
       interjected: (run) => this.keepAsReasoning(run),
+      interjectsDrafts: true,
     });
   }
 

@@ -11,7 +11,7 @@ const MAX_MARKERS = 2000;
 const HEAD_CHARS = 200;
 
 const HTML =
-  'a|b|i|u|s|p|q|em|strong|code|tt|kbd|var|samp|pre|mark|small|su[bp]|span|div|h[1-6r]|br|[uod]l|li|d[td]|t[dhr]|table|img|' +
+  'a|b|i|u|s|p|q|blockquote|em|strong|code|tt|kbd|var|samp|pre|mark|small|su[bp]|span|div|h[1-6r]|br|[uod]l|li|d[td]|t[dhr]|table|img|' +
   'input|button|form|label|select|option|textarea|title|meta|link|script|style|summary|details|section|nav|html|body|head';
 const TOKEN = String.raw`${CONTROL_TOKEN.source}|\[[A-Z]+_[A-Z_]+\]|[«⟦⟪【][\w /|:-]{1,40}[»⟧⟫】]|([@%§$^])\2\w{1,40}\2\2`;
 const MARKER = new RegExp(
@@ -65,7 +65,7 @@ export class UnreadCalls {
     let hasLeftovers =
       hasUnknownEdge(text, cut ? '' : text, this.family) ||
       this.gaps.some((gap) => !this.isExcused(gap - 1) && isWrapped(text, gap));
-    let [read, count] = [0, 0];
+    let [read, count, innermostAt] = [0, 0, 0];
     for (const { index, 0: marker, 1: token } of text.matchAll(MARKER)) {
       if (++count > MAX_MARKERS) break;
       // This is either the start of code, or part of markup that has a fence of its own.
@@ -86,10 +86,12 @@ export class UnreadCalls {
       names.add(named.name);
       const endsAnswer = endsInMarkup || (token !== undefined && !text.includes('\n', index));
       isClear = likeness === 'clear' && endsAnswer && position !== 'set_off';
+      innermostAt = index + ([...named.before.matchAll(MARKER)].at(-1)?.index ?? 0);
     }
     if (names.size === 0 && !hasLeftovers) return undefined;
     const [name] = names;
-    return { kind: 'unread_markup', action: 'flagged', ...(isClear && !cut && names.size === 1 && { function: name }) };
+    const isMeant = isClear && !cut && names.size === 1 && !mayQuoteNext(text.slice(0, innermostAt));
+    return { kind: 'unread_markup', action: 'flagged', ...(isMeant && { function: name }) };
   }
 
   /** A later stage drops that. */
@@ -117,6 +119,13 @@ export class UnreadCalls {
   }
 }
 
+/** A quotation may begin between the markup's first marker and its last before the name. */
+function mayQuoteNext(text: string): boolean {
+  const quoting = new Quoting();
+  quoting.read(text);
+  return ['code', 'quotation'].includes(quoting.position()) || quoting.openQuotation() !== undefined;
+}
+
 function openerOf(marker: string, token: string | undefined): Mention['opener'] {
   if (!marker.startsWith('<')) return 'signs';
   return token ? 'control' : 'tag';
@@ -134,5 +143,5 @@ function nestingIn(text: string): (at: number) => boolean {
 /** Whether a call stood just inside a tag that is still there. */
 function isWrapped(text: string, gap: number): boolean {
   const [before, after] = [text.slice(Math.max(0, gap - HEAD_CHARS), gap), text.slice(gap, gap + HEAD_CHARS)];
-  return /<[^\s<>/][^<>\n]*(?<!\/)>$/.test(before) || /^\s*<\/[^<>\n]+>/.test(after);
+  return /<[^\s<>/!][^<>\n]*(?<!\/)>$/.test(before) || /^\s*<\/[^<>\n]+>/.test(after);
 }

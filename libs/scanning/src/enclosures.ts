@@ -1,0 +1,79 @@
+/** Elements whose content is shown, or is not part of the page's prose. */
+const ELEMENTS = 'pre|code|blockquote|q|samp|kbd|tt|xmp|textarea|script|style';
+/** Languages differ in which mark of a pair opens, so only its neighbours tell. */
+const MARKS = ['"', '“”„', "'", '‘’', '«»', '「」', '『』'];
+const MAX_NESTING = 1000;
+const APOSTROPHES = "'’";
+
+/** Whatever may open or close an enclosure. It never spans lines. */
+export const DELIMITER = new RegExp(
+  String.raw`<(/?)(${ELEMENTS})(?=[\s>]|$)[^<>]*>?|<!--|-->|<!\[CDATA\[|\]\]>|"""|'''|(?<!\\)[${MARKS.join('')}]`,
+  'gi',
+);
+const PAIRS: Record<string, string> = { '-->': '<!--', ']]>': '<![cdata[' };
+const WORD = /[\p{L}\p{N}]/u;
+const LEADS_IN = /^$|[\s([{:=：]/;
+const LEADS_OUT = /^$|[\s)\]}.,;:!?。，]/;
+
+/** What stands round a delimiter on its line. */
+export interface Surroundings {
+  /** The character before it, if any. */
+  before: string;
+  /** The text after it, up to the end of the line or to markup. */
+  after: string;
+  /** It starts its line, or follows a colon or a tag. */
+  isApart: boolean;
+  line: number;
+}
+
+interface Enclosure {
+  closed: boolean;
+  /** It was opened as a block is, so that it is no mention or slip even if it is never closed. */
+  isBlock: boolean;
+  line?: number;
+}
+
+/** Follows what may be open over several lines: quotation marks, HTML elements and comments. Each kind nests by itself. */
+export class Enclosures {
+  private readonly stacks = new Map<string, Enclosure[]>();
+
+  /** The innermost of each kind that is open. */
+  get open(): readonly Readonly<Enclosure>[] {
+    return [...this.stacks.values()].flatMap((stack) => stack.at(-1) ?? []);
+  }
+
+  read([delimiter, slash, element]: RegExpExecArray, around: Surroundings): void {
+    if (!/^[<\]-]/.test(delimiter))
+      return this.readMark(MARKS.find((marks) => marks.includes(delimiter)) ?? delimiter, around);
+    const kind = (element ?? PAIRS[delimiter] ?? delimiter).toLowerCase();
+    if (slash || delimiter in PAIRS) this.close(kind);
+    else this.push(kind, around.isApart && !/^ \S/.test(around.after));
+  }
+
+  private readMark(kind: string, { before, after, isApart, line }: Surroundings): void {
+    const next = after.charAt(0);
+    if (APOSTROPHES.includes(kind.slice(-1)) && kind.length < 3 && WORD.test(before) && WORD.test(next)) return;
+    const [leadsIn, leadsOut] = [LEADS_IN.test(before), LEADS_OUT.test(next)];
+    const isAlone = isApart && !/\S/.test(after);
+    const closed = leadsIn && !leadsOut ? undefined : this.close(kind);
+    if (!closed) {
+      if (leadsIn || (!leadsOut && !/\d/.test(before))) this.push(kind, isAlone, line);
+    } else if (closed.line !== line && !(closed.isBlock && isAlone)) {
+      // This may be an inch sign within the quotation, or the first mark a slip and this the start of one.
+      this.push(kind, false);
+    }
+  }
+
+  private push(kind: string, isBlock: boolean, line?: number): void {
+    const stack = this.stacks.get(kind) ?? [];
+    if (stack.length === MAX_NESTING) return;
+    stack.push({ closed: false, isBlock: isBlock || stack.at(-1)?.isBlock === true, line });
+    this.stacks.set(kind, stack);
+  }
+
+  private close(kind: string): Enclosure | undefined {
+    const enclosure = this.stacks.get(kind)?.pop();
+    if (enclosure) enclosure.closed = true;
+    return enclosure;
+  }
+}
