@@ -26,8 +26,7 @@ export async function runStep(
     lease = await model.pool.acquire({
       caller,
       hasFallback: mayFallBack && step.reason !== 'fallback' && model.settings.fallbacks.length > 0,
-      // The server whose continuation was in doubt has not failed, and is the best to ask afresh.
-      avoid: step.startsOver ? tried.slice(0, -1) : tried,
+      avoid: tried,
       accepts: continues ? (deployment) => ServedModel.of(deployment, wild).canContinue : undefined,
       affinityKey: () => affinityKey(request.body),
       onCancel: (listener) => cancellation.onCancel(listener),

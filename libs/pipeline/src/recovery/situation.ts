@@ -37,7 +37,13 @@ export function refusesFallbacks({ disable_fallbacks: value }: Fields): boolean 
   return value === true;
 }
 
-/** The endpoints that have failed this request. One that only wrote a bad call has the prompt in its cache. */
+/**
+ * The endpoints that have failed this request. One that only wrote a bad call has the prompt in its cache, and one whose
+ * continuation was in doubt is the best to ask afresh.
+ */
 export function triedIn(history: readonly StepResult[]): Endpoint<Deployment>[] {
-  return history.filter(wasSent).flatMap((result) => (result.failure && !result.refit ? result.endpoint : []));
+  return history
+    .filter(wasSent)
+    .filter(({ failure, refit, fault }) => failure && !refit && fault?.retry !== 'from_start')
+    .map(({ endpoint }) => endpoint);
 }
