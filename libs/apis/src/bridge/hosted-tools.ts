@@ -1,5 +1,5 @@
 import type { Finding } from '#core';
-import type { RequestObject } from './request-object.js';
+import type { RequestObject } from '../request-object.js';
 
 /** Tools that a vendor runs, or whose schema only its own models know. A type may go on with a version. */
 const HOSTED_TOOLS = [

@@ -10,6 +10,7 @@ import {
   withField,
 } from '#core';
 import type { Conversation } from '../api.js';
+import { RequestObject } from '../request-object.js';
 import { customArguments } from '../responses/toolbox.js';
 import { checkShape } from '../shape.js';
 import { CHAT_SHAPE } from '../shapes.js';
@@ -19,7 +20,7 @@ export function decodeChat(fields: Fields): Pick<Conversation, 'body' | 'finding
   checkShape(CHAT_SHAPE, fields);
   const hasCustomCalls = fields.messages.some((message) => callsOf(message).some(isCustomCall));
   const messages = hasCustomCalls ? fields.messages.map(withFunctionCalls) : fields.messages;
-  messages.forEach(checkMessage);
+  messages.forEach((message, at) => checkMessage(new RequestObject(message, `messages[${at}]`)));
   const tools = fields.tools?.filter(isFunctionTool);
   const body = (hasCustomCalls ? withField(fields, 'messages', messages) : fields) as ChatBody;
   const fixes = hasCustomCalls ? ['custom_tools'] : undefined;
@@ -46,32 +47,21 @@ function isCustomCall(call: unknown): call is Fields {
   return isFields(call) && isFields(call['custom']) && !namesFunction(call);
 }
 
-function checkMessage(message: unknown, at: number): void {
-  const refuse = (field: string, problem: string): never => {
-    throw invalidRequest(`messages[${at}]${field}`, problem);
-  };
-  if (!isFields(message)) return refuse('', 'must be an object');
-  const { role, content, tool_calls: calls } = message;
-  if (typeof role !== 'string') refuse('.role', 'must be a string');
-  if (Array.isArray(content)) {
-    const bad = content.findIndex((part) => !isContentPart(part));
-    if (bad >= 0) refuse(`.content[${bad}]`, "must be an object with a 'type', and any 'text' in it a string");
-  } else if (content != null && typeof content !== 'string') {
-    refuse('.content', 'must be a string or a list of parts');
+function checkMessage(message: RequestObject): void {
+  message.text('role');
+  for (const name of ['reasoning', 'reasoning_content', 'tool_call_id']) message.optionalText(name);
+  const hasParts = typeof (message.fields['content'] ?? '') !== 'string';
+  const odd = hasParts ? message.parts('content').findIndex(({ fields }) => !isContentPart(fields)) : -1;
+  if (odd >= 0)
+    throw message.invalid(`content[${odd}]`, "must be an object with a 'type', and any 'text' in it a string");
+  for (const call of message.children('tool_calls')) {
+    if (!namesFunction(call.fields)) throw call.invalid('function.name', 'must be a string');
+    call.optionalText('id');
   }
-  for (const name of ['reasoning', 'reasoning_content', 'tool_call_id']) {
-    if (typeof (message[name] ?? '') !== 'string') refuse(`.${name}`, 'must be a string');
-  }
-  if (calls == null) return;
-  if (!Array.isArray(calls)) return refuse('.tool_calls', 'must be a list');
-  calls.forEach((call, index) => {
-    if (!namesFunction(call)) refuse(`.tool_calls[${index}].function.name`, 'must be a string');
-    if (typeof (fieldsOf(call)['id'] ?? '') !== 'string') refuse(`.tool_calls[${index}].id`, 'must be a string');
-  });
 }
 
-function isContentPart(part: unknown): boolean {
-  return isFields(part) && typeof part['type'] === 'string' && typeof (part['text'] ?? '') === 'string';
+function isContentPart(part: Fields): boolean {
+  return typeof part['type'] === 'string' && typeof (part['text'] ?? '') === 'string';
 }
 
 function namesFunction(toolOrCall: unknown): boolean {

@@ -1,5 +1,5 @@
 import type { ContentPart } from '#core';
-import type { RequestObject } from '../bridge/request-object.js';
+import type { RequestObject } from '../request-object.js';
 import { textPart } from '../bridge/transcript.js';
 
 export const CONTENT_BLOCKS = ['text', 'image', 'document', 'search_result'] as const;

@@ -1,6 +1,6 @@
 import { type ChatMessage, type ContentPart, fieldsOf, invalidRequest, listOf, textOf, writeJson } from '#core';
 import { ForeignHistory } from '../bridge/foreign-history.js';
-import type { RequestObject } from '../bridge/request-object.js';
+import type { RequestObject } from '../request-object.js';
 import { textPart, Transcript } from '../bridge/transcript.js';
 import { chatParts, CONTENT_BLOCKS } from './content.js';
 import type { Toolset } from './toolset.js';

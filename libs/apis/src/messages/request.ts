@@ -1,6 +1,6 @@
 import { type ChatMessage, type Fields, messageText, omit } from '#core';
 import type { Conversation } from '../api.js';
-import { RequestObject, present } from '../bridge/request-object.js';
+import { RequestObject, present } from '../request-object.js';
 import { History } from './history.js';
 import { Toolset } from './toolset.js';
 

@@ -1,6 +1,6 @@
 import type { ChatTool, Finding } from '#core';
 import { leaveOut } from '../bridge/hosted-tools.js';
-import { present, type RequestObject } from '../bridge/request-object.js';
+import { present, type RequestObject } from '../request-object.js';
 
 /** The tools that the model is shown. The history changes them as it is read. */
 export class Toolset {

@@ -1,5 +1,5 @@
 import { type ChatBody, type ChatMessage, type Fields, invalidRequest, listOf, omit } from '#core';
-import { type RequestObject, present } from '../bridge/request-object.js';
+import { type RequestObject, present } from '../request-object.js';
 import { textPart, Transcript } from '../bridge/transcript.js';
 import { readItems, type ReadingAids } from './input.js';
 import type { Toolbox } from './toolbox.js';

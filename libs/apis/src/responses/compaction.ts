@@ -1,6 +1,6 @@
 import { type ChatBody, type ClientEvent, type Fields, GatewayError, omit } from '#core';
 import type { Closing } from '../api.js';
-import type { RequestObject } from '../bridge/request-object.js';
+import type { RequestObject } from '../request-object.js';
 import { itemId, responseId } from './ids.js';
 import { outcome, unixTime } from './resource.js';
 

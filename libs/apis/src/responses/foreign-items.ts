@@ -1,6 +1,6 @@
 import { omit, parseJson } from '#core';
 import type { ForeignHistory } from '../bridge/foreign-history.js';
-import type { RequestObject } from '../bridge/request-object.js';
+import type { RequestObject } from '../request-object.js';
 
 /** Hosted tools' items are known by the ends of their types, so that tools to come are read too. */
 const CALL = /_call$|^program$/;

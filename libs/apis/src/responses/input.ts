@@ -1,6 +1,6 @@
 import { type ContentPart, invalidRequest, textOf, withField } from '#core';
 import { ForeignHistory } from '../bridge/foreign-history.js';
-import { RequestObject } from '../bridge/request-object.js';
+import { RequestObject } from '../request-object.js';
 import type { Transcript } from '../bridge/transcript.js';
 import { summaryIn } from './compaction.js';
 import { chatPart } from './content.js';

@@ -1,5 +1,5 @@
 import type { Fields } from '#core';
-import { RequestObject } from '../bridge/request-object.js';
+import { RequestObject } from '../request-object.js';
 
 const MAX_LIMIT = 100;
 

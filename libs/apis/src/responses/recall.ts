@@ -1,5 +1,5 @@
 import { type Fields, GatewayError, withField } from '#core';
-import { RequestObject } from '../bridge/request-object.js';
+import { RequestObject } from '../request-object.js';
 import type { Archive, StoredTurn } from './archive.js';
 import { itemId, responseIdOf } from './ids.js';
 

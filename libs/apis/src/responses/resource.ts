@@ -1,5 +1,5 @@
 import { type Ending, type Fields, fieldsOf, isBroken, listOf, type Usage } from '#core';
-import { present } from '../bridge/request-object.js';
+import { present } from '../request-object.js';
 
 export interface ResponseObject extends Fields {
   id: string;

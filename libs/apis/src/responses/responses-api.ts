@@ -4,7 +4,7 @@ import { type ChatBody, type Fields, GatewayError } from '#core';
 import type { Documents } from '#store';
 import type { ClientApi, Conversation, DecodeContext, Reserve } from '../api.js';
 import { estimateTokens } from '../bridge/estimate.js';
-import { RequestObject } from '../bridge/request-object.js';
+import { RequestObject } from '../request-object.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
 import { RESPONSES_SHAPE } from '../shapes.js';

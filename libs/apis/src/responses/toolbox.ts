@@ -1,6 +1,6 @@
 import { type ChatTool, fieldsOf, type Finding, type FunctionDefinition, parseJson } from '#core';
 import { leaveOut } from '../bridge/hosted-tools.js';
-import { type RequestObject, present } from '../bridge/request-object.js';
+import { type RequestObject, present } from '../request-object.js';
 import { Offers } from './offers.js';
 
 /** A tool as the client knows it. */
