@@ -1,4 +1,4 @@
-import type { Fields } from '#core';
+import { type Fields, listOf } from '#core';
 import { type Fault, faultsIn, type Kind, nearest, type SectionClass, type SettingInfo, settingsOf } from '#validation';
 import { Settings } from './settings/index.js';
 import { type Environment, substitute } from './source/environment.js';
@@ -123,9 +123,9 @@ function partOf(written: Written | undefined, part: Fault['part']): Written | un
 }
 
 /** What is left of a refused list. Items keep their positions, but for broken sections, which have no stand-in. */
-function blank(items: unknown, { kind, part }: Fault): unknown[] | undefined {
-  if (typeof part !== 'number' || !Array.isArray(items)) return kind.item && [];
-  const { section } = kind;
+function blank(value: unknown, { kind, part }: Fault): unknown[] | undefined {
+  if (typeof part !== 'number') return kind.item && [];
+  const [items, { section }] = [listOf(value), kind];
   return section ? items.filter((one) => one instanceof section) : items.with(part, '');
 }
 

@@ -46,11 +46,12 @@ export function list(item: Kind, least: 0 | 1 = 0): Kind {
 /** In a query string: with commas between them, or with the parameter repeated. */
 export function anyOf(choices: readonly string[]): Kind {
   const takes = `any of: ${choices.join(', ')}`;
-  const other = (words: string[]): string | undefined => words.find((word) => !choices.includes(word))?.slice(0, 64);
+  const message = ({ value: words }: { value: string[] }): string =>
+    `has '${words.find((word) => !choices.includes(word))?.slice(0, 64)}', and takes ${takes}`;
   return {
     expected: takes,
     schema: { type: 'array', items: { enum: choices } },
-    rules: [IsIn(choices, { each: true, message: ({ value }) => `has '${other(value)}', and takes ${takes}` })],
+    rules: [IsIn(choices, { each: true, message })],
     read: (text) => text.split(',').flatMap((word) => word.trim() || []),
   };
 }

@@ -40,7 +40,9 @@ export function fromBody<Input extends object>(type: SectionClass<Input>, body: 
 
 export function fromQuery<Input extends object>(type: SectionClass<Input>, query: Fields, objectTo?: Objection): Input {
   const settings = settingsOf(type);
-  const fields = Object.entries(query).map(([name, given]) => [name, valueOf(name, given, settings.get(name)?.kind)]);
+  const fields = Object.entries(query).map(
+    ([name, given]) => [name, valueOf(name, given, settings.get(name)?.kind)] as const,
+  );
   return fromBody(type, Object.fromEntries(fields), objectTo);
 }
 

@@ -53,5 +53,5 @@ export function Required(kind: Kind, description?: string, options: SettingOptio
 
 /** A class's own, and then those that it inherits. */
 export function settingsOf(section: object | null): ReadonlyMap<string, SettingInfo> {
-  return new Map(section && [...(SECTIONS.get(section) ?? []), ...settingsOf(Object.getPrototypeOf(section))]);
+  return new Map(section && [...(SECTIONS.get(section) ?? []), ...settingsOf(Reflect.getPrototypeOf(section))]);
 }

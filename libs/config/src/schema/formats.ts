@@ -10,7 +10,7 @@ function Passes<Value>(
 ): PropertyDecorator {
   return ValidateBy(
     { name: 'passes', validator: { validate: test } },
-    { message: ({ value }) => explain?.(value) ?? '' },
+    { message: ({ value }) => explain?.(value as Value) ?? '' },
   );
 }
 
