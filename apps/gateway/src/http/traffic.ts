@@ -110,10 +110,14 @@ export class Traffic implements OnModuleInit, BeforeApplicationShutdown {
   }
 }
 
-/** A pipelined request's reply waits for its turn, and Node does not close it if the client leaves meanwhile. */
+/** A pipelined request's reply waits for its turn, and Node 20 does not close it if the client leaves meanwhile. */
 function closeWithConnection(response: ServerResponse): void {
   const { socket } = response.req;
-  const close = (): void => void response.destroy().emit('close');
+  const close = (): void => {
+    response.destroy();
+    // Node 24 has closed it by then, and a second event would free its place twice.
+    setImmediate(() => response.closed || response.emit('close'));
+  };
   socket.setMaxListeners(0).once('close', close);
   response.once('socket', () => socket.off('close', close));
 }
