@@ -11,9 +11,16 @@ const request = {
 };
 const argumentsOf = (length) => `{"text":"${'x'.repeat(length)}"}`;
 
+/** The SDK searches an unfinished event again for each piece that arrives, which at this length takes it many seconds. */
+async function inOnePiece(url, init) {
+  const response = await fetch(url, init);
+  return new Response(await response.arrayBuffer(), response);
+}
+
 async function replyTo(reply) {
   const models = { qwen3: { ...reply, cut: 1 << 16, usage: { completion_tokens: 1 } } };
-  return chat((await setUp({ models, model: { recovery: { attempts: 0 } } })).openai, request);
+  const { openai } = await setUp({ models, model: { recovery: { attempts: 0 } } });
+  return chat(openai.withOptions({ fetch: inOnePiece }), request);
 }
 
 test('a call just within what may be held back is delivered', async () => {
