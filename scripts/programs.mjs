@@ -17,8 +17,10 @@ const PACKAGES = {
   'docker-compose': { conda: 'docker-compose' },
 };
 
-/** Installed only when named: the benchmark's peer, the agents and the model servers. A version in the name pins one. */
+/** Installed only when named: Node for CI, the benchmark's peer, the agents and the model servers. A version in the name pins one. */
 const OPTIONAL_PACKAGES = {
+  'node@20': { conda: 'nodejs=20' },
+  'node@24': { conda: 'nodejs=24' },
   nginx: { debian: 'nginx-light' },
   'claude@2.1.358': { npm: '@anthropic-ai/claude-code@2.1.358' },
   'codex@0.177.3': { npm: '@openai/codex@0.177.3' },
