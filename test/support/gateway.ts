@@ -28,7 +28,11 @@ export class TestGateway extends GatewayClient {
     const logs: LogLine[] = [];
     const source = { settings };
     const running = await startGateway({
-      load: () => configFromObject({ log: { level: 'debug' }, ...source.settings }, { adapters: BUILT_IN_ADAPTERS }),
+      load: (plugins) =>
+        configFromObject(
+          { log: { level: 'debug' }, ...source.settings },
+          { adapters: BUILT_IN_ADAPTERS, running: plugins },
+        ),
       logTo: { write: (line) => void logs.push(JSON.parse(line)) },
     });
     onTestFinished(() => running.close());

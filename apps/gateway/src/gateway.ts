@@ -5,6 +5,8 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Access } from '#access';
 import type { Config } from '#config';
+import { PluginHost } from '#plugins';
+import { entryOf } from '#records';
 import { Logger, LogOutput, Metrics, vouch } from '#telemetry';
 import { GatewayModule } from './gateway.module.js';
 import { createHttpAdapter } from './http/fastify.js';
@@ -14,8 +16,8 @@ import { LiveConfig } from './runtime/live-config.js';
 import { VERSION } from './version.js';
 
 export interface GatewayOptions {
-  /** Called at the start and at each reload. */
-  load: () => Promise<Config>;
+  /** Called at the start, and at each reload with the plugins that run. */
+  load: (running?: Config['plugins']) => Promise<Config>;
   /** Default: loopback. */
   host?: string;
   /** Default: a free one. */
@@ -47,12 +49,17 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const logger = new Logger(config.settings.log.level, logTo ?? output);
   const metrics = new Metrics();
   metrics.total('log_lines_dropped_total', 'Log lines that standard output did not take.', () => output.dropped);
-  const live = new LiveConfig(config, load, logger, metrics);
+  const identity = { name: hostname(), isDemo };
+  const plugins = new PluginHost(logger, metrics, (record) => entryOf(record, Date.now(), identity.name));
+  const live = await LiveConfig.start(config, load, { logger, metrics, plugins });
   const app = await NestFactory.create<NestFastifyApplication>(
-    GatewayModule.around(live, logger, metrics, { name: hostname(), isDemo }),
+    GatewayModule.around(live, { logger, metrics, plugins }, identity),
     createHttpAdapter(live),
     { logger: false, bodyParser: false, abortOnError: false },
-  );
+  ).catch(async (error: unknown) => {
+    await plugins.close();
+    throw error;
+  });
   await app.init();
   await app.listen({ host, port, backlog: 4096 }).catch(async (error: unknown) => {
     await app.close();

@@ -1,12 +1,14 @@
 import { type Adapter, wildPart } from '#core';
 import { BUILT_IN_FAMILY_NAMES, Families, problemWith } from '#families';
 import type { Loading } from './loading.js';
+import type { Additions } from './plugins.js';
 import { deploymentName, type ModelSettings, serverControls } from './settings/index.js';
 import { noSuch } from './source/problems.js';
 import type { Place } from './source/written.js';
 
 /** Checks how the settings fit together, and gives deployments that share an address names of their own. */
-export function crossCheck(loading: Loading, adapters: ReadonlyMap<string, Adapter> | undefined): void {
+export function crossCheck(loading: Loading, additions: Additions | undefined): void {
+  const adapters = additions?.adapters;
   const { settings, problems, placeOf } = loading;
   const names = settings.models.flatMap((model): Named[] => [
     [model.name, placeOf(model, 'name')],
@@ -16,12 +18,12 @@ export function crossCheck(loading: Loading, adapters: ReadonlyMap<string, Adapt
   if (settings.models.length === 0) problems.warn(placeOf(settings, 'models'), 'there is no model to serve.');
 
   const served = new ServedNames(names.map(([name]) => name).filter(Boolean));
-  const families = checkFamilies(loading);
+  const families = checkFamilies(loading, additions);
   for (const model of settings.models) {
     checkFallbacks(loading, model, served);
     checkDeployments(loading, model, adapters);
     if (adapters) checkAllowedFields(loading, model, serverControls([...adapters.values()]));
-    checkFamily(loading, model, families);
+    if (additions) checkFamily(loading, model, families);
     nameDeployments(loading, model);
     if (model.capture && !settings.auth.master_key) {
       problems.warn(placeOf(model, 'capture'), 'nothing is captured until auth.master_key is set.');
@@ -95,17 +97,20 @@ interface KnownFamilies {
   table: Families;
 }
 
-function checkFamilies(loading: Loading): KnownFamilies {
+/** Also puts the plugins' families first, so that the config's may extend or change them. */
+function checkFamilies(loading: Loading, additions?: Additions): KnownFamilies {
   const { settings, problems, placeOf } = loading;
   refuseRepeats(
     loading,
     settings.families.map((family) => [family.name, placeOf(family, 'name')]),
     'name',
   );
+  settings.families.unshift(...(additions?.families ?? []));
   const names = [...BUILT_IN_FAMILY_NAMES];
   for (const family of settings.families) {
     if (family.extends && !names.includes(family.extends)) {
-      problems.error(placeOf(family, 'extends'), noSuch('built-in or earlier family', family.extends, names));
+      if (additions)
+        problems.error(placeOf(family, 'extends'), noSuch('built-in or earlier family', family.extends, names));
       family.extends = undefined;
     }
     for (const form of family.call_forms ?? []) {

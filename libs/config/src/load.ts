@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { dirname, resolve } from 'node:path';
 import { type Adapter, SetupError } from '#core';
 import { crossCheck } from './cross-checks.js';
@@ -7,7 +8,7 @@ import { warnOfUnreadMasterKey } from './litellm/access.js';
 import { fromLiteLlm } from './litellm/convert.js';
 import { isLiteLlm } from './litellm/source.js';
 import type { Loading } from './loading.js';
-import { loadAdapters } from './plugins.js';
+import { loadPlugins } from './plugins.js';
 import { SettingsReader } from './reader.js';
 import type { Environment } from './source/environment.js';
 import { Problems } from './source/problems.js';
@@ -18,12 +19,14 @@ import { parseYaml } from './source/yaml.js';
 interface Options {
   /** The built-in adapters. */
   adapters: readonly Adapter[];
+  /** At a reload, the plugins that run. One whose module and options are the same is kept. */
+  running?: Config['plugins'];
 }
 
 /** Reads and checks a config file, Telltale's or LiteLLM's. Rejects with one `SetupError` that lists every mistake. */
 export async function loadConfig(
   file: string,
-  { adapters, env = process.env }: Options & { env?: Environment },
+  { env = process.env, ...options }: Options & { env?: Environment },
 ): Promise<Config> {
   const problems = new Problems();
   const parsed = parseYaml(await readText(file), file);
@@ -31,18 +34,18 @@ export async function loadConfig(
   const directory = dirname(file);
   if (isLiteLlm(parsed.root)) {
     const converted = await fromLiteLlm(parsed, problems, { env });
-    return assemble(converted.root, problems, { adapters, env: converted.env, directory });
+    return assemble(converted.root, problems, { ...options, env: converted.env, directory });
   }
   for (const place of parsed.repeated) problems.error(place, 'this is set twice; expected it once.');
-  return assemble(parsed.root, problems, { adapters, env, directory });
+  return assemble(parsed.root, problems, { ...options, env, directory });
 }
 
 /** The same for settings that were never in a file. Their text is taken as it is, with no `${NAME}` filled in. */
 export function configFromObject(
   plain: unknown,
-  { adapters, directory = '.' }: Options & { directory?: string },
+  { directory = '.', ...options }: Options & { directory?: string },
 ): Promise<Config> {
-  return assemble(fromPlain(plain, { setting: '' }), new Problems(), { adapters, directory });
+  return assemble(fromPlain(plain, { setting: '' }), new Problems(), { ...options, directory });
 }
 
 async function assemble(
@@ -55,12 +58,14 @@ async function assemble(
   const directory = resolve(options.directory);
   const loading: Loading = { settings, directory, problems, placeOf: reader.placeOf.bind(reader) };
 
-  const adapters = await loadAdapters(loading, options.adapters);
+  const additions = await loadPlugins(loading, options.adapters, options.running);
   const templates = await loadTemplates(loading);
   await findCaFile(loading);
-  crossCheck(loading, adapters);
+  crossCheck(loading, additions);
   warnOfUnreadMasterKey(loading, options.env);
 
   problems.throwIfAny();
-  return { settings, adapters: adapters ?? new Map<string, Adapter>(), templates, warnings: problems.warnings };
+  assert(additions);
+  const { adapters, plugins, dialects } = additions;
+  return { settings, adapters, plugins, dialects, templates, warnings: problems.warnings };
 }

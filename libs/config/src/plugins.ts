@@ -1,107 +1,105 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { resolve as resolveImport } from 'import-meta-resolve';
-import { type Adapter, fieldsOf, isFields, type Plugin, PLUGIN_API_VERSION } from '#core';
+import { type Adapter, type CallForm, FINDING_KINDS } from '#core';
+import { DIALECT_NAMES, problemWith } from '#families';
+import { addAdapters, addedKinds, extendAdapters, type LoadedPlugin, loadPlugin, unknownMembers } from '#plugins';
 import { nearest } from '#validation';
+import type { Config } from './config.js';
 import type { Loading } from './loading.js';
+import { SettingsReader } from './reader.js';
+import { type FamilySettings, PluginSettings } from './settings/index.js';
+import { noSuch } from './source/problems.js';
 import { messageOf } from './source/text-file.js';
+import { fromPlain, type Place } from './source/written.js';
 
-/** The built-in adapters and those of the plugins; `undefined` if a plugin does not fit. */
-export async function loadAdapters(
-  { settings, directory, problems, placeOf }: Loading,
+/** What is built in, with what the plugins add. */
+export interface Additions extends Pick<Config, 'adapters' | 'plugins' | 'dialects'> {
+  families: FamilySettings[];
+}
+
+/** `undefined` if a plugin does not fit. */
+export async function loadPlugins(
+  loading: Loading,
   builtIn: readonly Adapter[],
-): Promise<Map<string, Adapter> | undefined> {
+  running?: readonly LoadedPlugin[],
+): Promise<Additions | undefined> {
+  const { settings, directory, problems, placeOf } = loading;
   const adapters = new Map(builtIn.map((adapter) => [adapter.name, adapter]));
-  let complete = true;
-  for (const [at, name] of settings.plugins.entries()) {
+  const loaded = new Map<LoadedPlugin, Place>();
+  let isComplete = true;
+  const refuse = (module: string, place: Place, error: unknown): void => {
+    isComplete = false;
+    problems.error(place, `the plugin "${module}" cannot be used: ${messageOf(error)}.`);
+  };
+
+  for (const [at, written] of settings.plugins.entries()) {
+    const entry = typeof written === 'string' ? { ...new PluginSettings(), module: written } : written;
     const place = placeOf(settings, 'plugins', at);
     try {
-      for (const adapter of name ? await importAdapters(name, directory) : []) {
-        if (adapters.has(adapter.name)) throw new Error(`there is already an adapter "${adapter.name}"`);
-        adapters.set(adapter.name, adapter);
-        for (const member of Object.keys(adapter).filter((key) => !(key in MEMBERS))) {
-          const meant = nearest(member, Object.keys(MEMBERS));
-          if (meant) {
-            problems.warn(place, `"${member}" of the adapter "${adapter.name}" is not used. Did you mean "${meant}"?`);
-          }
-        }
-      }
+      if (!entry.module) continue;
+      const plugin = await loadPlugin(entry, directory, running);
+      addAdapters(adapters, plugin);
+      loaded.set(plugin, place);
     } catch (error) {
-      complete = false;
-      problems.error(place, `the plugin "${name}" cannot be used: ${messageOf(error).replace(/\.$/, '')}.`);
+      refuse(entry.module, place, error);
     }
   }
-  return complete ? adapters : undefined;
-}
+  if (!isComplete) return undefined;
 
-async function importAdapters(name: string, directory: string): Promise<readonly Adapter[]> {
-  const plugin = fieldsOf(await import(locate(name, directory)))['default'];
-  if (!isFields(plugin)) throw new Error('expected a default export of { apiVersion, adapters }');
-  const { apiVersion, adapters } = plugin;
-  if (apiVersion !== PLUGIN_API_VERSION) {
-    throw new Error(`its apiVersion is ${JSON.stringify(apiVersion)}, and this gateway's is ${PLUGIN_API_VERSION}`);
-  }
-  if (!Array.isArray(adapters)) throw new Error('expected "adapters" to be an array');
-  adapters.forEach((adapter, at) => {
-    for (const [member, [expected, fits]] of Object.entries(MEMBERS)) {
-      const value = fieldsOf(adapter)[member];
-      if (value === undefined && member !== 'name') continue;
-      if (!fits(value)) throw new Error(`expected adapters[${at}].${member} to be ${expected}`);
+  const dialects = new Map<string, readonly CallForm[]>();
+  const families: FamilySettings[] = [];
+  for (const [plugin, place] of loaded) {
+    try {
+      extendAdapters(adapters, plugin);
+      families.push(...readMarkup(loading, plugin, place, dialects));
+    } catch (error) {
+      refuse(plugin.module, place, error);
     }
-  });
-  return adapters as Plugin['adapters'];
+    for (const { of, member, known } of unknownMembers(plugin.members)) {
+      const meant = nearest(member, known);
+      problems.warn(place, `"${member}" of ${of} is not used.${meant ? ` Did you mean "${meant}"?` : ''}`);
+    }
+  }
+  const additions = { adapters, plugins: [...loaded.keys()], dialects, families };
+  if (isComplete) checkNames(loading, additions);
+  return isComplete ? additions : undefined;
 }
 
-/** A package is looked for from the config file's folder first, then beside the gateway. */
-function locate(name: string, directory: string): string {
-  const path = resolve(directory, name);
-  if (/^[./]/.test(name) || (/\.[cm]?js$/.test(name) && existsSync(path))) {
-    if (!existsSync(path)) throw new Error(`there is no file ${path}`);
-    return pathToFileURL(path).href;
+/** Reads a plugin's dialects into the table, and returns its families. Both are checked as the config's are. */
+function readMarkup(
+  { problems, placeOf }: Loading,
+  { members: { families = [], dialects = {} } }: LoadedPlugin,
+  place: Place,
+  table: Map<string, readonly CallForm[]>,
+): FamilySettings[] {
+  const read = (rows: readonly object[], setting: string): FamilySettings[] =>
+    new SettingsReader(problems).read(fromPlain({ models: [], families: rows }, { ...place, setting })).families;
+  for (const [name, written] of Object.entries(dialects)) {
+    if ([...DIALECT_NAMES, ...table.keys()].includes(name)) throw new Error(`there is already a dialect "${name}"`);
+    if (!/^[a-z\d][a-z\d_.-]*$/.test(name))
+      throw new Error(`expected the dialect "${name}" to be a word in lower case`);
+    const forms = read([{ name, call_forms: written }], `${place.setting}.dialects.${name}`)[0]?.call_forms ?? [];
+    for (const form of forms) {
+      const problem = problemWith(form);
+      if (problem) problems.error(placeOf(form, 'call'), problem);
+    }
+    table.set(name, forms);
   }
-  try {
-    return resolveImport(name, pathToFileURL(`${directory}/`).href);
-  } catch {
-    return name;
-  }
+  return read(families, place.setting);
 }
 
-type Test = (value: unknown) => boolean;
-
-const isText: Test = (value) => typeof value === 'string' && value !== '';
-const isFunction: Test = (value) => typeof value === 'function';
-const isRule: Test = (value) => isFields(value) && isText(value['name']) && isFunction(value['apply']);
-const isConcession: Test = (value) => isRule(value) && fieldsOf(value)['refusal'] instanceof RegExp;
-const arrayOf =
-  (test: Test): Test =>
-  (value) =>
-    Array.isArray(value) && value.every(test);
-const objectOf =
-  (test: Test): Test =>
-  (value) =>
-    isFields(value) && Object.values(value).every(test);
-
-const MEMBERS: Record<keyof Adapter, [expected: string, fits: Test]> = {
-  name: ['a string', isText],
-  rules: ['an array of { name, apply }', arrayOf(isRule)],
-  routeRules: ['an object of arrays of { name, apply }', objectOf(arrayOf(isRule))],
-  concessions: ['an array of { name, refusal, apply }', arrayOf(isConcession)],
-  controls: ['an array of strings', arrayOf(isText)],
-  stages: ['an array of functions', arrayOf(isFunction)],
-  assumes: ['an object', isFields],
-  mayBeStrict: ['true or false', (value) => typeof value === 'boolean'],
-  stopField: ['a string', isText],
-  healthPath: ['a path that starts with /', (value) => typeof value === 'string' && value.startsWith('/')],
-  versionPath: ['a path that starts with /', (value) => typeof value === 'string' && value.startsWith('/')],
-  defaultTransport: ['a function', isFunction],
-  needsChat: ['a function', isFunction],
-  hidesUnfinishedCalls: ['a function', isFunction],
-  failureIn: ['a function', isFunction],
-  continuation: ['a function', isFunction],
-  forceCalls: ['a function', isFunction],
-  readError: ['a function', isFunction],
-  renderPrompt: ['a function', isFunction],
-  recognises: ['a function', isFunction],
-  cures: ['an object of strings', objectOf(isText)],
-};
+/** The settings that may name what a plugin adds. */
+function checkNames({ settings, problems, placeOf }: Loading, { adapters, dialects, families }: Additions): void {
+  const kinds = [...FINDING_KINDS, ...addedKinds(adapters.values())];
+  for (const { recovery } of settings.models) {
+    recovery.fail_on.forEach((kind, at) => {
+      if (kind && !kinds.includes(kind))
+        problems.error(placeOf(recovery, 'fail_on', at), noSuch('finding', kind, kinds));
+    });
+  }
+  const names = [...dialects.keys(), ...DIALECT_NAMES];
+  for (const family of [...families, ...settings.families]) {
+    family.dialects?.forEach((name, at) => {
+      if (name && !names.includes(name))
+        problems.error(placeOf(family, 'dialects', at), noSuch('dialect', name, names));
+    });
+  }
+}

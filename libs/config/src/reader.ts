@@ -9,12 +9,14 @@ import type { Place, Scalar, Written } from './source/written.js';
 /** Stands for what cannot be read as its kind. Every rule refuses it. */
 const UNREADABLE = Symbol();
 
+/** Where each section was written. A plugin's rows have a reader of their own. */
+const origins = new WeakMap<object, Written>();
+
 /**
  * Turns what was written into instances of the settings classes, and reports what does not fit them. A setting that
  * is wrong is left blank, so that the checks that follow can still look at the rest.
  */
 export class SettingsReader {
-  private readonly origins = new WeakMap<object, Written>();
   /** Values with a variable that could not be filled in. That has been reported, and nothing more is. */
   private readonly unresolved = new Set<Written>();
 
@@ -31,7 +33,7 @@ export class SettingsReader {
 
   /** Where a section's setting, or one item of it, was written; failing that, the section. */
   placeOf<Section extends object>(section: Section, name: keyof Section & string, item?: number): Place {
-    const origin = this.origins.get(section);
+    const origin = origins.get(section);
     return (partOf(entriesOf(origin).get(name), item) ?? origin)?.place ?? { setting: name };
   }
 
@@ -40,7 +42,7 @@ export class SettingsReader {
     const settings = settingsOf(type);
     const entries = entriesOf(written);
     const misspelt = new Set<string | undefined>();
-    this.origins.set(section, written);
+    origins.set(section, written);
 
     for (const [name, entry] of entries) {
       const setting = settings.get(name);

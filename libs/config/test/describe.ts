@@ -12,12 +12,14 @@ function defaultOf(section: SectionClass, name: string) {
 const LATER = { $ref: '#/definitions/filledInLater' };
 
 function valueSchema(kind: Kind) {
+  if (kind.section && kind.read) return { ...sectionSchema(kind.section), type: ['object', 'string'] };
   if (kind.section) return sectionSchema(kind.section);
   if (kind.entry) return { ...kind.schema, additionalProperties: valueSchema(kind.entry) };
-  if (kind.item?.section) return { ...kind.schema, items: valueSchema(kind.item) };
+  if (kind.item?.section && !kind.item.read) return { ...kind.schema, items: valueSchema(kind.item) };
   if (!kind.item) return { anyOf: [kind.schema, LATER] };
   // A lone value stands for a list of one.
-  return { anyOf: [{ ...kind.schema, items: valueSchema(kind.item) }, valueSchema(kind.item)] };
+  const lone = kind.item.section ? { type: ['string', 'null'] } : valueSchema(kind.item);
+  return { anyOf: [{ ...kind.schema, items: valueSchema(kind.item) }, lone] };
 }
 
 function sectionSchema(section: SectionClass) {

@@ -5,15 +5,6 @@ import type { Fields } from './fields.js';
 import type { Finding, FindingKind } from './findings.js';
 import type { BackendRoute, ChatBody, RequestBody, TransportName } from './request.js';
 
-/** Raised only by a change that existing plugins would not survive. */
-export const PLUGIN_API_VERSION = 1;
-
-/** A plugin module's default export. */
-export interface Plugin {
-  apiVersion: typeof PLUGIN_API_VERSION;
-  adapters: readonly Adapter[];
-}
-
 /**
  * What sets one kind of server apart from plain OpenAI-compatible behaviour. An adapter only translates: sockets,
  * retries and metering are the gateway's.
@@ -63,8 +54,11 @@ export interface Adapter {
   /** Whether this is its kind of server, given an entry of the server's model list. */
   recognises?(listed: Fields, server: Server): boolean | Promise<boolean>;
   /** What to change at the server so that a finding stops. */
-  cures?: Partial<Record<FindingKind, string>>;
+  cures?: Partial<Record<AnyKind, string>>;
 }
+
+/** A built-in kind of finding, or one of the plugin's `findings`. */
+type AnyKind = FindingKind | (string & {});
 
 /** One way in which a request is rephrased. Each time it fires it is counted under its name. */
 export interface RequestRule<Body extends RequestBody = RequestBody> {
@@ -93,7 +87,7 @@ export interface StageContext {
   request: ChatBody;
   family: Family;
   /** Puts a finding in the reply's report, the metrics and the log. */
-  report(finding: Finding): void;
+  report(this: void, finding: Omit<Finding, 'kind'> & { kind: AnyKind }): void;
 }
 
 /** Calls off the hot path. Paths start at the server's root (`/tokenize`); a reply other than 2xx rejects. */

@@ -71,3 +71,11 @@ export interface Family {
   /** Its prompts and replies are harmony, so that the `raw` transport can serve it. */
   harmony?: boolean;
 }
+
+/** A row of the config or a plugin: a new family, or changes to the one of that name. */
+export interface FamilyDefinition extends Partial<Family> {
+  name: string;
+  extends?: string;
+  /** A regular expression for the served names that get this family. */
+  match?: string;
+}

@@ -12,6 +12,7 @@ export * from './json/encode.js';
 export { type JsonLimits, limitPassed } from './json/limits.js';
 export { readJson, writeJson } from './json/long-integers.js';
 export type { Originals } from './json/originals.js';
+export * from './plugin-module.js';
 export * from './request.js';
 export * from './rules.js';
 export * from './urls.js';

@@ -1,6 +1,5 @@
 import type { RequestRule, RuleContext } from './adapter.js';
-import { GatewayError } from './errors.js';
-import { isFields, omit } from './fields.js';
+import { omit } from './fields.js';
 import type { ChatBody, ChatMessage, RequestBody } from './request.js';
 
 /** A rule that removes these fields. */
@@ -38,19 +37,7 @@ export function applyRules<Body extends RequestBody>(
 ): Body {
   return rules.reduce((before, rule) => {
     const after = rule.apply(before, context);
-    if (after === before) return before;
-    requireBody(after, rule.name);
-    onFired?.(rule.name);
+    if (after !== before) onFired?.(rule.name);
     return after;
   }, body);
-}
-
-/** No compiler has seen a plugin's rule, and a promise would reach the server as `{}`. */
-function requireBody(result: unknown, rule: string): void {
-  // Left unhandled, its rejection would end the process.
-  if (result instanceof Promise) result.catch(() => {});
-  else if (isFields(result)) return;
-  throw new GatewayError(500, `The rule '${rule}' must return a request body, and cannot be async.`, {
-    code: 'plugin_failed',
-  });
 }

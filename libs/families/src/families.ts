@@ -1,13 +1,8 @@
-import { type Family, SetupError } from '#core';
+import { type CallForm, type Family, type FamilyDefinition, SetupError } from '#core';
 import { NAME_PATTERNS, readingsOf, VARIANTS } from './names.js';
 import { FAMILY_TABLE } from './table.js';
 
-/** An operator's row: a new family, or changes to the built-in one of that name. */
-export interface FamilyDefinition extends Partial<Family> {
-  name: string;
-  extends?: string;
-  match?: string;
-}
+export type { FamilyDefinition };
 
 /** What a template can show of a family. */
 export type LearnedRow = Partial<
@@ -41,7 +36,11 @@ export class Families {
   );
   private readonly patterns: [RegExp, string][] = [];
 
-  constructor(definitions: readonly FamilyDefinition[] = []) {
+  /** `dialects` are those that plugins add. */
+  constructor(
+    definitions: readonly FamilyDefinition[] = [],
+    private readonly dialects: ReadonlyMap<string, readonly CallForm[]> = new Map(),
+  ) {
     for (const { extends: parent, match, ...row } of definitions) {
       const { builtIn, changes } = this.entry(parent ?? (this.entries.has(row.name) ? row.name : 'generic'));
       const given = Object.entries(row).filter(([, value]) => value !== undefined);
@@ -70,7 +69,15 @@ export class Families {
     const readings = readingsOf(servedName);
     const variants = VARIANTS[builtIn.name]?.filter(([pattern]) => readings.some((reading) => pattern.test(reading)));
     const varied = (variants ?? []).reduce((row, [, variant]) => ({ ...row, ...variant }), builtIn);
-    return { ...withLearned(varied, learned), ...changes };
+    return this.spelledOut({ ...withLearned(varied, learned), ...changes });
+  }
+
+  /** With a plugin's dialects among its own forms, so that a reader, or a capture's replay, needs no plugin. */
+  private spelledOut(family: Family): Family {
+    const added = family.dialects.flatMap((name) => this.dialects.get(name) ?? []);
+    const dialects = family.dialects.filter((name) => !this.dialects.has(name));
+    if (dialects.length === family.dialects.length) return family;
+    return { ...family, dialects, call_forms: [...(family.call_forms ?? []), ...added] };
   }
 
   private entry(name: string): Entry {

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { ClientApi, Reserve } from '#apis';
-import { type Caller, type Fields, type Finding, GatewayError, omit, type Originals, textOf } from '#core';
+import { type Caller, type Charge, type Fields, type Finding, GatewayError, omit, type Originals, textOf } from '#core';
+import { type Hooks, PluginError } from '#plugins';
 import type { Upstream } from '#routing';
 import {
   idsOf,
@@ -24,6 +25,7 @@ import { Account } from './recovery/account.js';
 import { conclude } from './recovery/conclusion.js';
 import { nextStep } from './recovery/next-step.js';
 import { refusesFallbacks, situationOf, triedIn } from './recovery/situation.js';
+import { screen } from './screening.js';
 import { chargeFor, recordOf } from './settlement.js';
 
 /** A request that has been let in. */
@@ -43,9 +45,11 @@ export interface Services {
   upstream: Upstream;
   logger: Logger;
   trace: RequestTrace;
+  /** Absent if there is no plugin. */
+  hooks?: Hooks;
 }
 
-/** One request, in the order in which things happen to it: decode, route, attempt, deliver, settle. */
+/** One request, in the order in which things happen to it: decode, screen, route, attempt, deliver, settle. */
 export class Exchange {
   readonly cancellation = new Cancellation();
   /** Set if the model that was asked for has `capture`. */
@@ -56,6 +60,9 @@ export class Exchange {
   private readonly fixes = new Set<string>();
   private omissions: readonly Finding[] = [];
   private reply: Reply | undefined;
+  /** The name that the request hooks left. */
+  private screenedModel: string | undefined;
+  private charges: readonly Charge[] = [];
 
   constructor(
     private readonly incoming: Incoming,
@@ -73,19 +80,23 @@ export class Exchange {
 
   private async serve(): Promise<Account> {
     const { id, api, body, headers, originals, caller, client, reserve } = this.incoming;
-    const { catalog, upstream, trace } = this.services;
+    const { catalog, upstream, trace, hooks } = this.services;
     const { cancellation, history } = this;
 
     const mayFallBack = !refusesFallbacks(body) && !caller.disableFallbacks;
-    const request = await api.decode(omit(body, 'disable_fallbacks'), {
+    let request = await api.decode(omit(body, 'disable_fallbacks'), {
       requestId: id,
       callerId: caller.id,
       headers,
       reserve,
     });
+    const onFix = (rule: string): void => void this.fixes.add(rule);
+    if (hooks?.screens) {
+      request = await screen(request, hooks, { id, api, caller, catalog, cancellation, onFix });
+      this.screenedModel = request.body.model;
+    }
     const target = catalog.route(request.body, caller);
     const { settings } = target.model;
-    const onFix = (rule: string): void => void this.fixes.add(rule);
     for (const fix of request.fixes ?? []) onFix(fix);
     this.omissions = request.findings ?? [];
     cancellation.setDeadline(settings.timeouts.total);
@@ -131,6 +142,7 @@ export class Exchange {
         history.push(result);
         this.cancellation.check();
         if (result.end.kind === 'threw' && !result.failure) throw result.end.error;
+        if (result.failure instanceof PluginError) throw result.failure;
         if (isGood(result)) return;
         step = nextStep(situationOf(history, target, this.services.catalog, budget, context));
       }
@@ -142,6 +154,7 @@ export class Exchange {
   private async fail(thrown: unknown): Promise<RequestRecord> {
     const { id, api, client } = this.incoming;
     const error = thrown instanceof GatewayError ? thrown : reportUnexpected(this.services.logger, id, thrown);
+    if (error instanceof PluginError) this.services.hooks?.report(error, id);
     const account = new Account(this.history.filter(wasSent), this.omissions);
     await this.settle(account, error);
     this.recorder?.noteError(error);
@@ -155,11 +168,18 @@ export class Exchange {
     this.cancellation.clearDeadline();
     const failed = error !== undefined && error.status !== CLIENT_LEFT;
     const model = server?.endpoint.member.labels.model ?? this.modelName;
-    return this.incoming.caller.settle(attempts.flatMap(chargeFor), { model, failed });
+    this.charges = attempts.flatMap(chargeFor);
+    return this.incoming.caller.settle(this.charges, { model, failed });
+  }
+
+  /** In the currency of the models' prices. */
+  get spend(): number {
+    return this.charges.reduce((sum, { cost }) => sum + cost, 0);
   }
 
   private get modelName(): string {
-    return this.services.catalog.find(textOf(this.incoming.body['model']))?.model.settings.name ?? 'unknown';
+    const asked = this.screenedModel ?? textOf(this.incoming.body['model']);
+    return this.services.catalog.find(asked)?.model.settings.name ?? 'unknown';
   }
 
   /** All that telemetry may know. */

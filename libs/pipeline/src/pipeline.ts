@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Config } from '#config';
 import type { GatewayError } from '#core';
+import { addedKinds, type PluginHost } from '#plugins';
 import { Upstream } from '#routing';
 import { type Logger, logRequest, type Metrics, RequestMetrics, type RequestRecord, type Tracing } from '#telemetry';
 import type { Recorder } from './capture/recorder.js';
@@ -44,6 +45,7 @@ export class Pipeline {
   private constructor(
     config: Config,
     private readonly telemetry: Telemetry,
+    private readonly plugins: PluginHost,
   ) {
     this.current = new Catalog(config, telemetry.logger);
     this.requestMetrics = new RequestMetrics(telemetry.metrics);
@@ -53,8 +55,8 @@ export class Pipeline {
     ]);
   }
 
-  static async start(config: Config, telemetry: Telemetry): Promise<Pipeline> {
-    const pipeline = new Pipeline(config, telemetry);
+  static async start(config: Config, telemetry: Telemetry, plugins: PluginHost): Promise<Pipeline> {
+    const pipeline = new Pipeline(config, telemetry, plugins);
     await pipeline.introduce();
     return pipeline;
   }
@@ -75,29 +77,31 @@ export class Pipeline {
   async serve(incoming: Incoming): Promise<void> {
     const { logger, tracing } = this.telemetry;
     const trace = tracing.begin(incoming.headers);
-    const exchange = new Exchange(incoming, { catalog: this.current, upstream: this.upstream, logger, trace });
+    const hooks = this.plugins.current?.hold();
+    const exchange = new Exchange(incoming, { catalog: this.current, upstream: this.upstream, logger, trace, hooks });
     const settled = exchange.run();
     const flight: Flight = { exchange, settled };
     this.inFlight.add(flight);
     try {
       const record = await settled;
       trace.end(record);
-      this.record(record);
+      this.publish(record);
+      hooks?.settle(record, exchange.spend);
       const { recorder } = exchange;
       if (recorder?.servers.length && record.outcome !== 'clean') {
         this.keeper?.({ recorder, record, headers: incoming.headers });
       }
     } finally {
+      hooks?.release();
       this.inFlight.delete(flight);
       flight.exchange = flight.settled = undefined;
     }
   }
 
-  /** Also for a request that was turned away before it got here. */
+  /** For a request that was turned away before it got here. */
   record(record: RequestRecord): void {
-    this.requestMetrics.count(record);
-    logRequest(this.telemetry.logger, record);
-    for (const watcher of this.watchers) watcher(record);
+    this.publish(record);
+    this.plugins.current?.settle(record, 0);
   }
 
   /** Tells the watcher of each request as it ends. */
@@ -122,13 +126,23 @@ export class Pipeline {
     await this.upstream.close();
   }
 
+  private publish(record: RequestRecord): void {
+    this.requestMetrics.count(record);
+    logRequest(this.telemetry.logger, record);
+    for (const watcher of this.watchers) watcher(record);
+  }
+
   private async introduce(): Promise<void> {
     const { catalog } = this;
     const { logger } = this.telemetry;
     for (const { settings, deployments } of catalog.models) {
       this.requestMetrics.announce(
         settings.name,
-        deployments.map(({ name, adapter }) => ({ deployment: name, adapter: adapter.name })),
+        deployments.map(({ name, adapter }) => ({
+          deployment: name,
+          adapter: adapter.name,
+          kinds: addedKinds([adapter]),
+        })),
       );
     }
     await warmUp(catalog);

@@ -63,9 +63,12 @@ export interface Query {
 export const cursorOf = ({ time, id }: Entry): string => `${time}_${id}`;
 
 /** The query string of `GET /requests`. An empty parameter, as a form sends it, asks for nothing. */
-export function readQuery(query: Fields): Query {
+export function readQuery(query: Fields, addedKinds: readonly string[] = []): Query {
   const filled = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
-  const given = fromQuery(RequestsParameters, filled, () => 'is not a filter');
+  const kinds = String(filled['kind'] ?? '').split(',').map((kind) => kind.trim());
+  const builtIn = kinds.filter((kind) => !addedKinds.includes(kind));
+  const given = fromQuery(RequestsParameters, { ...filled, kind: builtIn }, () => 'is not a filter');
+  given.kind = kinds.filter(Boolean);
   const filters = (Object.keys(FILTERS) as (keyof typeof FILTERS)[]).filter((name) => given[name].length > 0);
   const [from, to] = [given.from?.toISOString(), given.to?.toISOString()];
   const words = given.q?.toLowerCase().split(/\s+/);

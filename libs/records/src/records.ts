@@ -39,8 +39,9 @@ export class Records {
       await Promise.all([...this.lanes.values()].map((one) => one.share()));
   }
 
-  list(query: Fields): Promise<Page> {
-    return this.select(readQuery(query));
+  /** `addedKinds` are the kinds of finding that plugins add. */
+  list(query: Fields, addedKinds?: readonly string[]): Promise<Page> {
+    return this.select(readQuery(query, addedKinds));
   }
 
   /** By our id, else the newest with that id of the client's. */

@@ -1,4 +1,4 @@
-import type { Ending, StageContext } from '#core';
+import type { Ending, Finding, StageContext } from '#core';
 import type { CallPiece } from './calls/call-draft.js';
 import type { Expectations } from './expectations.js';
 import type { Fault } from './judge/faults.js';
@@ -13,6 +13,7 @@ export interface BlockNotes {
 }
 
 export interface MendContext extends StageContext {
+  report: (finding: Finding) => void;
   expectations: Expectations;
   block: BlockNotes;
   validator: Validator;

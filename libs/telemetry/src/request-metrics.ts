@@ -116,10 +116,14 @@ export class RequestMetrics {
   }
 
   /** Starts a model's series at zero: `rate()` misses the first step of a counter that is born at one. */
-  announce(model: string, deployments: readonly { deployment: string; adapter: string }[]): void {
+  announce(model: string, deployments: readonly { deployment: string; adapter: string; kinds: string[] }[]): void {
     for (const api of API_NAMES) for (const outcome of OUTCOMES) this.requests.inc({ model, api, outcome }, 0);
     for (const reason of UNCHECKED_REASONS) this.unchecked.inc({ model, reason }, 0);
-    for (const { deployment, adapter } of deployments) {
+    for (const { deployment, adapter, kinds: ofPlugins } of deployments) {
+      for (const kind of ofPlugins) {
+        for (const action of ['repaired', 'flagged', 'failed'])
+          this.findings.inc({ model, deployment, adapter, kind, action }, 0);
+      }
       for (const kind of FINDING_KINDS) {
         for (const action of actionsOf(kind)) this.findings.inc({ model, deployment, adapter, kind, action }, 0);
       }

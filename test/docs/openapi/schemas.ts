@@ -90,7 +90,7 @@ export const SCHEMAS = {
     ...spent,
     first_token_seconds: nullable({ type: 'number' }),
     finish_reasons: array(string),
-    findings: array(object({ kind: { enum: FINDING_KINDS }, action: string }, { function: string, argument: string })),
+    findings: array(object({ kind: findingKind, action: string }, { function: string, argument: string })),
   }),
   Report: {
     description:
@@ -99,7 +99,7 @@ export const SCHEMAS = {
       {
         findings: array(
           object(
-            { kind: { enum: FINDING_KINDS }, action: { enum: ['repaired', 'retried', 'flagged', 'failed'] } },
+            { kind: findingKind, action: { enum: ['repaired', 'retried', 'flagged', 'failed'] } },
             { function: string, argument: string },
           ),
         ),

@@ -4,10 +4,11 @@ import { print, warn } from './output.js';
 
 /** Says what a file would serve, so that a model that was left out is missed. */
 export async function check({ config: file }: { config: string }): Promise<void> {
-  const { settings, warnings } = await loadConfig(file, { adapters: BUILT_IN_ADAPTERS });
+  const { settings, plugins, warnings } = await loadConfig(file, { adapters: BUILT_IN_ADAPTERS });
   warn(warnings);
   print(
     ...settings.models.flatMap(describeModel),
+    ...(plugins.length > 0 ? [`Plugins: ${plugins.map(({ name }) => name).join(', ')}.`] : []),
     `Keys: ${describeKeys(settings.auth)}. State: ${settings.redis ? 'in Redis' : 'in memory'}.`,
     `${file} is valid${warnings.length > 0 ? `, with ${count(warnings.length, 'warning')}` : ''}.`,
   );

@@ -1,4 +1,5 @@
 import { type Check, diagnose, type Examination, type Progress, type Status } from '#doctor';
+import { whileStarted } from '#plugins';
 import type { SourceOptions } from './options.js';
 import { endWithOutput, paint, print, warn } from './output.js';
 import { loadSource } from './source.js';
@@ -24,7 +25,9 @@ export async function doctor({ model, timeout, json, ...source }: DoctorOptions)
   endWithOutput();
   const config = await loadSource(source);
   warn(config.warnings);
-  const diagnosis = await diagnose(config, { model, timeout, progress: json ? undefined : TABLE });
+  const diagnosis = await whileStarted(config.plugins, () =>
+    diagnose(config, { model, timeout, progress: json ? undefined : TABLE }),
+  );
   const { colour, exitCode, summary } = STATUSES[diagnosis.status];
   print(json ? JSON.stringify(diagnosis, undefined, 2) : paint(colour, summary));
   process.exitCode = exitCode;

@@ -6,6 +6,7 @@ import { loadConfig } from '#config';
 import { type Adapter, fieldsOf, SetupError, someOf, textOf, writeJson } from '#core';
 import { configForBackend } from '#doctor';
 import type { Capture } from '#pipeline';
+import { whileStarted } from '#plugins';
 import { type Case, caseOf, fetchCapture, type LiveServer, readCapture, redact, replay, replayLive } from '#replay';
 import { endWithOutput, print } from './output.js';
 import { curlLine, describe, serverLine, verdictOn } from './replay-output.js';
@@ -31,7 +32,19 @@ export async function replayCommand(source: string, options: ReplayCommandOption
   if (options.out !== undefined && !options.redact) throw new SetupError('--out names the copy that --redact writes.');
   if (options.model !== undefined && !options.backend) throw new SetupError('--model names a model of --backend.');
   const original = caseOf(await load(source, options), options.attempt);
-  const how = { adapters: await adaptersOf(options.config), timeout: options.timeout };
+  const config =
+    options.config === undefined ? undefined : await loadConfig(options.config, { adapters: BUILT_IN_ADAPTERS });
+  const adapters = config ? [...config.adapters.values()] : BUILT_IN_ADAPTERS;
+  await whileStarted(config?.plugins ?? [], () => run(source, original, adapters, options));
+}
+
+async function run(
+  source: string,
+  original: Case,
+  adapters: readonly Adapter[],
+  options: ReplayCommandOptions,
+): Promise<void> {
+  const how = { adapters, timeout: options.timeout };
   const server = options.backend && (await liveServer(options.backend, original, how.adapters, options));
 
   // With --redact, nothing that is printed or sent holds the original's words.
@@ -72,11 +85,6 @@ async function load(source: string, { gateway, key }: ReplayCommandOptions): Pro
   if (/^[.~/]|\\|\.(?:json|txt)$/i.test(source))
     throw new SetupError(`${source} cannot be read: there is no such file.`);
   return fetchCapture(source.trim(), gateway.replace(/\/v1$/, ''), key?.trim());
-}
-
-async function adaptersOf(config: string | undefined): Promise<readonly Adapter[]> {
-  if (config === undefined) return BUILT_IN_ADAPTERS;
-  return [...(await loadConfig(config, { adapters: BUILT_IN_ADAPTERS })).adapters.values()];
 }
 
 /** It is asked for the capture's model, or for the only one that it has. */

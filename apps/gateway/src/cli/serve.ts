@@ -13,7 +13,7 @@ export async function serve({ host, port, ...source }: ServeOptions): Promise<vo
   const reload = (): void => void starting.then((gateway) => gateway.reload()).catch(() => {});
   if (source.config) watchConfig(source.config, reload);
   process.on('SIGHUP', reload);
-  const starting = startGateway({ load: () => loadSource(source), host, port });
+  const starting = startGateway({ load: (running) => loadSource(source, running), host, port });
 
   const gateway = await starting;
   gateway.metrics.includeProcess();

@@ -4,8 +4,11 @@ import { SetupError } from '#core';
 import type { SourceOptions } from './options.js';
 
 /** The config that a command was given: a file, or a server whose models are all offered. */
-export async function loadSource({ config, backend, backendKey, streamCallsAfter }: SourceOptions): Promise<Config> {
-  if (config !== undefined) return loadConfig(config, { adapters });
+export async function loadSource(
+  { config, backend, backendKey, streamCallsAfter }: SourceOptions,
+  running?: Config['plugins'],
+): Promise<Config> {
+  if (config !== undefined) return loadConfig(config, { adapters, running });
   if (backend === undefined) throw new SetupError('Give a config file with --config, or a server with --backend.');
   const { configForBackend } = await import('#doctor');
   return configForBackend(backend, {

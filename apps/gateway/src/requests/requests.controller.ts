@@ -1,5 +1,6 @@
 import { Controller, Delete, Get, Header, Param, Query, StreamableFile } from '@nestjs/common';
 import { cureFor, type Fields } from '#core';
+import { addedKinds } from '#plugins';
 import type { Entry, Page } from '#records';
 import { Requires } from '../http/route.js';
 import { LiveConfig } from '../runtime/live-config.js';
@@ -18,7 +19,7 @@ export class RequestsController {
   @Requires('operator')
   @NoStore()
   list(@Query() query: Fields): Promise<Page> {
-    return this.history.records.list(query);
+    return this.history.records.list(query, addedKinds(this.config.current.adapters.values()));
   }
 
   @Get(':id')

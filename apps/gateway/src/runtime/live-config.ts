@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config, Settings } from '#config';
 import { SetupError } from '#core';
+import type { PluginHost } from '#plugins';
 import { type Counter, describeError, type Logger, type Metrics, vouch } from '#telemetry';
 
 /** What is set up once, at the start. */
@@ -10,6 +11,14 @@ const NEEDS_RESTART = {
   'responses.max_memory_bytes': ({ responses }: Settings): unknown => responses.max_memory_bytes,
 };
 
+/** What is there before any module. */
+export interface Basics {
+  logger: Logger;
+  metrics: Metrics;
+  plugins: PluginHost;
+}
+
+type Load = (running: Config['plugins']) => Promise<Config>;
 type Listener = (config: Config) => void | Promise<void>;
 
 /** The config as it is now. A reload that fails leaves it as it was. */
@@ -20,10 +29,11 @@ export class LiveConfig {
   private latestReload = Promise.resolve(true);
   private isCurrent = true;
 
-  constructor(
+  private constructor(
     private config: Config,
-    private readonly load: () => Promise<Config>,
+    private readonly load: Load,
     private readonly logger: Logger,
+    private readonly plugins: PluginHost,
     metrics: Metrics,
   ) {
     this.first = config.settings;
@@ -36,6 +46,13 @@ export class LiveConfig {
       () => [[{}, Number(this.isCurrent)]],
     );
     this.logWarnings();
+  }
+
+  static async start(config: Config, load: Load, { logger, metrics, plugins }: Basics): Promise<LiveConfig> {
+    const live = new LiveConfig(config, load, logger, plugins, metrics);
+    await plugins.prepare(config.plugins);
+    plugins.switchOver();
+    return live;
   }
 
   get current(): Config {
@@ -63,7 +80,9 @@ export class LiveConfig {
 
   private async reloadNow(): Promise<boolean> {
     try {
-      await this.adopt(await this.load());
+      const config = await this.load(this.config.plugins);
+      await this.plugins.prepare(config.plugins);
+      await this.adopt(config);
       this.isCurrent = true;
     } catch (error) {
       this.logRefusal(error);
@@ -75,6 +94,7 @@ export class LiveConfig {
 
   private async adopt(config: Config): Promise<void> {
     this.config = config;
+    this.plugins.switchOver();
     this.logger.setLevel(config.settings.log.level);
     // Every listener starts in the same tick, so that no request meets new keys with old models.
     await Promise.all(this.listeners.map(async (listener) => listener(config)));

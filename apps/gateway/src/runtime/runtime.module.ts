@@ -1,9 +1,10 @@
 import { type DynamicModule, Inject, Module, type OnApplicationShutdown } from '@nestjs/common';
 import { Access } from '#access';
 import { Pipeline } from '#pipeline';
+import { PluginHost } from '#plugins';
 import { openStore, type Store } from '#store';
 import { Logger, Metrics, startTracing, type Tracing, vouch } from '#telemetry';
-import { LiveConfig } from './live-config.js';
+import { type Basics, LiveConfig } from './live-config.js';
 import { type Identity, IDENTITY, STORE, TRACING } from './tokens.js';
 
 /** The libs' long-lived objects: made here, kept in step with the config, and closed in order. */
@@ -13,6 +14,7 @@ export class RuntimeModule implements OnApplicationShutdown {
     config: LiveConfig,
     private readonly pipeline: Pipeline,
     private readonly access: Access,
+    private readonly plugins: PluginHost,
     @Inject(STORE) private readonly store: Store,
     @Inject(TRACING) private readonly tracing: Tracing,
   ) {
@@ -20,12 +22,13 @@ export class RuntimeModule implements OnApplicationShutdown {
     config.onChange(({ settings }) => access.reconfigure(settings.auth));
   }
 
-  static around(config: LiveConfig, logger: Logger, metrics: Metrics, identity: Identity): DynamicModule {
+  static around(config: LiveConfig, { logger, metrics, plugins }: Basics, identity: Identity): DynamicModule {
     const providers = [
       { provide: LiveConfig, useValue: config },
       { provide: IDENTITY, useValue: identity },
       { provide: Logger, useValue: logger },
       { provide: Metrics, useValue: metrics },
+      { provide: PluginHost, useValue: plugins },
       { provide: STORE, useFactory: () => watchedStore(config, logger, metrics) },
       { provide: TRACING, useFactory: () => startTracing(config.settings.tracing) },
       {
@@ -36,7 +39,7 @@ export class RuntimeModule implements OnApplicationShutdown {
       {
         provide: Pipeline,
         inject: [TRACING],
-        useFactory: (tracing: Tracing) => Pipeline.start(config.current, { logger, metrics, tracing }),
+        useFactory: (tracing: Tracing) => Pipeline.start(config.current, { logger, metrics, tracing }, plugins),
       },
     ];
     return { module: RuntimeModule, global: true, providers, exports: providers.map(({ provide }) => provide) };
@@ -45,7 +48,7 @@ export class RuntimeModule implements OnApplicationShutdown {
   async onApplicationShutdown(): Promise<void> {
     await this.pipeline.close();
     await this.access.close();
-    await Promise.all([this.store.close(), this.tracing.close()]);
+    await Promise.all([this.store.close(), this.tracing.close(), this.plugins.close()]);
   }
 }
 

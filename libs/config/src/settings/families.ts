@@ -3,6 +3,7 @@ import { DIALECT_NAMES } from '#families';
 import { list, oneOf, Required, Setting } from '#validation';
 import { pattern } from '../schema/formats.js';
 import { anyFields, exactText, map, section, text } from '../schema/kinds.js';
+import { extensible } from './plugins.js';
 
 class MarkerSettings {
   @Required(exactText, 'What opens the block.')
@@ -68,7 +69,10 @@ export class FamilySettings implements Partial<Family> {
   @Setting(list(oneOf(...LAST_TURNS)), 'After which kinds of last turn the prompt ends inside the reasoning block.')
   prompt_opens_after?: Family['prompt_opens_after'];
 
-  @Setting(list(oneOf(...DIALECT_NAMES)), 'The forms in which the model writes a tool call as text.')
+  @Setting(
+    list(extensible(DIALECT_NAMES)),
+    "The forms in which the model writes a tool call as text: built-in ones, or a plugin's.",
+  )
   dialects?: Family['dialects'];
 
   @Setting(list(section(CallFormSettings)), 'Further forms, spelt as the model writes them. They are tried first.')

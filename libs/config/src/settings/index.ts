@@ -1,8 +1,9 @@
 import { list, Required, Setting } from '#validation';
-import { section, text } from '../schema/kinds.js';
+import { section } from '../schema/kinds.js';
 import { AuthSettings } from './auth.js';
 import { FamilySettings } from './families.js';
 import { ModelSettings } from './models.js';
+import { pluginEntry, type PluginSettings } from './plugins.js';
 import { LogSettings, ServerSettings, TracingSettings } from './server.js';
 import { CapturesSettings, RedisSettings, ResponsesSettings } from './state.js';
 
@@ -10,6 +11,7 @@ export * from './auth.js';
 export * from './deployments.js';
 export * from './families.js';
 export * from './models.js';
+export * from './plugins.js';
 export * from './server.js';
 export * from './state.js';
 
@@ -39,8 +41,8 @@ export class Settings {
   @Setting(section(TracingSettings), 'OpenTelemetry traces.')
   tracing?: TracingSettings;
 
-  @Setting(list(text), 'Modules that bring adapters: paths from the config file, or package names.')
-  plugins: string[] = [];
+  @Setting(list(pluginEntry), 'Code that adds to the gateway. An entry may be its `module` alone.')
+  plugins: (string | PluginSettings)[] = [];
 
   @Setting(list(section(FamilySettings)), 'Model families of your own, or changes to built-in ones.')
   families: FamilySettings[] = [];

@@ -3,6 +3,7 @@ import { amount, list, oneOf, Required, Setting, whole } from '#validation';
 import { modelName } from '../schema/formats.js';
 import { delay, duration, flag, flagOrAuto, section, text } from '../schema/kinds.js';
 import { DeploymentSettings } from './deployments.js';
+import { extensible } from './plugins.js';
 
 class RecoverySettings {
   @Setting(whole(0), 'Further tries after a reply with no usable answer.')
@@ -20,7 +21,10 @@ class RecoverySettings {
   )
   on_failure: 'error' | 'pass' = 'error';
 
-  @Setting(list(oneOf(...FINDING_KINDS)), 'Findings that end a request in an error, where they would be flagged.')
+  @Setting(
+    list(extensible(FINDING_KINDS)),
+    'Kinds of finding, built in or from a plugin, that end a request in an error, where they would be flagged.',
+  )
   fail_on: FindingKind[] = [];
 
   @Setting(flag, 'Whether an answer that breaks off in a stream is continued, where its server can do that.')

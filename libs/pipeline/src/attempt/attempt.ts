@@ -1,5 +1,6 @@
 import type { ClientRequest } from '#apis';
 import { type ApiName, asksForLogprobs, type Caller, encodeJson, type Originals } from '#core';
+import { isPluginStage } from '#plugins';
 import { type CallStreaming, type Deliver, type Fault, ObservedChain, RepairChain, type Verdict } from '#repair';
 import type { Endpoint, Lease, Upstream } from '#routing';
 import type { RequestTrace } from '#telemetry';
@@ -103,6 +104,7 @@ export class Attempt {
       end,
       verdicts,
       fault,
+      mayBePluginsFault: fault && reader.finished && reader.chars > 0 && prepared.mending?.stages?.some(isPluginStage),
       failure: failureOf(end, fault, deployment),
       held,
       wasHeard: reply.passedChars > 0,
@@ -117,8 +119,8 @@ export class Attempt {
 
   /** Has the stages give up what they hold. */
   private drain(end: CallEnd): CallEnd {
-    if (end.kind === 'refused') return { ...end, error: interpretError(end.error, this.endpoint.member) };
     try {
+      if (end.kind === 'refused') return { ...end, error: interpretError(end.error, this.endpoint.member) };
       if (end.kind === 'replied') this.reader.end(end.broken !== undefined);
       return end;
     } catch (error) {

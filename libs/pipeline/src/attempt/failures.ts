@@ -84,7 +84,7 @@ function withoutKey(message: string, { settings: { api_key: key = '' } }: Deploy
 }
 
 /** What an attempt says about its endpoint. */
-export function healthAfter({ end, fault, verdicts }: AttemptResult): LeaseResult {
+export function healthAfter({ end, fault, verdicts, mayBePluginsFault }: AttemptResult): LeaseResult {
   if (end.kind === 'cancelled' && end.clientLeft) return 'left';
   if (end.kind === 'cancelled' || end.kind === 'threw') return 'neutral';
   if (end.kind === 'timeout') return 'suspect';
@@ -92,7 +92,7 @@ export function healthAfter({ end, fault, verdicts }: AttemptResult): LeaseResul
   if (end.kind === 'refused') return healthAfterStatus(end.error.status);
   if (!fault) return 'ok';
   const isOfTheRequest = fault.lastResort !== 'error' || verdicts[0]?.ending.reason === 'length' || fault.isHalt;
-  return isOfTheRequest ? 'neutral' : 'suspect';
+  return isOfTheRequest || mayBePluginsFault ? 'neutral' : 'suspect';
 }
 
 function healthAfterStatus(status: number): LeaseResult {

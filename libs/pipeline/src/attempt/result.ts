@@ -26,6 +26,8 @@ export interface AttemptResult {
   readonly verdicts: readonly Verdict[];
   /** Why the reply is of no use. */
   readonly fault?: Fault;
+  /** The server wrote something and finished, and a plugin's stage stood between that and the fault. */
+  readonly mayBePluginsFault?: boolean;
   /** What the client is told if nothing better comes. */
   readonly failure?: GatewayError;
   /** For each choice, what the client gets only if this attempt is chosen. */

@@ -23,11 +23,13 @@ export async function runStep(
   let health: LeaseResult = 'neutral';
   try {
     if (step.waitSeconds) await cancellation.sleep(step.waitSeconds);
+    // Asked now: the queue runs in other requests' turns, where a plugin must not throw.
+    const able = continues ? model.deployments.filter((one) => ServedModel.of(one, wild).canContinue) : undefined;
     lease = await model.pool.acquire({
       caller,
       hasFallback: mayFallBack && step.reason !== 'fallback' && model.settings.fallbacks.length > 0,
       avoid: tried,
-      accepts: continues ? (deployment) => ServedModel.of(deployment, wild).canContinue : undefined,
+      accepts: able && ((deployment) => able.includes(deployment)),
       affinityKey: () => affinityKey(request.body),
       onCancel: (listener) => cancellation.onCancel(listener),
     });

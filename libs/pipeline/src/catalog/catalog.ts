@@ -36,7 +36,11 @@ export class Catalog {
     logger: Logger,
     previous?: Catalog,
   ) {
-    const shared: Shared = { families: new Families(config.settings.families), logger, lists: new Map() };
+    const shared: Shared = {
+      families: new Families(config.settings.families, config.dialects),
+      logger,
+      lists: new Map(),
+    };
     const before = new Map(previous?.models.map((model) => [model.settings.name, model]));
     this.models = config.settings.models.map((model) =>
       assemble(model, deploymentsOf(model, config, shared), logger, before.get(model.name)),

@@ -1,3 +1,4 @@
+import type { TransportName } from '#core';
 import { loadHarmonyTokenizer } from '#harmony';
 import { type Logger, vouch } from '#telemetry';
 import type { Catalog } from './catalog.js';
@@ -10,7 +11,7 @@ const MAX_NAMES_SHOWN = 20;
 /** Loads what the first request would otherwise wait for. */
 export async function warmUp(catalog: Catalog): Promise<void> {
   const deployments = catalog.models.flatMap((model) => model.deployments);
-  if (deployments.some((deployment) => ServedModel.of(deployment).transport === 'raw')) await loadHarmonyTokenizer();
+  if (deployments.some((deployment) => transportOf(deployment) === 'raw')) await loadHarmonyTokenizer();
 }
 
 /** Logs how each deployment will be treated, and warns of a served name that its server does not list. */
@@ -25,15 +26,24 @@ export async function survey(catalog: Catalog, logger: Logger): Promise<void> {
 }
 
 function logTreatment(deployment: Deployment, logger: Logger): void {
-  const { family, transport } = ServedModel.of(deployment);
+  const { family } = ServedModel.of(deployment);
   logger.info('deployment', {
     ...deployment.labels,
     served: vouch(deployment.servedPattern),
     adapter: vouch(deployment.settings.adapter),
-    transport,
+    transport: transportOf(deployment),
     family: vouch(family.name),
     family_guessed: deployment.context.model.family === undefined,
   });
+}
+
+/** A plugin that cannot tell fails the requests to its deployment, and not the start. */
+function transportOf(deployment: Deployment): TransportName | undefined {
+  try {
+    return ServedModel.of(deployment).transport;
+  } catch {
+    return undefined;
+  }
 }
 
 function warnIfUnlisted({ labels, servedPattern }: Deployment, names: string[] | undefined, logger: Logger): void {

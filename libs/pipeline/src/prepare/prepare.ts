@@ -117,7 +117,8 @@ async function prepareConversation(request: Conversation, preparation: Preparati
       closesCutCalls: transport !== 'raw' && !body.stream,
       isPrefill:
         !continues &&
-        body.messages.at(-1)?.role === 'assistant' &&
+        // A plugin's rule may have given the field another name.
+        (body.messages ?? forced.messages).at(-1)?.role === 'assistant' &&
         (isPrefilled || assumed['continue_final_message'] === true),
       countsTokens: asksForUsage(backendRequest),
       owesCall: changes.owesCall,

@@ -1,0 +1,45 @@
+import type { Adapter, Extension, RequestRule } from '#core';
+import { guardAdapter } from './guard-adapter.js';
+import type { LoadedPlugin } from './load.js';
+import { isBuiltInKind } from './members.js';
+
+/** Throws if a name is taken. */
+export function addAdapters(adapters: Map<string, Adapter>, plugin: LoadedPlugin): void {
+  for (const adapter of plugin.members.adapters ?? []) {
+    if (adapters.has(adapter.name)) throw new Error(`there is already an adapter "${adapter.name}"`);
+    adapters.set(adapter.name, guardAdapter(adapter, plugin));
+  }
+}
+
+/** Throws if it names an adapter that there is not. */
+export function extendAdapters(adapters: Map<string, Adapter>, plugin: LoadedPlugin): void {
+  for (const [name, extension] of Object.entries(plugin.members.extensions ?? {})) {
+    const targets = [...adapters.values()].filter((adapter) => name === '*' || name === adapter.name);
+    if (targets.length === 0)
+      throw new Error(`it extends "${name}", which is none of: ${[...adapters.keys()].join(', ')}`);
+    const guarded = guardAdapter(extension, plugin);
+    for (const adapter of targets) adapters.set(adapter.name, extended(adapter, guarded));
+  }
+}
+
+function extended(adapter: Adapter, more: Extension): Adapter {
+  const both = <Item>(own: readonly Item[] = [], added: readonly Item[] = []): Item[] => [...own, ...added];
+  const routeRules: Record<string, readonly RequestRule[]> = { ...adapter.routeRules };
+  for (const [route, rules] of Object.entries(more.routeRules ?? {}))
+    routeRules[route] = both(routeRules[route], rules);
+  return {
+    ...adapter,
+    rules: both(adapter.rules, more.rules),
+    routeRules,
+    concessions: both(adapter.concessions, more.concessions),
+    controls: both(adapter.controls, more.controls),
+    stages: both(adapter.stages, more.stages),
+    cures: { ...adapter.cures, ...more.cures },
+  };
+}
+
+/** The kinds of finding that plugins add to these adapters. An adapter has a cure for each that it can report. */
+export function addedKinds(adapters: Iterable<Adapter>): string[] {
+  const kinds = [...adapters].flatMap(({ cures = {} }) => Object.keys(cures));
+  return [...new Set(kinds)].filter((kind) => !isBuiltInKind(kind));
+}

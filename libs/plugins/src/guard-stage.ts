@@ -1,0 +1,107 @@
+import { fieldsOf, isFields, type Stage, type StageContext, type StageFactory } from '#core';
+import { callNow, PluginError, type Site } from './failure.js';
+import { isJson } from './json.js';
+import { isBuiltInKind, KIND_FORM } from './members.js';
+
+/** Of a plugin that declares no kinds. Each kind is a metric's label. */
+const MAX_UNDECLARED_KINDS = 20;
+const ACTIONS: unknown[] = ['repaired', 'retried', 'flagged', 'failed'];
+
+const guardedStages = new WeakSet<StageFactory>();
+
+export const isPluginStage = (stage: StageFactory): boolean => guardedStages.has(stage);
+
+/** The same stage, but that whatever goes wrong in it, or in what it passes on, is a `PluginError`. */
+export function guardStage(factory: StageFactory, site: Site, declared?: Record<string, string>): StageFactory {
+  const kinds = new Set(Object.keys(declared ?? {}));
+  const mayReport = (kind: unknown): boolean => {
+    if (typeof kind !== 'string') return false;
+    if (isBuiltInKind(kind)) return true;
+    if (!declared && kinds.size < MAX_UNDECLARED_KINDS && KIND_FORM.test(kind)) kinds.add(kind);
+    return kinds.has(kind);
+  };
+
+  const guarded: StageFactory = (next, { request, family, report }) => {
+    const border = new Border(site);
+    let hasEnded = false;
+    const outlet: Stage = {
+      push: (event) => border.leave(isEvent(event), 'passed on an invalid event', () => next.push(event)),
+      end(ending) {
+        border.leave(isEnding(ending), 'passed on an invalid ending', () => next.end(ending));
+        hasEnded = true;
+      },
+    };
+    const context: StageContext = {
+      request,
+      family,
+      report(finding) {
+        const { kind, action, function: name = '' } = fieldsOf(finding);
+        const fits = mayReport(kind) && ACTIONS.includes(action) && typeof name === 'string';
+        border.leave(fits, 'reported a kind that is not among its findings, or no action', () => report(finding));
+      },
+    };
+
+    const stage = border.enter(() => factory(outlet, context));
+    if (stage === outlet) return next;
+    const { push, end } = fieldsOf(stage);
+    if (typeof push !== 'function' || typeof end !== 'function') throw new PluginError(site, 'has no push and end');
+    return {
+      leavesCalls: stage.leavesCalls,
+      push: (event) => border.enter(() => stage.push(event)),
+      end(ending) {
+        border.enter(() => stage.end(ending));
+        if (!hasEnded) throw new PluginError(site, 'did not pass the end on');
+      },
+    };
+  };
+  guardedStages.add(guarded);
+  return guarded;
+}
+
+/**
+ * Between a stage and the gateway. No error is thrown into the stage: it could swallow one, be blamed for a later
+ * stage's, or be in a timer, where a throw ends the process. The first is kept, and thrown when the stage returns.
+ */
+class Border {
+  private isInside = false;
+  private failure: { error: unknown } | undefined;
+
+  constructor(private readonly site: Site) {}
+
+  enter<Result>(work: () => Result): Result {
+    this.isInside = true;
+    let result;
+    try {
+      result = callNow(this.site, work);
+    } catch (error) {
+      this.failure ??= { error };
+    }
+    this.isInside = false;
+    if (this.failure) throw this.failure.error;
+    return result as Result;
+  }
+
+  leave(fits: boolean, problem: string, work: () => void): void {
+    if (this.failure) return;
+    try {
+      if (!this.isInside) throw new PluginError(this.site, 'cannot be async');
+      if (!fits) throw new PluginError(this.site, problem);
+      work();
+    } catch (error) {
+      this.failure = { error };
+    }
+  }
+}
+
+function isEvent(event: unknown): boolean {
+  const { type, text, call, scope, fields } = fieldsOf(event);
+  if (type === 'extra')
+    return ['reply', 'choice', 'message'].includes(scope as string) && isFields(fields) && isJson(fields);
+  if (type !== 'call') return ['reasoning', 'text', 'refusal'].includes(type as string) && typeof text === 'string';
+  const { id = '', name, arguments: written, extra } = fieldsOf(call);
+  return [id, name, written].every((part) => typeof part === 'string') && isJson(extra);
+}
+
+function isEnding(ending: unknown): boolean {
+  return isFields(ending) && typeof (ending['reason'] ?? '') === 'string';
+}

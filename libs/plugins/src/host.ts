@@ -1,0 +1,109 @@
+import { fieldsOf, type Plugin, type StartContext } from '#core';
+import { type Counter, describeError, type Logger, type Metrics, vouch } from '#telemetry';
+import type { PluginError } from './failure.js';
+import { Hooks, type HookServices } from './hooks.js';
+import { closePlugin, startPlugin } from './life.js';
+import { type LoadedPlugin, withoutOptions } from './load.js';
+
+/** Starts a gateway's plugins, and closes each once no config and no request needs it. */
+export class PluginHost {
+  /** Absent while there is no plugin, so that a request then pays for none. */
+  current: Hooks | undefined;
+  /** How many configs, current or with requests in flight, have each plugin that is started. */
+  private readonly users = new Map<Plugin, number>();
+  private readonly closings = new Set<Promise<unknown>>();
+  private prepared: Hooks | undefined;
+  private failures: Counter<'plugin'> | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly logger: Logger,
+    private readonly metrics: Metrics,
+    private readonly describe: HookServices['describe'],
+  ) {}
+
+  /** Starts those that are not running, in order. If one fails, all is as it was before. */
+  async prepare(plugins: readonly LoadedPlugin[]): Promise<void> {
+    const taken: LoadedPlugin[] = [];
+    if (plugins.length > 0) this.watchForFailures(plugins);
+    try {
+      for (const plugin of plugins) {
+        const users = this.users.get(plugin.members) ?? 0;
+        if (users === 0) await startPlugin(plugin, this.logOf(plugin));
+        this.users.set(plugin.members, users + 1);
+        taken.push(plugin);
+      }
+    } catch (error) {
+      await this.leave(taken);
+      throw error;
+    }
+    this.prepared = plugins.length > 0 ? this.hooksOf(plugins) : undefined;
+    if (this.isClosed) await this.close();
+  }
+
+  /** From now on requests meet the plugins that were prepared. */
+  switchOver(): void {
+    this.current?.release();
+    [this.current, this.prepared] = [this.prepared, undefined];
+  }
+
+  /** Waits for the settlement hooks of the requests that have ended, and then for each plugin's `close`. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    this.prepared?.release();
+    this.prepared = undefined;
+    this.switchOver();
+    await Promise.all(this.closings);
+    process.off('unhandledRejection', this.onRejection);
+  }
+
+  private hooksOf(plugins: readonly LoadedPlugin[]): Hooks {
+    let onUnused!: () => void;
+    const closing = new Promise<void>((resolve) => (onUnused = resolve))
+      .then(() => this.leave(plugins))
+      .then(() => void this.closings.delete(closing));
+    this.closings.add(closing);
+    return new Hooks(plugins, { report: this.report, describe: this.describe, onUnused });
+  }
+
+  private async leave(plugins: readonly LoadedPlugin[]): Promise<void> {
+    const unused = plugins.filter(({ members }) => {
+      const users = (this.users.get(members) ?? 1) - 1;
+      if (users > 0) this.users.set(members, users);
+      else this.users.delete(members);
+      return users === 0;
+    });
+    await Promise.all(unused.map((plugin) => closePlugin(plugin).catch(this.report)));
+  }
+
+  private watchForFailures(plugins: readonly LoadedPlugin[]): void {
+    if (!this.failures) process.on('unhandledRejection', this.onRejection);
+    this.failures ??= this.metrics.counter('plugin_failures_total', 'Times that a plugin failed.', ['plugin']);
+    for (const { name } of plugins) this.failures.inc({ plugin: name }, 0);
+  }
+
+  /** A plugin's forgotten `await` would otherwise end the process, and print the error's message. */
+  private readonly onRejection = (reason: unknown): void => {
+    this.logger.error('a promise was rejected and nothing handled it', describeError(reason));
+  };
+
+  /** What was thrown is told by its class, code and frames. Its message may quote a prompt. */
+  private readonly report = ({ site, problem, thrown }: PluginError, requestId?: string): void => {
+    this.failures?.inc({ plugin: site.plugin });
+    this.logger.error('plugin failed', {
+      request_id: requestId === undefined ? undefined : vouch(requestId),
+      plugin: vouch(site.plugin),
+      problem: vouch(`its ${site.member} ${problem}`),
+      ...(thrown !== undefined && describeError(thrown)),
+      cause: describeError(fieldsOf(thrown)['cause']).code,
+    });
+  };
+
+  private logOf({ name, options }: LoadedPlugin): StartContext['log'] {
+    const at =
+      (level: keyof StartContext['log']) =>
+      (message: unknown): void =>
+        this.logger[level]('plugin', { plugin: vouch(name), said: vouch(withoutOptions(String(message), options)) });
+    return { info: at('info'), warn: at('warn'), error: at('error') };
+  }
+}
