@@ -2920,7 +2920,9 @@ components:
             required: [kind, action]
             properties:
               kind:
-                enum:
+                type: string
+                description: One of the examples, or a plugin's own.
+                examples:
                   [
                     empty_reply,
                     empty_prompt,
@@ -2968,7 +2970,9 @@ components:
             required: [kind, action]
             properties:
               kind:
-                enum:
+                type: string
+                description: One of the examples, or a plugin's own.
+                examples:
                   [
                     empty_reply,
                     empty_prompt,

@@ -5,7 +5,7 @@ import { nearest } from '#validation';
 import type { Config } from './config.js';
 import type { Loading } from './loading.js';
 import { SettingsReader } from './reader.js';
-import { type FamilySettings, PluginSettings } from './settings/index.js';
+import { type FamilySettings, PluginMarkup, PluginSettings } from './settings/index.js';
 import { noSuch } from './source/problems.js';
 import { messageOf } from './source/text-file.js';
 import { fromPlain, type Place } from './source/written.js';
@@ -31,7 +31,7 @@ export async function loadPlugins(
   };
 
   for (const [at, written] of settings.plugins.entries()) {
-    const entry = typeof written === 'string' ? { ...new PluginSettings(), module: written } : written;
+    const entry = typeof written === 'string' ? Object.assign(new PluginSettings(), { module: written }) : written;
     const place = placeOf(settings, 'plugins', at);
     try {
       if (!entry.module) continue;
@@ -70,20 +70,20 @@ function readMarkup(
   place: Place,
   table: Map<string, readonly CallForm[]>,
 ): FamilySettings[] {
-  const read = (rows: readonly object[], setting: string): FamilySettings[] =>
-    new SettingsReader(problems).read(fromPlain({ models: [], families: rows }, { ...place, setting })).families;
-  for (const [name, written] of Object.entries(dialects)) {
+  const markup = new SettingsReader(problems).section(
+    PluginMarkup,
+    fromPlain({ families, dialects }, place),
+  ) as PluginMarkup;
+  for (const [name, forms] of Object.entries(markup.dialects)) {
     if ([...DIALECT_NAMES, ...table.keys()].includes(name)) throw new Error(`there is already a dialect "${name}"`);
-    if (!/^[a-z\d][a-z\d_.-]*$/.test(name))
-      throw new Error(`expected the dialect "${name}" to be a word in lower case`);
-    const forms = read([{ name, call_forms: written }], `${place.setting}.dialects.${name}`)[0]?.call_forms ?? [];
+    if (name !== name.toLowerCase()) throw new Error(`expected the name of the dialect "${name}" in lower case`);
     for (const form of forms) {
       const problem = problemWith(form);
       if (problem) problems.error(placeOf(form, 'call'), problem);
     }
     table.set(name, forms);
   }
-  return read(families, place.setting);
+  return markup.families;
 }
 
 /** The settings that may name what a plugin adds. */

@@ -37,7 +37,7 @@ export class SettingsReader {
     return (partOf(entriesOf(origin).get(name), item) ?? origin)?.place ?? { setting: name };
   }
 
-  private section(type: SectionClass, written: Written): object {
+  section(type: SectionClass, written: Written): object {
     const section = new type() as Fields;
     const settings = settingsOf(type);
     const entries = entriesOf(written);
@@ -128,7 +128,7 @@ function partOf(written: Written | undefined, part: Fault['part']): Written | un
 function blank(value: unknown, { kind, part }: Fault): unknown[] | undefined {
   if (typeof part !== 'number') return kind.item && [];
   const [items, { section }] = [listOf(value), kind];
-  return section ? items.filter((one) => one instanceof section) : items.with(part, '');
+  return section && !kind.read ? items.filter((one) => one instanceof section) : items.with(part, '');
 }
 
 function unknownSetting(name: string, type: SectionClass): string {

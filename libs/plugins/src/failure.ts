@@ -30,7 +30,7 @@ export function asFailure(site: Site, error: unknown): PluginError {
 }
 
 /** The code goes into the request's record, so it must be a word and no free text. */
-function canBeSent({ status, code = '', headers = {} }: GatewayError): boolean {
+function canBeSent({ status, code, headers }: GatewayError): boolean {
   try {
     for (const [name, value] of Object.entries(headers)) {
       validateHeaderName(name);
@@ -39,7 +39,7 @@ function canBeSent({ status, code = '', headers = {} }: GatewayError): boolean {
   } catch {
     return false;
   }
-  return Number.isInteger(status) && status >= 400 && status <= 599 && /^[\w.-]{0,64}$/.test(code);
+  return Number.isInteger(status) && status >= 400 && status <= 599 && /^[\w.-]{0,64}$/.test(code ?? '');
 }
 
 /** Calls a member that must be synchronous. */

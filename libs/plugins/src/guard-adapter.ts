@@ -43,7 +43,7 @@ export function guardAdapter<Part extends Extension>(part: Part, plugin: LoadedP
   // An instance of a class has members that a spread would miss.
   for (const member of Object.keys(OF_ADAPTER)) {
     const value = fieldsOf(part)[member];
-    if (value !== undefined) guarded[member] = typeof value === 'function' ? value.bind(part) : value;
+    if (value !== undefined) guarded[member] = typeof value === 'function' ? (value as Call).bind(part) : value;
   }
   for (const [member, [expected, fits]] of Object.entries(RESULTS)) {
     const call = guarded[member] as Call | undefined;
@@ -58,7 +58,7 @@ export function guardAdapter<Part extends Extension>(part: Part, plugin: LoadedP
   return {
     ...guarded,
     rules: part.rules?.map(guardRule),
-    routeRules: Object.fromEntries(routeRules),
+    routeRules: Object.fromEntries(routeRules) as Fields,
     concessions: part.concessions?.map(guardRule),
     stages: part.stages?.map((stage) => guardStage(stage, site('stage'), plugin.members.findings)),
     cures: { ...plugin.members.findings, ...part.cures },

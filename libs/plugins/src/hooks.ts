@@ -39,7 +39,7 @@ export class Hooks {
     readonly plugins: readonly LoadedPlugin[],
     private readonly services: HookServices,
   ) {
-    this.screens = plugins.some(({ members }) => members.onRequest);
+    this.screens = plugins.some(({ members }) => members.onRequest !== undefined);
   }
 
   hold(): this {
@@ -81,7 +81,7 @@ export class Hooks {
 
   /** Gives the record to each settlement hook, and waits for none. */
   settle(record: RequestRecord, spend: number): void {
-    const listeners = this.plugins.filter(({ members }) => members.onSettled);
+    const listeners = this.plugins.filter(({ members }) => members.onSettled !== undefined);
     if (listeners.length === 0) return;
     this.hold();
     const settled = { ...this.services.describe(record), spend };

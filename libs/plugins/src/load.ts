@@ -47,7 +47,8 @@ async function make({ module, options }: PluginEntry, directory: string): Promis
     const isFactory = typeof exported === 'function';
     const plugin: unknown = isFactory ? await (exported as PluginFactory)(structuredClone(options ?? {})) : exported;
     checkPlugin(plugin);
-    if (options && !isFactory) throw new Error('it takes no options, since its default export is not a function');
+    if (Object.keys(options ?? {}).length > 0 && !isFactory)
+      throw new Error('it takes no options, since its default export is not a function');
     return plugin;
   }).catch((error: unknown) => {
     throw new Error(explain(error, options));

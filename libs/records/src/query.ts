@@ -1,5 +1,5 @@
 import { IsDate, Matches } from 'class-validator';
-import { type Fields, FINDING_KINDS, listOf } from '#core';
+import { type Fields, FINDING_KINDS, listOf, textOf } from '#core';
 import { ATTEMPT_RESULTS, type Outcome, OUTCOMES } from '#telemetry';
 import { anyOf, fromQuery, type Kind, list, Setting, string, whole } from '#validation';
 import type { Entry } from './entry.js';
@@ -65,10 +65,10 @@ export const cursorOf = ({ time, id }: Entry): string => `${time}_${id}`;
 /** The query string of `GET /requests`. An empty parameter, as a form sends it, asks for nothing. */
 export function readQuery(query: Fields, addedKinds: readonly string[] = []): Query {
   const filled = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
-  const kinds = String(filled['kind'] ?? '').split(',').map((kind) => kind.trim());
+  const kinds = [filled['kind']].flat().flatMap((text) => textOf(text).match(/[^\s,]+/g) ?? []);
   const builtIn = kinds.filter((kind) => !addedKinds.includes(kind));
   const given = fromQuery(RequestsParameters, { ...filled, kind: builtIn }, () => 'is not a filter');
-  given.kind = kinds.filter(Boolean);
+  given.kind = kinds;
   const filters = (Object.keys(FILTERS) as (keyof typeof FILTERS)[]).filter((name) => given[name].length > 0);
   const [from, to] = [given.from?.toISOString(), given.to?.toISOString()];
   const words = given.q?.toLowerCase().split(/\s+/);

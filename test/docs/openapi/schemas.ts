@@ -6,6 +6,7 @@ import { KeyLimits, TeamLimits } from '../../../libs/access/src/management/input
 export const string = { type: 'string' };
 export const integer = { type: 'integer' };
 export const boolean = { type: 'boolean' };
+const findingKind = { ...string, description: "One of the examples, or a plugin's own.", examples: FINDING_KINDS };
 export const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
 export const array = (items = {}) => ({ type: 'array', items });
 export const nullable = (schema) => ({ ...schema, type: [schema.type, 'null'].flat() });

@@ -84,3 +84,12 @@ export class FamilySettings implements Partial<Family> {
   @Setting(list(oneOf(...HISTORY_RULE_NAMES)), 'What the chat template demands of a conversation.')
   history?: Family['history'];
 }
+
+/** What a plugin brings that the config could hold too. */
+export class PluginMarkup {
+  @Setting(list(section(FamilySettings)), 'Its families.')
+  families: FamilySettings[] = [];
+
+  @Setting(map(list(section(CallFormSettings))), 'Its call forms, by name.')
+  dialects: Record<string, CallForm[]> = {};
+}

@@ -14,7 +14,8 @@ export class PluginSettings {
   timeout: number = 5;
 }
 
-const isEntry = (value: unknown): boolean => value instanceof PluginSettings || (typeof value === 'string' && value !== '');
+const isEntry = (value: unknown): boolean =>
+  value instanceof PluginSettings || (typeof value === 'string' && value !== '');
 
 /** A plugin's settings, or its `module` alone. */
 export const pluginEntry: Kind = {
