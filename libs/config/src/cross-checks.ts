@@ -17,7 +17,7 @@ export function crossCheck(loading: Loading, additions: Additions | undefined): 
   refuseRepeats(loading, names, 'name', ' To balance over several servers, list them as deployments of one model.');
   if (settings.models.length === 0) problems.warn(placeOf(settings, 'models'), 'there is no model to serve.');
 
-  const served = new ServedNames(names.map(([name]) => name).filter(Boolean));
+  const served = names.map(([name]) => name).filter(Boolean);
   const families = checkFamilies(loading, additions);
   for (const model of settings.models) {
     checkFallbacks(loading, model, served);
@@ -43,31 +43,21 @@ function refuseRepeats({ problems }: Loading, named: Named[], thing: string, adv
   }
 }
 
-export class ServedNames {
-  private readonly exact: Set<string>;
-  private readonly wildcards: string[];
-
-  constructor(readonly all: string[]) {
-    this.wildcards = all.filter((name) => name.includes('*'));
-    this.exact = new Set(all);
-  }
-
-  has(name: string): boolean {
-    return this.exact.has(name) || this.wildcards.some((pattern) => wildPart(pattern, name));
-  }
+export function isServed(name: string, served: readonly string[]): boolean {
+  return served.includes(name) || served.some((pattern) => wildPart(pattern, name));
 }
 
-function checkFallbacks({ problems, placeOf }: Loading, model: ModelSettings, served: ServedNames): void {
+function checkFallbacks({ problems, placeOf }: Loading, model: ModelSettings, served: string[]): void {
   for (const list of ['fallbacks', 'context_fallbacks'] as const) {
     model[list]?.forEach((name, at) => {
       const refuse = (message: string): void => problems.error(placeOf(model, list, at), message);
       if (!name) return;
       if (name.includes('*')) refuse('expected a name that a client could ask for, with no *.');
       else if (name === model.name || model.aliases.includes(name)) refuse('a model cannot fall back to itself.');
-      else if (served.has(name)) return;
-      else if (served.all.some((pattern) => pattern.replace('*', '') === name)) {
+      else if (isServed(name, served)) return;
+      else if (served.some((pattern) => pattern.replace('*', '') === name)) {
         problems.warn(placeOf(model, list, at), 'this is never used, since a * stands for at least one character.');
-      } else refuse(noSuch('model', name, served.all));
+      } else refuse(noSuch('model', name, served));
     });
   }
 }
@@ -146,7 +136,7 @@ function nameDeployments(loading: Loading, { deployments }: ModelSettings): void
   }
 }
 
-function checkKeys(loading: Loading, served: ServedNames): void {
+function checkKeys(loading: Loading, served: string[]): void {
   const { settings, problems, placeOf } = loading;
   const { auth } = settings;
   const secrets = auth.keys.map((key): Named => [key.key, placeOf(key, 'key')]);
@@ -170,8 +160,8 @@ function checkKeys(loading: Loading, served: ServedNames): void {
   const priced = settings.models.some(({ price }) => price.input > 0 || price.output > 0);
   for (const key of [...auth.keys, ...auth.teams]) {
     key.models.forEach((name, at) => {
-      if (name.includes('*') || served.has(name)) return;
-      problems.warn(placeOf(key, 'models', at), noSuch('model', name, served.all));
+      if (name.includes('*') || isServed(name, served)) return;
+      problems.warn(placeOf(key, 'models', at), noSuch('model', name, served));
     });
     if (key.max_budget && !priced) {
       problems.warn(placeOf(key, 'max_budget'), 'no model has a price, so this budget is never spent.');

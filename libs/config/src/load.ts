@@ -12,9 +12,8 @@ import { loadPlugins } from './plugins.js';
 import { SettingsReader } from './reader.js';
 import type { Environment } from './source/environment.js';
 import { Problems } from './source/problems.js';
-import { readText } from './source/text-file.js';
 import { fromPlain, scalarOf, type Written } from './source/written.js';
-import { parseYaml } from './source/yaml.js';
+import { readYaml } from './source/yaml.js';
 
 interface Options {
   /** The built-in adapters. */
@@ -29,7 +28,7 @@ export async function loadConfig(
   { env = process.env, ...options }: Options & { env?: Environment },
 ): Promise<Config> {
   const problems = new Problems();
-  const parsed = parseYaml(await readText(file), file);
+  const parsed = await readYaml(file);
   if (scalarOf(parsed.root)?.text === '') throw new SetupError(`${file} is empty; expected at least a list of models.`);
   const directory = dirname(file);
   if (isLiteLlm(parsed.root)) {

@@ -94,10 +94,10 @@ export class SettingsReader {
 
   private resolve(scalar: Scalar, written: Written): Scalar {
     if (!this.env) return scalar;
-    return substitute(scalar, this.env, (message) => {
-      this.unresolved.add(written);
-      this.problems.error(written.place, message);
-    });
+    const filled = substitute(scalar, this.env);
+    if (filled.failures.length > 0) this.unresolved.add(written);
+    for (const message of filled.failures) this.problems.error(written.place, message);
+    return filled;
   }
 
   private refuse({ kind, value, advice }: Fault, written: Written): void {

@@ -17,18 +17,10 @@ export class Conversion {
   /** A scalar's text with its variables filled in, for making decisions. Empty if one is not set. */
   text(written: Written | undefined, onUnset?: (message: string) => void): string {
     const scalar = scalarOf(written);
-    let whole = true;
-    const fail = (message: string): void => {
-      whole = false;
-      onUnset?.(message);
-    };
-    const text = scalar ? substitute(scalar, this.env, fail).text.trim() : '';
-    return whole ? text : '';
-  }
-
-  /** Like `text`, for a value that the conversion cannot do without. */
-  needed(written: Written): string {
-    return this.text(written, (message) => this.problems.error(written.place, message));
+    if (!scalar) return '';
+    const { text, failures } = substitute(scalar, this.env);
+    for (const message of failures) onUnset?.(message);
+    return failures.length > 0 ? '' : text.trim();
   }
 
   number(written: Written | undefined): number {
@@ -94,14 +86,16 @@ export class Section {
   }
 }
 
-/** A mapping of the parts that are there; nothing if none is. */
-export function mapping(place: Place, parts: Record<string, Written | undefined>): Written | undefined {
-  const content = new Map(Object.entries(parts).filter((part): part is [string, Written] => part[1] !== undefined));
-  return content.size > 0 ? { place, content } : undefined;
-}
+export type Parts = Record<string, Written | Written[] | undefined>;
 
-export function listing(place: Place, items: Written[]): Written | undefined {
-  return items.length > 0 ? { place, content: items } : undefined;
+/** A mapping of the parts that are there, which an empty list is not; nothing if none is. */
+export function mapping(place: Place, parts: Parts): Written | undefined {
+  const content = new Map<string, Written>();
+  for (const [name, part] of Object.entries(parts)) {
+    if (part && !Array.isArray(part)) content.set(name, part);
+    else if (part?.length) content.set(name, { place, content: part });
+  }
+  return content.size > 0 ? { place, content } : undefined;
 }
 
 /** A scalar as text, perhaps changed, so that a name such as `3.10` is printed as it was typed. */

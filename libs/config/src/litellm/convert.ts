@@ -2,9 +2,8 @@ import { stringify } from 'yaml';
 import { SetupError } from '#core';
 import type { Environment } from '../source/environment.js';
 import { Problems } from '../source/problems.js';
-import { readText } from '../source/text-file.js';
 import { entriesOf, fromPlain, isQuotable, scalarOf, toPlain, type Written } from '../source/written.js';
-import { parseYaml, type YamlFile } from '../source/yaml.js';
+import { readYaml, type YamlFile } from '../source/yaml.js';
 import { convertAccess } from './access.js';
 import { asText, Conversion, mapping, Section } from './conversion.js';
 import { convertModels } from './groups.js';
@@ -61,7 +60,7 @@ export async function convertLiteLlm(
   file: string,
   env: Environment = process.env,
 ): Promise<{ yaml: string; warnings: string[] }> {
-  const parsed = parseYaml(await readText(file), file);
+  const parsed = await readYaml(file);
   if (!isLiteLlm(parsed.root)) throw new SetupError(`${file} is not a LiteLLM config: it has no model_list.`);
   const problems = new Problems();
   const { root } = await fromLiteLlm(parsed, problems, { env, forPrinting: true });

@@ -1,14 +1,14 @@
 import { parseJson } from '#core';
 import { entriesOf, fromPlain, isQuotable, itemsOf, type Place, scalarOf, type Written } from '../source/written.js';
 import { refuseGuard } from './access.js';
-import { asText, type Conversion, listing, mapping, Section } from './conversion.js';
+import { asText, type Conversion, mapping, type Parts, Section } from './conversion.js';
 import { PROVIDERS } from './providers.js';
 
 /** An entry of `model_list` that can be served. What concerns its whole group is still in `params` and `info`. */
 export interface Entry {
   place: Place;
   name: Written;
-  deployment: Record<string, Written | undefined>;
+  deployment: Parts;
   params: Section;
   info: Section;
 }
@@ -78,7 +78,7 @@ function convertEntry(
     onLeftOut(`${isQuotable(shown) ? `"${shown}"` : 'this entry'} is left out: ${reason}.`);
   };
 
-  const target = conversion.needed(model);
+  const target = conversion.text(model, (message) => conversion.problems.error(model.place, message));
   if (!target) return undefined;
   const stated = conversion.text(params.take('custom_llm_provider'));
   const prefix = stated || (/^([^/]*)\//.exec(target)?.[1] ?? 'openai');
@@ -112,7 +112,7 @@ function convertEntry(
     api_key: asText(conversion.ifSet(key)),
     headers: mapping(place, Object.fromEntries(headers.map(([header, value]) => [header, asText(value)]))),
     extra_body: mapping(place, Object.fromEntries([...defaults, ...entriesOf(params.take('extra_body'))])),
-    drop_fields: listing(place, itemsOf(params.take('additional_drop_params'))),
+    drop_fields: itemsOf(params.take('additional_drop_params')),
     max_in_flight: params.take('max_parallel_requests'),
   };
   return { place, name, deployment, params, info };

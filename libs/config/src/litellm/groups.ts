@@ -1,12 +1,11 @@
 import { ModelSettings } from '../settings/index.js';
 import { fromPlain, itemsOf, scalarOf, type Written } from '../source/written.js';
-import { type Conversion, listing, mapping, type Section } from './conversion.js';
+import { type Conversion, mapping, type Parts, type Section } from './conversion.js';
 import { convertEntries, type Entry } from './entries.js';
 import { skipRest } from './leftovers.js';
 import { References } from './references.js';
 
 type Group = [Entry, ...Entry[]];
-type Parts = Record<string, Written | undefined>;
 
 /** LiteLLM's own default for `max_fallbacks`. */
 const MAX_FALLBACKS = 5;
@@ -20,52 +19,49 @@ export function convertModels(conversion: Conversion, settings: Section): Writte
     groups.set(name, [...(groups.get(name) ?? []), entry] as Group);
   }
   const references = new References(conversion, settings, [...groups.keys()]);
-  const shared = sharedSettings(conversion, settings);
+  const routing = routingOf(conversion, settings);
+  const health = healthOf(conversion, settings);
+  const cap = conversion.number(settings.take('max_fallbacks'));
+  const mostFallbacks = Number.isNaN(cap) ? MAX_FALLBACKS : cap;
+  const usualRetries = settings.take('num_retries');
+  const usualTotal = settings.take('timeout', 'request_timeout');
+  const usualSilence = settings.take('stream_timeout');
 
   return [...groups].flatMap(([name, group]) => {
     const [{ place }] = group;
     const largest = (...keys: string[]): Written | undefined => largestOf(conversion, group, keys);
     const tokens = (key: string): Written | undefined => tokenCount(conversion, largest(key));
-    const fallbacks = references.fallbacksOf(name, 'general').slice(0, shared.mostFallbacks);
-    const retries = largest('num_retries', 'max_retries') ?? shared.retries;
+    const fallbacks = references.fallbacksOf(name, 'general').slice(0, mostFallbacks);
+    const retries = largest('num_retries', 'max_retries') ?? usualRetries;
     const tries = conversion.number(retries);
     // LiteLLM has no cap on the sum, so this one must leave room for every retry and fallback.
     const attempts = 1 + (Number.isInteger(tries) ? tries : DEFAULTS.retries) + fallbacks.length;
-    const total = largest('timeout', 'request_timeout') ?? shared.timeout;
-    const silence = largest('stream_timeout') ?? shared.streamTimeout ?? total;
+    const total = largest('timeout', 'request_timeout') ?? usualTotal;
+    const silence = largest('stream_timeout') ?? usualSilence ?? total;
     const model = mapping(place, {
       name: group[0].name,
-      aliases: listing(place, references.aliasesOf(name)),
-      fallbacks: listing(place, fallbacks),
-      context_fallbacks: listing(place, references.fallbacksOf(name, 'context')),
+      aliases: references.aliasesOf(name),
+      fallbacks: fallbacks,
+      context_fallbacks: references.fallbacksOf(name, 'context'),
       context_window: tokens('max_input_tokens'),
       max_output_tokens: tokens('max_output_tokens'),
       retries,
       max_attempts: attempts > DEFAULTS.max_attempts ? fromPlain(attempts, place) : undefined,
-      routing: shared.routing,
+      routing,
       timeouts: mapping(place, { first_token: silence, idle: silence, total }),
-      health: mapping(place, shared.health),
+      health: mapping(place, health),
       price: mapping(place, {
         input: perMillion(conversion, largest('input_cost_per_token')),
         output: perMillion(conversion, largest('output_cost_per_token')),
       }),
-      deployments: listing(place, deploymentsOf(conversion, group)),
+      deployments: deploymentsOf(conversion, group),
     });
     for (const { params, info } of group) skipRest(conversion, params, info);
     return model ?? [];
   });
 }
 
-interface Shared {
-  retries?: Written;
-  timeout?: Written;
-  streamTimeout?: Written;
-  routing?: Written;
-  mostFallbacks: number;
-  health: Parts;
-}
-
-function sharedSettings(conversion: Conversion, settings: Section): Shared {
+function routingOf(conversion: Conversion, settings: Section): Written | undefined {
   const strategy = settings.take('routing_strategy');
   if (strategy && !['simple-shuffle', 'least-busy'].includes(conversion.text(strategy))) {
     conversion.skip(
@@ -78,23 +74,17 @@ function sharedSettings(conversion: Conversion, settings: Section): Shared {
   for (const check of checks) {
     if (!affinities.includes(check)) conversion.skip(check.place, 'this does not carry over.');
   }
+  return affinities[0] && fromPlain('prefix_affinity', affinities[0].place);
+}
 
+function healthOf(conversion: Conversion, settings: Section): Parts {
   const allowed = settings.take('allowed_fails');
   const rest = settings.take('cooldown_time');
   const disabled = settings.take('disable_cooldowns');
   const zeroRest = conversion.number(rest) === 0 ? rest : undefined;
   const never = conversion.isOn(disabled) ? disabled : zeroRest;
-  const mostFallbacks = conversion.number(settings.take('max_fallbacks'));
-  return {
-    retries: settings.take('num_retries'),
-    timeout: settings.take('timeout', 'request_timeout'),
-    streamTimeout: settings.take('stream_timeout'),
-    routing: affinities[0] && fromPlain('prefix_affinity', affinities[0].place),
-    mostFallbacks: Number.isNaN(mostFallbacks) ? MAX_FALLBACKS : mostFallbacks,
-    health: never
-      ? { failures: fromPlain(0, never.place) }
-      : { failures: computed(conversion, allowed, (count) => count + 1), rest },
-  };
+  if (never) return { failures: fromPlain(0, never.place) };
+  return { failures: computed(conversion, allowed, (count) => count + 1), rest };
 }
 
 /** What is not a number stays as it is, for the loader to refuse. */

@@ -1,4 +1,4 @@
-import { ServedNames } from '../cross-checks.js';
+import { isServed } from '../cross-checks.js';
 import { noSuch } from '../source/problems.js';
 import { entriesOf, fromPlain, itemsOf, type Written } from '../source/written.js';
 import type { Conversion, Section } from './conversion.js';
@@ -6,7 +6,7 @@ import type { Conversion, Section } from './conversion.js';
 /** Aliases and fallbacks, less those that lead to a group which did not carry over. */
 export class References {
   private readonly aliases = new Map<string, { group: string; written: Written }>();
-  private readonly served: ServedNames;
+  private readonly served: string[];
   private readonly fallbacks: Record<'general' | 'context', Map<string, Written[]>>;
 
   constructor(
@@ -22,7 +22,7 @@ export class References {
         conversion.skip(target.place, `this is left out: ${noSuch('model', group, groups)}`);
       } else this.aliases.set(alias, { group, written: fromPlain(alias, target.place) });
     }
-    this.served = new ServedNames([...groups, ...this.aliases.keys()]);
+    this.served = [...groups, ...this.aliases.keys()];
     this.fallbacks = {
       general: this.table([...settings.all('fallbacks'), ...settings.all('default_fallbacks')]),
       context: this.table(settings.all('context_window_fallbacks')),
@@ -47,7 +47,7 @@ export class References {
       if (forAll.length > 0) rows.push(['*', { ...list, content: forAll }]);
       for (const [from, targets] of rows) {
         const group = this.groupOf(from);
-        if (from !== '*' && !this.served.all.includes(from)) {
+        if (from !== '*' && !this.served.includes(from)) {
           this.conversion.skip(targets.place, 'this is left out: no model that carries over has this name.');
         } else if (!table.has(group)) table.set(group, this.servedOf(targets));
       }
@@ -58,8 +58,8 @@ export class References {
   private servedOf(targets: Written): Written[] {
     return itemsOf(targets).flatMap((target) => {
       const name = this.nameOf(target);
-      if (this.served.has(name) && !name.includes('*')) return fromPlain(name, target.place);
-      this.conversion.skip(target.place, `this is left out: ${noSuch('model', name, this.served.all)}`);
+      if (isServed(name, this.served) && !name.includes('*')) return fromPlain(name, target.place);
+      this.conversion.skip(target.place, `this is left out: ${noSuch('model', name, this.served)}`);
       return [];
     });
   }

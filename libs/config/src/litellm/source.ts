@@ -1,9 +1,9 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { type Environment, substitute } from '../source/environment.js';
 import type { Problems } from '../source/problems.js';
-import { messageOf, readText } from '../source/text-file.js';
+import { messageOf } from '../source/text-file.js';
 import { entriesOf, itemsOf, scalarOf, type Written } from '../source/written.js';
-import { parseYaml, type YamlFile } from '../source/yaml.js';
+import { readYaml, type YamlFile } from '../source/yaml.js';
 
 const OWN_SECTIONS = ['model_list', 'litellm_settings', 'router_settings', 'general_settings', 'include'];
 
@@ -31,7 +31,7 @@ export async function gather(main: YamlFile, problems: Problems): Promise<Writte
     const name = scalarOf(include)?.text ?? '';
     const file = isAbsolute(name) ? name : join(dirname(place.file ?? ''), name);
     try {
-      add(parseYaml(await readText(file), file));
+      add(await readYaml(file));
     } catch (error) {
       problems.error(place, messageOf(error));
     }
@@ -62,9 +62,8 @@ export function environmentOf(variables: Written | undefined, outer: Environment
   const env = { ...outer };
   for (const [name, written] of entriesOf(variables)) {
     const scalar = scalarOf(written);
-    let isSet = true;
-    const value = scalar && substitute(scalar, outer, () => (isSet = false)).text;
-    if (isSet && value) env[name] = value;
+    const filled = scalar && substitute(scalar, outer);
+    if (filled?.text && filled.failures.length === 0) env[name] = filled.text;
   }
   return env;
 }

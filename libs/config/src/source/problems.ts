@@ -21,14 +21,16 @@ export class Problems {
     return inFileOrder(this.doubts);
   }
 
-  throwIfAny(): void {
-    if (this.mistakes.size > 0) throw this.toError();
+  /** For a mistake after which nothing more can be read. */
+  stop(place: Place, message: string): void {
+    this.error(place, message);
+    this.throwIfAny();
   }
 
-  toError(): SetupError {
+  throwIfAny(): void {
     const all = inFileOrder(this.mistakes);
     const rest = all.length > MAX_SHOWN ? [`… and ${all.length - MAX_SHOWN} more.`] : [];
-    return new SetupError([...all.slice(0, MAX_SHOWN), ...rest].join('\n'));
+    if (all.length > 0) throw new SetupError([...all.slice(0, MAX_SHOWN), ...rest].join('\n'));
   }
 }
 

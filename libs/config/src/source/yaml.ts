@@ -1,6 +1,7 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import type { Scalar as YamlScalar, YAMLError, YAMLMap } from 'yaml';
 import { Problems } from './problems.js';
+import { readText } from './text-file.js';
 import { entriesOf, itemsOf, pathTo, type Place, type Scalar, type Written } from './written.js';
 
 /** Aliases of aliases can make a few lines stand for billions of values. */
@@ -23,30 +24,25 @@ export interface YamlFile {
   repeated: Place[];
 }
 
-/** Throws a `SetupError` for text that is not YAML. */
-export function parseYaml(saved: string, file: string): YamlFile {
+/** Rejects with a `SetupError` for a file that is not YAML. */
+export async function readYaml(file: string): Promise<YamlFile> {
   // YAML counts a lone CR as a line break, and the parser does not.
-  const text = saved.replace(/\r\n?/g, '\n');
+  const lines = (await readText(file)).split(/\r\n?|\n/);
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false, schema: 'core' });
+  const options = { lineCounter, prettyErrors: false, uniqueKeys: false, schema: 'core' };
+  const document = parseDocument(lines.join('\n'), options);
   const problems = new Problems();
-  const pasted = text.split('\n').findIndex((line) => WIDE_SPACE_AS_SYNTAX.test(line));
-  if (pasted >= 0) {
-    problems.error(
-      { file, line: pasted + 1, setting: '' },
-      'this line has a no-break or wide space; retype it as a plain one.',
-    );
-    throw problems.toError();
-  }
+  const at = (line: number): Place => ({ file, line, setting: '' });
+  const pasted = lines.findIndex((line) => WIDE_SPACE_AS_SYNTAX.test(line)) + 1;
+  if (pasted) problems.stop(at(pasted), 'this line has a no-break or wide space; retype it as a plain one.');
   // What follows the first syntax error is mostly its echo.
   const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (error) {
     const { line } = lineCounter.linePos(error.pos[0]);
-    problems.error({ file, line, setting: '' }, explain(error, text.split('\n')[line - 1] ?? ''));
-    throw problems.toError();
+    problems.stop(at(line), explain(error, lines[line - 1] ?? ''));
   }
   const builder = new TreeBuilder(lineCounter, problems);
-  const root = builder.build(document.contents, builder.placeOf(document.contents, { file, line: 1, setting: '' }));
+  const root = builder.build(document.contents, builder.placeOf(document.contents, at(1)));
   problems.throwIfAny();
   return { root, repeated: builder.repeated };
 }
@@ -83,8 +79,7 @@ class TreeBuilder {
     const before = this.size++;
     const written = { place, content: this.contentOf(node, place) };
     if (this.size > MAX_VALUES) {
-      this.problems.error(place, `with its aliases filled in, the file has over ${MAX_VALUES} values.`);
-      throw this.problems.toError();
+      this.problems.stop(place, `with its aliases filled in, the file has over ${MAX_VALUES} values.`);
     }
     if (isNode(node) && node.anchor) this.anchors.set(node.anchor, { written, size: this.size - before });
     return written;
