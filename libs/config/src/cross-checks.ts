@@ -1,6 +1,6 @@
 import { type Adapter, wildPart } from '#core';
 import { BUILT_IN_FAMILY_NAMES, Families, problemWith } from '#families';
-import type { Loading } from './loading.js';
+import { type Loading, requireKnown } from './loading.js';
 import type { Additions } from './plugins.js';
 import { deploymentName, type ModelSettings, serverControls } from './settings/index.js';
 import { noSuch } from './source/problems.js';
@@ -18,11 +18,12 @@ export function crossCheck(loading: Loading, additions: Additions | undefined): 
   if (settings.models.length === 0) problems.warn(placeOf(settings, 'models'), 'there is no model to serve.');
 
   const served = names.map(([name]) => name).filter(Boolean);
+  const controls = serverControls([...(adapters?.values() ?? [])]);
   const families = checkFamilies(loading, additions);
   for (const model of settings.models) {
     checkFallbacks(loading, model, served);
     checkDeployments(loading, model, adapters);
-    if (adapters) checkAllowedFields(loading, model, serverControls([...adapters.values()]));
+    if (adapters) requireKnown(loading, model, 'allow_fields', 'server-control field', controls);
     if (additions) checkFamily(loading, model, families);
     nameDeployments(loading, model);
     if (model.capture && !settings.auth.master_key) {
@@ -41,6 +42,11 @@ function refuseRepeats({ problems }: Loading, named: Named[], thing: string, adv
     if (first) problems.error(place, `${first.setting} has the same ${thing}; expected each once.${advice}`);
     else if (name) seen.set(name, place);
   }
+}
+
+function refuseRepeatedNames(loading: Loading, sections: readonly { name?: string }[]): void {
+  const named = sections.map((one): Named => [one.name ?? '', loading.placeOf(one, 'name')]);
+  refuseRepeats(loading, named, 'name');
 }
 
 export function isServed(name: string, served: readonly string[]): boolean {
@@ -66,20 +72,11 @@ function checkFallbacks({ problems, placeOf }: Loading, model: ModelSettings, se
 function checkDeployments(loading: Loading, model: ModelSettings, adapters?: ReadonlyMap<string, Adapter>): void {
   const { problems, placeOf } = loading;
   for (const deployment of model.deployments) {
-    if (adapters && !adapters.has(deployment.adapter)) {
-      problems.error(placeOf(deployment, 'adapter'), noSuch('adapter', deployment.adapter, [...adapters.keys()]));
-    }
+    if (adapters) requireKnown(loading, deployment, 'adapter', 'adapter', [...adapters.keys()]);
     if (deployment.model?.includes('*') && model.name && !model.name.includes('*')) {
       problems.error(placeOf(deployment, 'model'), "a * here needs a * in the model's name to fill it.");
     }
   }
-}
-
-function checkAllowedFields({ problems, placeOf }: Loading, model: ModelSettings, controls: string[]): void {
-  model.allow_fields.forEach((field, at) => {
-    if (!field || controls.includes(field)) return;
-    problems.error(placeOf(model, 'allow_fields', at), noSuch('server-control field', field, controls));
-  });
 }
 
 interface KnownFamilies {
@@ -90,19 +87,12 @@ interface KnownFamilies {
 /** Also puts the plugins' families first, so that the config's may extend or change them. */
 function checkFamilies(loading: Loading, additions?: Additions): KnownFamilies {
   const { settings, problems, placeOf } = loading;
-  refuseRepeats(
-    loading,
-    settings.families.map((family) => [family.name, placeOf(family, 'name')]),
-    'name',
-  );
+  refuseRepeatedNames(loading, settings.families);
   settings.families.unshift(...(additions?.families ?? []));
   const names = [...BUILT_IN_FAMILY_NAMES];
   for (const family of settings.families) {
-    if (family.extends && !names.includes(family.extends)) {
-      if (additions)
-        problems.error(placeOf(family, 'extends'), noSuch('built-in or earlier family', family.extends, names));
-      family.extends = undefined;
-    }
+    if (additions) requireKnown(loading, family, 'extends', 'built-in or earlier family', names);
+    if (family.extends && !names.includes(family.extends)) family.extends = undefined;
     for (const form of family.call_forms ?? []) {
       const problem = problemWith(form);
       if (problem) problems.error(placeOf(form, 'call'), problem);
@@ -112,23 +102,20 @@ function checkFamilies(loading: Loading, additions?: Additions): KnownFamilies {
   return { names, table: new Families(settings.families) };
 }
 
-function checkFamily({ problems, placeOf }: Loading, model: ModelSettings, { names, table }: KnownFamilies): void {
-  if (model.family && !names.includes(model.family)) {
-    return problems.error(placeOf(model, 'family'), noSuch('family', model.family, names));
-  }
+function checkFamily(loading: Loading, model: ModelSettings, { names, table }: KnownFamilies): void {
+  if (!requireKnown(loading, model, 'family', 'family', names)) return;
   for (const deployment of model.deployments.filter(({ transport }) => transport === 'raw')) {
     const family = table.nameFor(model, deployment.model ?? model.name);
     if (table.get(family).harmony) continue;
     const harmony = names.filter((name) => table.get(name).harmony).join(' or ');
     const message = `raw needs a harmony family (${harmony}), and this model's is ${family}. Set "family", or use chat.`;
-    problems.error(placeOf(deployment, 'transport'), message);
+    loading.problems.error(loading.placeOf(deployment, 'transport'), message);
   }
 }
 
 function nameDeployments(loading: Loading, { deployments }: ModelSettings): void {
-  const given = deployments.map((one): Named => [one.name ?? '', loading.placeOf(one, 'name')]);
-  refuseRepeats(loading, given, 'name');
-  const taken = new Set(given.map(([name]) => name));
+  refuseRepeatedNames(loading, deployments);
+  const taken = new Set(deployments.map(({ name }) => name));
   for (const deployment of deployments.filter(({ name, url }) => name === undefined && url)) {
     const address = deploymentName(deployment);
     for (let count = 2; taken.has(deploymentName(deployment)); count++) deployment.name = `${address}#${count}`;
@@ -141,13 +128,8 @@ function checkKeys(loading: Loading, served: string[]): void {
   const { auth } = settings;
   const secrets = auth.keys.map((key): Named => [key.key, placeOf(key, 'key')]);
   refuseRepeats(loading, [[auth.master_key ?? '', placeOf(auth, 'master_key')], ...secrets], 'key');
-  for (const named of [auth.keys, auth.teams]) {
-    refuseRepeats(
-      loading,
-      named.map((each) => [each.name, placeOf(each, 'name')]),
-      'name',
-    );
-  }
+  refuseRepeatedNames(loading, auth.keys);
+  refuseRepeatedNames(loading, auth.teams);
   const teams = auth.teams.map(({ name }) => name);
   for (const key of auth.keys) {
     if (!key.team || teams.includes(key.team)) continue;

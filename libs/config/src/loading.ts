@@ -1,6 +1,6 @@
 import type { SettingsReader } from './reader.js';
 import type { Settings } from './settings/index.js';
-import type { Problems } from './source/problems.js';
+import { noSuch, type Problems } from './source/problems.js';
 
 /** What the steps that follow reading have to work with. A blank setting has been reported already. */
 export interface Loading {
@@ -9,4 +9,18 @@ export interface Loading {
   directory: string;
   problems: Problems;
   placeOf: SettingsReader['placeOf'];
+}
+
+/** Refuses each name in a setting that is not one of those known, and says whether there was none. */
+export function requireKnown<Name extends string>(
+  { problems, placeOf }: Loading,
+  section: Partial<Record<Name, string | readonly string[]>>,
+  setting: Name,
+  thing: string,
+  known: readonly string[],
+): boolean {
+  const names: string[] = [section[setting] ?? []].flat();
+  const others = [...names.entries()].filter(([, name]) => name && !known.includes(name));
+  for (const [at, name] of others) problems.error(placeOf(section, setting, at), noSuch(thing, name, known));
+  return others.length === 0;
 }

@@ -3,10 +3,9 @@ import { DIALECT_NAMES, problemWith } from '#families';
 import { addAdapters, addedKinds, extendAdapters, type LoadedPlugin, loadPlugin, unknownMembers } from '#plugins';
 import { nearest } from '#validation';
 import type { Config } from './config.js';
-import type { Loading } from './loading.js';
+import { type Loading, requireKnown } from './loading.js';
 import { SettingsReader } from './reader.js';
 import { type FamilySettings, PluginMarkup, PluginSettings } from './settings/index.js';
-import { noSuch } from './source/problems.js';
 import { messageOf } from './source/text-file.js';
 import { fromPlain, type Place } from './source/written.js';
 
@@ -87,19 +86,10 @@ function readMarkup(
 }
 
 /** The settings that may name what a plugin adds. */
-function checkNames({ settings, problems, placeOf }: Loading, { adapters, dialects, families }: Additions): void {
+function checkNames(loading: Loading, { adapters, dialects, families }: Additions): void {
+  const { settings } = loading;
   const kinds = [...FINDING_KINDS, ...addedKinds(adapters.values())];
-  for (const { recovery } of settings.models) {
-    recovery.fail_on.forEach((kind, at) => {
-      if (kind && !kinds.includes(kind))
-        problems.error(placeOf(recovery, 'fail_on', at), noSuch('finding', kind, kinds));
-    });
-  }
+  for (const { recovery } of settings.models) requireKnown(loading, recovery, 'fail_on', 'finding', kinds);
   const names = [...dialects.keys(), ...DIALECT_NAMES];
-  for (const family of [...families, ...settings.families]) {
-    family.dialects?.forEach((name, at) => {
-      if (name && !names.includes(name))
-        problems.error(placeOf(family, 'dialects', at), noSuch('dialect', name, names));
-    });
-  }
+  for (const family of [...families, ...settings.families]) requireKnown(loading, family, 'dialects', 'dialect', names);
 }

@@ -38,7 +38,7 @@ export class LimitSettings {
   disable_fallbacks: boolean = false;
 }
 
-export class TeamSettings extends LimitSettings {
+class TeamSettings extends LimitSettings {
   @Required(text, 'Its `team_id`. Counters follow it.')
   name!: string;
 }
