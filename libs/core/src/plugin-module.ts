@@ -1,7 +1,7 @@
 import type { Adapter } from './adapter.js';
+import type { Entry } from './entry.js';
 import type { CallForm, FamilyDefinition } from './family.js';
 import type { Fields } from './fields.js';
-import type { Finding } from './findings.js';
 import type { ApiName, ChatBody, RequestBody } from './request.js';
 
 /** Raised only by a change that existing plugins would not survive. */
@@ -68,33 +68,8 @@ export interface RequestContext extends HookContext {
   refuse: (message: string, details?: { status?: number; code?: string }) => never;
 }
 
-/** The record that `GET /requests/{id}` gives, with the spend. It holds no text of the request or the reply. */
-export interface SettledRequest {
-  id: string;
-  client_request_id: string | null;
-  /** When it began. */
-  time: string;
-  replica: string;
+/** The record that `GET /requests/{id}` gives, with the spend. */
+export interface SettledRequest extends Entry {
   api: ApiName;
-  model: string;
-  key: string | null;
-  team: string | null;
-  outcome: string;
-  status: number;
-  code: string | null;
-  seconds: number;
-  /** Over all attempts, as the key is charged. */
-  prompt_tokens: number;
-  completion_tokens: number;
   spend: number;
-  fixes: readonly string[];
-  attempts: readonly {
-    model: string;
-    deployment: string;
-    result: string;
-    delivered: boolean;
-    prompt_tokens: number;
-    completion_tokens: number;
-    findings: readonly Finding[];
-  }[];
 }

@@ -5,3 +5,8 @@ export function wildPart(pattern: string, name: string): string | undefined {
   const fits = name.startsWith(prefix) && name.endsWith(suffix);
   return fits ? name.slice(prefix.length, name.length - suffix.length) : undefined;
 }
+
+/** The source of a regular expression that matches this text as it is. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { type Adapter, LAST_TURNS, someOf } from '#core';
+import { type Adapter, escapeRegExp, LAST_TURNS, someOf } from '#core';
 import { listsName, type ServedModel } from '#pipeline';
 import { type Listing, recognise } from './listing.js';
 import type { Outcome } from './report.js';
@@ -58,7 +58,7 @@ export async function checkFamily(served: ServedModel): Promise<Outcome> {
   if (!learned) return { status: 'ok', detail: `${family.name} (${source}), over ${transport}` };
 
   const values = Object.entries(family).filter(([key]) => key in learned.row);
-  const match = `^${served.name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`;
+  const match = `^${escapeRegExp(served.name)}$`;
   const row = { name: 'learned', extends: family.name, match, ...Object.fromEntries(values) };
   return {
     status: 'ok',

@@ -4,7 +4,7 @@ import type { ChatBody, ChatMessage, ChatTool, Family, Fields } from '#core';
 /** Gives the prompt for a conversation, with the start of the assistant's next turn at its end. */
 export type Render = (body: Omit<ChatBody, 'model'>) => Promise<string>;
 
-export const QUESTION = 'Zqquestion';
+const QUESTION = 'Zqquestion';
 export const THOUGHT = 'Zqthought';
 export const ANSWER = 'Zqanswer';
 export const FOLLOW_UP = 'Zqfollowup';

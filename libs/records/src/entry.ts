@@ -1,47 +1,7 @@
-import type { ApiName, Finding } from '#core';
-import type { AttemptReason, AttemptRecord, AttemptResult, Outcome, RequestRecord } from '#telemetry';
+import type { ApiName, AttemptEntry, Entry } from '#core';
+import type { AttemptRecord, RequestRecord } from '#telemetry';
 
-/** A request's record as `/requests` gives it, and as replicas pass it on. */
-export interface Entry {
-  id: string;
-  client_request_id: string | null;
-  /** When it began. */
-  time: string;
-  replica: string;
-  api: ApiName;
-  model: string;
-  key: string | null;
-  team: string | null;
-  outcome: Outcome;
-  status: number;
-  code: string | null;
-  seconds: number;
-  prompt_tokens: number;
-  completion_tokens: number;
-  fixes: readonly string[];
-  attempts: AttemptEntry[];
-}
-
-export interface AttemptEntry {
-  model: string;
-  /** What a wildcard stood for. */
-  matched: string | null;
-  deployment: string;
-  adapter: string;
-  reason: AttemptReason;
-  result: AttemptResult;
-  status: number | null;
-  cause: string | null;
-  delivered: boolean;
-  seconds: number;
-  first_token_seconds: number | null;
-  prompt_tokens: number;
-  completion_tokens: number;
-  finish_reasons: readonly string[];
-  findings: readonly Finding[];
-}
-
-export function entryOf(record: RequestRecord, endedAt: number, replica: string): Entry {
+export function entryOf(record: RequestRecord, endedAt: number, replica: string): Entry & { api: ApiName } {
   const { id, clientRequestId, api, model, key, team, outcome, status = 200, code, seconds, fixes, attempts } = record;
   const total = (count: 'promptTokens' | 'completionTokens'): number =>
     attempts.reduce((sum, attempt) => sum + attempt[count], 0);

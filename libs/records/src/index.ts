@@ -1,5 +1,5 @@
 export * from './captures.js';
-export { type AttemptEntry, type Entry, entryOf } from './entry.js';
+export { entryOf } from './entry.js';
 export { Feed } from './feed.js';
 export { RequestsParameters } from './query.js';
 export * from './records.js';

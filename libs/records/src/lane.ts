@@ -1,6 +1,7 @@
+import type { Entry } from '#core';
 import type { Store } from '#store';
 import type { Outcome, RequestRecord } from '#telemetry';
-import { type Entry, entryOf } from './entry.js';
+import { entryOf } from './entry.js';
 import { Feed } from './feed.js';
 
 export const RECORDS_PER_OUTCOME = 2000;

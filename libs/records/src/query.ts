@@ -1,8 +1,7 @@
 import { IsDate, Matches } from 'class-validator';
-import { type Fields, FINDING_KINDS, listOf, textOf } from '#core';
+import { type Entry, type Fields, FINDING_KINDS, listOf, textOf } from '#core';
 import { ATTEMPT_RESULTS, type Outcome, OUTCOMES } from '#telemetry';
 import { anyOf, fromQuery, type Kind, list, Setting, string, whole } from '#validation';
-import type { Entry } from './entry.js';
 
 const cursor: Kind = {
   ...string,

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Fields, GatewayError } from '#core';
+import { type Entry, type Fields, GatewayError } from '#core';
 import type { Store } from '#store';
 import { type Outcome, OUTCOMES, type RequestRecord } from '#telemetry';
-import type { Entry } from './entry.js';
 import { DAY_SECONDS } from './feed.js';
 import { Lane, RECORDS_PER_OUTCOME } from './lane.js';
 import { cursorOf, type Query, readQuery } from './query.js';

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Settings } from '#config';
-import { type Fields, isFields, listOf, textOf } from '#core';
+import { escapeRegExp, type Fields, isFields, listOf, textOf } from '#core';
 import type { Capture } from '#pipeline';
 import { editReply, type Member } from './reply-members.js';
 
@@ -62,7 +62,7 @@ class Hider {
     const spellings = secrets
       .flatMap((secret) => [secret, escaped(secret), escaped(secret).replaceAll('/', '\\/'), escaped(escaped(secret))])
       .sort((a, b) => b.length - a.length)
-      .map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+      .map(escapeRegExp);
     this.spellings = new RegExp([...new Set(spellings)].join('|'), 'g');
   }
 

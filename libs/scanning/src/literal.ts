@@ -19,7 +19,7 @@ const BARE_KEY = /[^{}[\],:<]+/y;
 const BARE_VALUE = /[^{}[\],<]+/y;
 
 /** The JSON for a word that may be a number or one of Python's constants. Any other word comes back as it is. */
-export function scalarAsJson(word: string): string {
+function scalarAsJson(word: string): string {
   if (!/^[+.-]?\.?\d/.test(word)) return CONSTANTS.get(word) ?? word;
   if (SCALAR.test(word)) return word;
   const number = word

@@ -1,4 +1,4 @@
-const escape = (literal: string): string => literal.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+import { escapeRegExp } from '#core';
 
 type Trie = Map<number, Trie>;
 
@@ -59,5 +59,5 @@ export class Markers {
 
 /** A pattern for any of the literals, which matches nothing if there are none. */
 function anyOf(literals: readonly string[]): string {
-  return literals.map(escape).join('|') || '^(?!)';
+  return literals.map(escapeRegExp).join('|') || '^(?!)';
 }

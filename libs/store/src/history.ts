@@ -2,8 +2,8 @@
 // some twelve values for each series, and is read without parsing any text.
 
 export const DAY_MS = 86_400_000;
-export const HISTORY_DAYS = 400;
-export const BLOCK_DAYS = 32;
+const HISTORY_DAYS = 400;
+const BLOCK_DAYS = 32;
 
 /** Who used which model. */
 export interface Series {

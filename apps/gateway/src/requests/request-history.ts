@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationShutdown } from '@nestjs/common';
-import { GatewayError } from '#core';
+import { type Entry, GatewayError } from '#core';
 import { Pipeline } from '#pipeline';
-import { Captures, type Entry, Records, SHARE_EVERY_MS } from '#records';
+import { Captures, Records, SHARE_EVERY_MS } from '#records';
 import type { Store } from '#store';
 import { Logger } from '#telemetry';
 import { LiveConfig } from '../runtime/live-config.js';

@@ -1,7 +1,7 @@
 import { Controller, Delete, Get, Header, Param, Query, StreamableFile } from '@nestjs/common';
-import { cureFor, type Fields } from '#core';
+import { cureFor, type Entry, type Fields } from '#core';
 import { addedKinds } from '#plugins';
-import type { Entry, Page } from '#records';
+import type { Page } from '#records';
 import { Requires } from '../http/route.js';
 import { LiveConfig } from '../runtime/live-config.js';
 import { RequestHistory } from './request-history.js';

@@ -1,7 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { cureFor, type FindingKind } from '#core';
+import { cureFor, type Entry, type FindingKind } from '#core';
 import { type Deployment, Pipeline } from '#pipeline';
-import type { Entry } from '#records';
 import type { Store } from '#store';
 import { RequestHistory } from '../requests/request-history.js';
 import { STORE } from '../runtime/tokens.js';

@@ -1,3 +1,4 @@
+import { escapeRegExp } from '#core';
 import { BUILT_IN_FAMILY_NAMES, DIALECTS, Families, type FamilyDefinition } from '#families';
 
 /** In the syntax of JSON, Python and harmony, which no family's row spells out. */
@@ -33,7 +34,7 @@ export class Mask {
       .filter(Boolean)
       .sort((a, b) => b.length - a.length);
     this.markup = new Set([...markers, ...([SYNTAX, ...forms].join(' ').match(PIECE) ?? [])]);
-    const literals = [...new Set(markers)].map((marker) => marker.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+    const literals = [...new Set(markers)].map(escapeRegExp);
     this.pieces = new RegExp([...literals, PIECE.source].join('|'), 'g');
   }
 

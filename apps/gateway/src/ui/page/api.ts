@@ -1,4 +1,5 @@
-import type { Outcome } from './snapshot.js';
+// By its path: `#core` would bring in all of the lib, and Node's types.
+export type { AttemptEntry, Entry } from '../../../../../libs/core/src/entry.js';
 
 const TIMEOUT_MS = 10_000;
 /** In session storage, so that the key ends with the tab. */
@@ -6,40 +7,6 @@ const KEY = 'telltale-master-key';
 
 /** The gateway's address, with a proxy's prefix if there is one. */
 export const GATEWAY = new URL('..', import.meta.url).href;
-
-/** As much of `/requests` as the page reads. */
-export interface RequestRecord {
-  id: string;
-  client_request_id: string | null;
-  time: string;
-  replica: string;
-  api: string;
-  model: string;
-  key: string | null;
-  team: string | null;
-  outcome: Outcome;
-  status: number;
-  code: string | null;
-  seconds: number;
-  fixes: string[];
-  attempts: Attempt[];
-}
-
-export interface Attempt {
-  model: string;
-  matched: string | null;
-  deployment: string;
-  reason: string;
-  result: string;
-  status: number | null;
-  cause: string | null;
-  delivered: boolean;
-  seconds: number;
-  first_token_seconds: number | null;
-  prompt_tokens: number;
-  completion_tokens: number;
-  findings: { kind: string; action: string; function?: string; argument?: string }[];
-}
 
 /** A reply other than 2xx. */
 export class Refusal extends Error {

@@ -1,10 +1,10 @@
-import { type Attempt, read, type RequestRecord } from './api.js';
+import { type AttemptEntry, type Entry, read } from './api.js';
 import { type Capture, Captured } from './capture.js';
 import { counted, dated, Dot, lasting, listed, Prose } from './dom.js';
 import { requestPath } from './place.js';
 import { Fragment, h, type VNode } from './preact.js';
 
-export interface Opened extends RequestRecord {
+export interface Opened extends Entry {
   /** By the kind of finding. */
   cures: Partial<Record<string, string>>;
   captured: boolean;
@@ -68,7 +68,15 @@ export function Request({ request, reload }: { request: Opened; reload: () => vo
   );
 }
 
-function AttemptRow({ number, attempt, cures }: { number: number; attempt: Attempt; cures: Opened['cures'] }): VNode {
+function AttemptRow({
+  number,
+  attempt,
+  cures,
+}: {
+  number: number;
+  attempt: AttemptEntry;
+  cures: Opened['cures'];
+}): VNode {
   const { model, matched, deployment, reason, result, status, cause, first_token_seconds: firstToken } = attempt;
   return (
     <li>
