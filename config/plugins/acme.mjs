@@ -1,10 +1,10 @@
 // An example plugin, for a made-up server. It imports nothing, so it works wherever it is copied to.
 
-/** @import { Adapter, Plugin, RequestRule, StageFactory } from 'telltale-gateway/plugin' */
+/** @import { Adapter, ChatBody, Plugin, RequestRule, StageFactory } from 'telltale-gateway/plugin' */
 
 /**
  * Acme ignores template variables, and has a thinking switch of its own.
- * @type {RequestRule}
+ * @type {RequestRule<ChatBody>}
  */
 const thinkingSwitch = {
   name: 'acme_thinking_switch',

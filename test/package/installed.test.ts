@@ -7,6 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
+import { testExamples } from '../plugins/examples.js';
 import { chat } from '../support/ask.js';
 import { backend } from '../support/gateway.js';
 import { GatewayProcess, runTelltale, spawnTelltale, writeConfig } from '../support/process.js';
@@ -125,6 +126,16 @@ describe.each([
       param: 'whisper',
     });
   });
+
+  test("the example plugins type-check against the package's types", async () => {
+    cpSync(join(installed, 'config/plugins'), join(project, 'examples'), { recursive: true });
+    const files = readdirSync(join(project, 'examples')).map((name) => `examples/${name}`);
+    const flags = ['--strict', '--module', 'nodenext', '--checkJs', '--noEmit'];
+    expect(files).toHaveLength(4);
+    expect(await run(project, resolve('node_modules/.bin/tsc'), ...flags, ...files)).toBe('');
+  });
+
+  testExamples(installed, bin);
 });
 
 test("the lock file names no registry but npm's own", () => {

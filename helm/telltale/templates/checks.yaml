@@ -25,9 +25,15 @@
     {{- end }}
   {{- end }}
 {{- end }}
-{{- range $at, $plugin := toStrings $config.plugins }}
-  {{- if hasPrefix "." $plugin }}
-    {{- $_ := set $paths (printf "plugins[%d]" $at) $plugin }}
+{{- range $at, $entry := ternary (list $config.plugins) $config.plugins (kindIs "string" $config.plugins) }}
+  {{- $plugin := ternary $entry (dict "module" $entry) (kindIs "map" $entry) }}
+  {{- if hasPrefix "." (toString $plugin.module) }}
+    {{- $_ := set $paths (printf "plugins[%d]" $at) $plugin.module }}
+  {{- end }}
+  {{- range $name, $value := $plugin.options }}
+    {{- if and (kindIs "string" $value) (regexMatch "(?i)(authorization|key|token|secret|password)$" $name) }}
+      {{- $_ := set $keys (printf "plugins[%d].options.%s" $at $name) $value }}
+    {{- end }}
   {{- end }}
 {{- end }}
 
