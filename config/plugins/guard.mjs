@@ -34,7 +34,7 @@ export default ({ url, token, trusted_teams: trusted = [] }) => {
 };
 
 /**
- * The text of a conversation, a completion, an embedding or a rerank. Images, token ids and tool definitions go unread.
+ * The text of a conversation, a completion, an embedding or a rerank. Images, token ids, tools and calls go unread.
  * @param {HookedBody} body
  */
 function textsOf({ messages = [], prompt, input, query, documents }) {

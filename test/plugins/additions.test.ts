@@ -94,6 +94,14 @@ describe('families and call forms', () => {
     expect((await chat(openai, { model: 'm', tools })).calls).toEqual([{ name: 'read', arguments: '{"path":"a"}' }]);
   });
 
+  test("a vLLM that has no parser for the plugin's form is asked for its calls as text", async () => {
+    const message = '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set';
+    const plugins = [pluginOf({ dialects, families: [{ name: 'acme', match: '^m$', dialects: ['brackets'] }] })];
+    const refusal = { error: { status: 400, body: { error: { message } } } };
+    const { openai } = await setUp({ models: { m: [refusal, models.m] }, settings: { plugins } });
+    expect((await chat(openai, { model: 'm', tools })).calls).toMatchObject([{ name: 'read' }]);
+  });
+
   test.each([
     [{ families: [{ name: 'a', thinking: 'often' }] }, 'plugins[0].families[0].thinking: expected always, never'],
     [{ families: [{ name: 'a', extends: 'qwen33' }] }, 'plugins[0].families[0].extends: there is no built-in'],

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as later } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { ask } from '../support/ask.js';
 import { backend, deploy, held, TestGateway } from '../support/gateway.js';
-import { moduleOf } from '../support/plugins.js';
+import { moduleOf, pluginOf } from '../support/plugins.js';
 import { runTelltale, temporaryFolder, writeConfig } from '../support/process.js';
 
 /** Entries of a plugin that notes each moment of its life, under the tag in its options. */
@@ -77,6 +77,21 @@ test('a start that fails stops the gateway from starting, and a close that fails
   await gateway.running.close();
   expect(gateway.logs.at(-1)).toMatchObject({ plugin: 'own', problem: 'its close threw an error' });
   expect(diary).toEqual(['start a', 'close a', 'start c', 'start d', 'close d']);
+});
+
+test("a shutdown closes the running plugins, though a reload is still waiting for another's start", async () => {
+  const { diary, entry } = diarist();
+  const server = await deploy('a');
+  const gateway = await TestGateway.start(serving(server, entry('a')));
+  const { model: start, release } = held({});
+  const late = { start: vi.fn(start), close: vi.fn() };
+  const reload = gateway.reload(serving(server, entry('a'), pluginOf(late)));
+  await expect.poll(() => late.start.mock.calls.length).toBe(1);
+  await gateway.running.close();
+  expect(diary).toEqual(['start a', 'close a']);
+  release();
+  expect(await reload).toBe(false);
+  expect(late.close).toHaveBeenCalledOnce();
 });
 
 test('check starts no plugin; doctor starts those whose code it runs, and calls no hook', async () => {

@@ -1,4 +1,4 @@
-import { fieldsOf, type Plugin, type StartContext } from '#core';
+import { fieldsOf, type Plugin, SetupError, type StartContext } from '#core';
 import { type Counter, describeError, type Logger, type Metrics, vouch } from '#telemetry';
 import type { PluginError } from './failure.js';
 import { Hooks, type HookServices } from './hooks.js';
@@ -12,6 +12,8 @@ export class PluginHost {
   /** How many configs, current or with requests in flight, have each plugin that is started. */
   private readonly users = new Map<Plugin, number>();
   private readonly closings = new Set<Promise<unknown>>();
+  /** Those of a config that is being prepared, as far as they are started. */
+  private readonly taken: LoadedPlugin[] = [];
   private prepared: Hooks | undefined;
   private failures: Counter<'plugin'> | undefined;
   private isClosed = false;
@@ -24,21 +26,20 @@ export class PluginHost {
 
   /** Starts those that are not running, in order. If one fails, all is as it was before. */
   async prepare(plugins: readonly LoadedPlugin[]): Promise<void> {
-    const taken: LoadedPlugin[] = [];
     if (plugins.length > 0) this.watchForFailures(plugins);
     try {
-      for (const plugin of plugins) {
+      for (const plugin of this.isClosed ? [] : plugins) {
         const users = this.users.get(plugin.members) ?? 0;
         if (users === 0) await startPlugin(plugin, this.logOf(plugin));
         this.users.set(plugin.members, users + 1);
-        taken.push(plugin);
+        this.taken.push(plugin);
+        if (this.isClosed) throw new SetupError('The gateway is shutting down.');
       }
     } catch (error) {
-      await this.leave(taken);
+      await this.leave(this.taken.splice(0));
       throw error;
     }
-    this.prepared = plugins.length > 0 ? this.hooksOf(plugins) : undefined;
-    if (this.isClosed) await this.close();
+    this.prepared = plugins.length > 0 ? this.hooksOf(this.taken.splice(0)) : undefined;
   }
 
   /** From now on requests meet the plugins that were prepared. */
@@ -53,7 +54,7 @@ export class PluginHost {
     this.prepared?.release();
     this.prepared = undefined;
     this.switchOver();
-    await Promise.all(this.closings);
+    await Promise.all([...this.closings, this.leave(this.taken.splice(0))]);
     process.off('unhandledRejection', this.onRejection);
   }
 

@@ -27,7 +27,8 @@ const callsAsText: Concession = {
   refusal: /^(?:"auto" tool choice|tool_choice=.*) requires .*--tool-call-parser/,
   apply(body, { family }) {
     // A reply that has logprobs is not mended, so its calls would stay text.
-    if (!offersTools(body) || family.dialects.length === 0 || body['logprobs']) return body;
+    const hasForms = family.dialects.length > 0 || Boolean(family.call_forms?.length);
+    if (!offersTools(body) || !hasForms || body['logprobs']) return body;
     // Many families' call markers are special tokens.
     const withMarkers = { skip_special_tokens: false, spaces_between_special_tokens: false };
     return { ...withChoiceAsWord(body), tool_choice: 'none', ...withMarkers };
