@@ -1,4 +1,5 @@
 import { text } from 'node:stream/consumers';
+import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { readUsageQuery } from '../src/usage/query.js';
 import { UsageReport } from '../src/usage/report.js';
@@ -29,4 +30,21 @@ it.each([0, 1000, 2001])('writes %i rows whole, however they fall into pieces', 
   const measures = { requests: 2, failed: 1, prompt_tokens: 30, completion_tokens: 4, spend: 0.3 };
   expect(data).toEqual(days.map(() => ({ key: 'a"\\', day: expect.any(String), team: null, ...measures })));
   expect((await written('csv', ['a'], days)).split('\n')).toHaveLength(count + 2);
+});
+
+it('writes any amount as JSON would, to nine decimals', async () => {
+  const amount = fc.oneof(
+    fc.maxSafeNat(),
+    fc.nat(),
+    fc.double({ min: 0, max: 1e7, noNaN: true }),
+    fc.nat().map((n) => n / 1e7),
+  );
+  await fc.assert(
+    fc.asyncProperty(amount, async (cost) => {
+      const report = new UsageReport(readUsageQuery({}));
+      report.add({ series: { account: 'a', key: 'a', model: 'm' }, days: [{ day: 0, ...TOTALS, cost }] });
+      const [{ spend }] = JSON.parse(await text(report.text())).data;
+      expect(spend).toBe(Number.isInteger(cost) ? cost : Math.round(cost * 1e9) / 1e9);
+    }),
+  );
 });
