@@ -69,3 +69,38 @@ it.each([
   await vi.advanceTimersByTimeAsync(6000);
   expect([resting(), abandoned.mock.calls.length]).toEqual([rests, rests.length]);
 });
+
+/** `a` has taken 20 s over a reply, and `b` answers at once. Then one client stays on `a`, and twenty give up on it in turn. */
+async function giveUpOnSlowServer({ patience, isHung = false, after = 0, stays = true }) {
+  const { take, lease, resting, hangs } = waiting([false]);
+  await vi.advanceTimersByTimeAsync(20_000);
+  lease.heard();
+  lease.release('ok', 'x');
+  await vi.advanceTimersByTimeAsync(after);
+  for (let sent = 0; sent < 30; sent++) {
+    const quick = take({ avoid: [lease.endpoint] });
+    quick.heard();
+    quick.release('ok', 'x');
+  }
+  hangs.mockResolvedValue(isHung);
+  const abandoned = vi.fn();
+  if (stays) take().onHung(abandoned);
+  for (let caller = 0; caller < 20; caller++) {
+    const impatient = take();
+    await vi.advanceTimersByTimeAsync(patience);
+    impatient.release('left', String(caller));
+  }
+  return { rests: resting(), isAbandoned: abandoned.mock.calls.length > 0 };
+}
+
+it('leaves alone a slow server that is well, and its patient client, while others give up on it', async () => {
+  expect(await giveUpOnSlowServer({ patience: 3000 })).toEqual({ rests: [], isAbandoned: false });
+});
+
+it.each([
+  ['its health fails, though no client waits until a reply is overdue', { patience: 1000, isHung: true, stays: false }],
+  ['clients wait far longer than it has needed', { patience: 45_000 }],
+  ['it was slow only long ago', { patience: 3000, after: 600_000 }],
+])('rests a slow server when %s', async (_, scene) => {
+  expect((await giveUpOnSlowServer(scene)).rests).toEqual(['a']);
+});

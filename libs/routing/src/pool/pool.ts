@@ -112,8 +112,12 @@ export class Pool<M extends Member> {
     return {
       endpoint,
       heard: () => {
+        if (!wasHeard) {
+          const now = performance.now();
+          pulse.noteAnswer(now);
+          this.watchdog.noteWait(now - call.startedAt);
+        }
         pulse.beats++;
-        if (!wasHeard) this.watchdog.noteWait(performance.now() - call.startedAt);
         wasHeard = true;
       },
       onHung: (listener) => void (call.abandon = listener),

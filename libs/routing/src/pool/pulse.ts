@@ -1,5 +1,9 @@
 /** A client that leaves sooner than this says nothing about a server. */
 const LEAST_PATIENCE_MS = 150;
+/** For how long a server is known to be slow, after a reply that it was long silent over. */
+const SLOWNESS_KEPT_MS = 600_000;
+/** Its next reply may take so many times as long. */
+const SLOWNESS_MARGIN = 2;
 
 /** One call that an endpoint owes a reply. */
 export interface Call {
@@ -20,8 +24,11 @@ export class Pulse {
   beats = 0;
   /** When its health may next be asked. */
   askAt = 0;
+  /** Whether a client has left it in silence since then. */
+  wasLeft = false;
+  private slowest = { ms: 0, at: 0 };
   private seen = { beats: 0, at: 0 };
-  private giveUps = { beats: 0, count: 0 };
+  private giveUps = { beats: -1, count: 0, since: 0 };
 
   /** The clients that gave up on it since its last sign of life. */
   get givenUp(): number {
@@ -35,11 +42,33 @@ export class Pulse {
     return now - Math.max(this.seen.at, oldest?.startedAt ?? now);
   }
 
-  /** Says whether it counts: the client waited for longer than is usual, and all that while nobody got anything. */
+  /** The same, through calls that their clients have left, if one has since its health was asked. */
+  neglectAt(now: number): number {
+    return this.wasLeft && this.giveUps.beats === this.beats ? now - this.giveUps.since : 0;
+  }
+
+  /** Call it before the beat that is a call's first. */
+  noteAnswer(now: number): void {
+    const ms = this.silenceAt(now);
+    if (ms >= this.slownessAt(now)) this.slowest = { ms, at: now };
+  }
+
+  /**
+   * Says whether it counts: nobody got anything while the client waited, and that was longer than is usual for the model,
+   * and than this endpoint has lately been silent and then answered.
+   */
   noteGiveUp({ startedAt, beatsBefore }: Call, usualMs: number): boolean {
-    if (this.beats !== beatsBefore || performance.now() - startedAt < Math.max(usualMs, LEAST_PATIENCE_MS))
-      return false;
-    this.giveUps = { beats: this.beats, count: this.givenUp + 1 };
-    return true;
+    const { beats, giveUps } = this;
+    if (beats !== beatsBefore) return false;
+    const now = performance.now();
+    const counts = now - startedAt >= Math.max(usualMs, this.slownessAt(now) * SLOWNESS_MARGIN, LEAST_PATIENCE_MS);
+    const since = giveUps.beats === beats ? giveUps.since : startedAt;
+    this.giveUps = { beats, count: this.givenUp + Number(counts), since };
+    this.wasLeft = true;
+    return counts;
+  }
+
+  private slownessAt(now: number): number {
+    return now - this.slowest.at < SLOWNESS_KEPT_MS ? this.slowest.ms : 0;
   }
 }

@@ -39,7 +39,7 @@ export class Watchdog<M extends Member> {
     const now = performance.now();
     for (const host of this.hosts.all) {
       const { pulse, health } = host.state;
-      if (pulse.silenceAt(now) < overdue * 1000) continue;
+      if (Math.max(pulse.silenceAt(now), pulse.neglectAt(now)) < overdue * 1000) continue;
       // A health route can answer while the engine behind it is stuck.
       if (health.resting && pulse.givenUp >= failures) this.abandonCalls(host);
       else if (pulse.askAt <= now) void this.ask(host);
@@ -52,6 +52,7 @@ export class Watchdog<M extends Member> {
     const hangs = async (): Promise<boolean> =>
       (await this.options.hangs?.(host.endpoint)) === true && pulse.beats === beats;
     pulse.askAt = Infinity;
+    pulse.wasLeft = false;
     // Twice, since a server at work can miss one.
     if ((await hangs()) && (await hangs())) {
       this.onHung(host);
