@@ -28,6 +28,7 @@ const LOADS = {
   pictures: () => shared(100, picture),
   chunked: () => shared(100, picture, { isChunked: true }),
   longest: () => shared(16, longest),
+  'longest-chunked': () => shared(16, longest, { isChunked: true }),
   values: () => shared(30, values),
   agents: () => shared(1500, agent),
   async recalls(send) {

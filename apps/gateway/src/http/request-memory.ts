@@ -18,6 +18,7 @@ const IDLE = 1 / 8;
 const SMALL = 1 / 128;
 /** What one key's small requests may take while another's large one waits, which would else wait for them all. */
 const BATCH = 3 / 8;
+const PLENTY = 1 / 2;
 
 /** One request's share of the memory, until its reply has been sent. */
 export interface Claim {
@@ -26,6 +27,8 @@ export interface Claim {
   readonly limit: number;
   /** Synchronous unless it has to wait for room. Fails with a 503. */
   resize(bytes: number): Promise<unknown> | undefined;
+  /** Whether nobody waits, and this much more would leave half of the room free. */
+  isPlentiful(bytes: number): boolean;
 }
 
 /** Bounds the memory that requests take. Those that find no room wait their turn, with their bodies unread. */
@@ -35,6 +38,8 @@ export class RequestMemory {
   private used = 0;
   /** The part of that which belongs to requests that wait for more. */
   private stalled = 0;
+  /** The one request that has taken the total past the limit. While it holds it there, no other may do the same. */
+  private overdrawn: Claim | undefined;
   /** How many large requests each caller has waiting. */
   private readonly largeWaiters = new Map<string, number>();
 
@@ -57,6 +62,7 @@ export class RequestMemory {
       if (bytes > 0 !== claim.bytes > 0) this.queue.count(caller.id, bytes > 0 ? 1 : -1);
       this.used += bytes - claim.bytes;
       claim.bytes = bytes;
+      if (this.used <= claim.limit || (bytes === 0 && this.overdrawn === claim)) this.overdrawn = undefined;
       return true;
     };
     const shrink = (bytes: number): undefined => {
@@ -67,11 +73,20 @@ export class RequestMemory {
       const held = claim.bytes;
       if (isClosed) return undefined;
       if (bytes <= held) return shrink(bytes);
-      const take = (): true | undefined => (this.fits(held, bytes) ? set(bytes) : undefined);
+      const take = (): true | undefined => {
+        if (!this.fits(claim, bytes)) return undefined;
+        if (this.used - held + bytes > claim.limit) this.overdrawn = claim;
+        return set(bytes);
+      };
       if (this.queue.length === 0 && take()) return undefined;
-      return this.wait(caller, held, bytes, take, (listener) => (cancel = listener));
+      return this.wait(caller, claim, bytes, take, (listener) => (cancel = listener));
     };
-    const claim = { bytes: 0, limit: this.config.settings.server.max_request_memory, resize };
+    const claim = {
+      bytes: 0,
+      limit: this.config.settings.server.max_request_memory,
+      resize,
+      isPlentiful: this.isPlentiful,
+    };
     response.on('close', () => {
       isClosed = true;
       cancel?.();
@@ -86,7 +101,7 @@ export class RequestMemory {
 
   private async wait(
     caller: Claimant,
-    held: number,
+    claim: Claim,
     bytes: number,
     take: () => true | undefined,
     onCancel: (listener: () => void) => void,
@@ -98,16 +113,17 @@ export class RequestMemory {
         'overloaded',
         `The gateway is at its limit of ${limit} bytes for requests in flight, and ${problem}.`,
       );
+    const held = claim.bytes;
     const kind = kindOf(held, bytes, limit);
     const isLarge = kind !== 'small';
     const inBatch = !isLarge && held === 0 && this.isBatch(caller, bytes);
     const givesWay = (): boolean => inBatch && this.isBatch(caller, bytes) && this.hasLargeWaiterBeside(caller);
     const granted = this.queue.wait({
       caller,
-      group: inBatch ? 'batch' : `${kind} ${held > 0}`,
+      group: inBatch ? 'batch' : claim === this.overdrawn ? 'overdrawn' : `${kind} ${held > 0}`,
       take: () => (givesWay() ? undefined : take()),
       // One that has begun, or that need not wait, is not turned away for the large ones that do.
-      size: (isLarge ? held > limit * SMALL : this.fits(held, bytes) && !givesWay()) ? Infinity : MAX_WAITING,
+      size: (isLarge ? held > limit * SMALL : this.fits(claim, bytes) && !givesWay()) ? Infinity : MAX_WAITING,
       full: refusal(`${MAX_WAITING} more are waiting`),
       seconds,
       timedOut: refusal(`had no room for this one within ${seconds}s`),
@@ -141,9 +157,14 @@ export class RequestMemory {
     else this.largeWaiters.delete(id);
   }
 
-  private fits(held: number, bytes: number): boolean {
+  private readonly isPlentiful = (bytes: number): boolean =>
+    this.queue.length === 0 && this.used + bytes <= this.config.settings.server.max_request_memory * PLENTY;
+
+  private fits(claim: Claim, bytes: number): boolean {
+    const held = claim.bytes;
     const { max_request_memory: limit } = this.config.settings.server;
     if (this.used - held + bytes <= limit * CEILINGS[kindOf(held, bytes, limit)]) return true;
+    if (this.overdrawn && this.overdrawn !== claim) return false;
     // With so little at work, waiting would free too little: the request is over the limit by itself, or all wait for more.
     return this.used - (held > 0 ? this.stalled : 0) <= limit * IDLE;
   }
