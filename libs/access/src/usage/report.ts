@@ -39,13 +39,12 @@ export class UsageReport {
       let at = group.pages.get(day - row);
       if (at === undefined) group.pages.set(day - row, (at = this.newPage()));
       at += row * ROW_LENGTH;
-      const { sums } = this;
-      sums[at] = 1;
-      sums[at + 1]! += totals.requests;
-      sums[at + 2]! += totals.failed;
-      sums[at + 3]! += totals.promptTokens;
-      sums[at + 4]! += totals.completionTokens;
-      sums[at + 5]! += totals.cost;
+      this.sums[at] = 1;
+      this.raise(at + 1, totals.requests);
+      this.raise(at + 2, totals.failed);
+      this.raise(at + 3, totals.promptTokens);
+      this.raise(at + 4, totals.completionTokens);
+      this.raise(at + 5, totals.cost);
     }
   }
 
@@ -55,6 +54,10 @@ export class UsageReport {
       yield piece;
       await otherWork();
     }
+  }
+
+  private raise(at: number, amount: number): void {
+    this.sums[at] = (this.sums[at] ?? 0) + amount;
   }
 
   private newPage(): number {
@@ -76,7 +79,10 @@ export class UsageReport {
     const firstDays = new Set(groups.flatMap(({ pages }) => [...pages.keys()]));
     const out = new RowWriter(format, query.groupBy);
     for (const first of [...firstDays].sort((a, b) => a - b)) {
-      const pages = groups.flatMap(({ pages, cells }) => (pages.has(first) ? { start: pages.get(first)!, cells } : []));
+      const pages = groups.flatMap(({ pages, cells }) => {
+        const start = pages.get(first);
+        return start === undefined ? [] : { start, cells };
+      });
       for (let row = 0; row < pageRows; row++) {
         const date = Buffer.from(pageRows > 1 ? format.cell('day', dateOf(first + row)) : '');
         for (const { start, cells } of pages) {

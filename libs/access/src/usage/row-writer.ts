@@ -34,7 +34,7 @@ export class RowWriter {
     this.bytes(cells[1]);
     for (const label of this.labels) {
       this.bytes(label);
-      this.number(sums[at++]!);
+      this.number(sums[at++] ?? 0);
     }
   }
 
