@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { ask, gist, read, send } from '../support/ask.js';
+import { ask, askInTurn, gist, read, send } from '../support/ask.js';
 import { deploy, gatewayFor, held } from '../support/gateway.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
 
@@ -12,7 +12,8 @@ describe('a shutdown', () => {
       writeConfig({ models: [{ name: 'm', deployments: [deployment] }] }),
     ]);
     const probe = async (path: string) => (await fetch(gateway.origin + path)).status;
-    await ask(gateway);
+    // It waits a second from the last arrival, and on a busy machine its first request takes longer than that.
+    await askInTurn(gateway, 3);
     const exit = once(gateway.child, 'exit');
     gateway.child.kill('SIGTERM');
     await expect.poll(async () => (await ask(gateway)).headers['connection'], { timeout: 5000 }).toBe('close');
