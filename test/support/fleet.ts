@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { Agent, setGlobalDispatcher } from 'undici';
+import { Agent, getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { expect, onTestFinished, vi } from 'vitest';
 import { ask, gist, type Question, tally } from './ask.js';
 import { GatewayProcess, writeConfig } from './process.js';
@@ -12,12 +12,15 @@ const SLOTS = 1000;
 const CLIENTS = 8;
 const MAX_REQUESTS = 20_000;
 
-// The test's own idle connections close soon, so that any that stay open are the gateway's doing.
 const IDLE_MS = 100;
-setGlobalDispatcher(new Agent({ keepAliveMaxTimeout: IDLE_MS }));
 
 /** Two gateway processes with one config file and one Redis. */
 export async function startFleet(model: object, env?: Record<string, string>) {
+  // The test's own idle connections close soon, so that any that stay open are the gateway's doing.
+  const usual = getGlobalDispatcher();
+  setGlobalDispatcher(new Agent({ keepAliveMaxTimeout: IDLE_MS }));
+  onTestFinished(() => setGlobalDispatcher(usual));
+
   const redis = await RedisServer.durable();
   onTestFinished(() => redis.stop());
   const settingsFor = (settings: object) => ({

@@ -10,8 +10,9 @@ import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { GatewayClient, type LogLine } from './client.js';
 
-/** The built command: `npm test` builds it first. */
-const TELLTALE = fileURLToPath(new URL('../../dist/apps/gateway/src/main.js', import.meta.url));
+/** The built command. `npm test` builds it first, and then a bundle of it that starts sooner. */
+const MAIN = process.env['TELLTALE_BUNDLE'] ? '.bundle/main.js' : 'dist/apps/gateway/src/main.js';
+const TELLTALE = fileURLToPath(new URL(`../../${MAIN}`, import.meta.url));
 
 export function temporaryFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), 'telltale-'));

@@ -3,6 +3,9 @@ import { Families } from '../../families/src/index.js';
 import { chatExpectationsOf, isReadable, RepairChain } from '../src/index.js';
 
 const families = new Families();
+// A family's grammars are worked out once for each object, as they are for a served model.
+const kept = new Map();
+const familyNamed = (name) => kept.get(name) ?? kept.set(name, families.get(name)).get(name);
 
 const tool = (name, properties, more = {}) => ({
   type: 'function',
@@ -44,7 +47,7 @@ export function run(reply, cut = (text) => [text]) {
   const events = [];
   const chain = new RepairChain(
     chatExpectationsOf(body, known),
-    { request: body, family: typeof family === 'string' ? families.get(family) : family, stages: reply.stages },
+    { request: body, family: typeof family === 'string' ? familyNamed(family) : family, stages: reply.stages },
     (event) => events.push(event),
   );
   const textOf = (type) => events.flatMap((event) => (event.type === type ? event.text : [])).join('');
