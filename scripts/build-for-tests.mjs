@@ -12,7 +12,7 @@ const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.ctimeMs ?
 
 // Folders count too, so that a deleted file is noticed.
 const sources = ['apps', 'libs']
-  .flatMap((folder) => readdirSync(folder, { recursive: true }).map((path) => `${folder}/${path}`))
+  .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((path) => `${folder}/${path}`))
   .filter((path) => path.split('/')[2] === 'src')
   .concat('package.json', 'package-lock.json', 'nest-cli.json', 'tsconfig.json');
 const builtAt = changedAt(BUILT_LAST);

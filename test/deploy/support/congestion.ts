@@ -10,7 +10,9 @@ const MEMORY_BYTES = 16 * 1024 * 1024;
 
 /** The config of a gateway that `congest` can fill: little memory, and a model that takes one request and never answers. */
 export async function narrowConfig(): Promise<object> {
-  const server = createServer(({ method }, response) => void (method === 'POST' || response.writeHead(404).end()));
+  const server = createServer(({ method }, response) => {
+    if (method !== 'POST') response.writeHead(404).end();
+  });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
   return {
