@@ -1,5 +1,5 @@
 import { isFields, newCallId, parseJson, type ToolCall } from '#core';
-import { CodeTracker, Markers, type Reading, type Tape, type TextSink } from '#scanning';
+import { Markers, Quoting, type Reading, type Tape, type TextSink } from '#scanning';
 import { type Header, readHeader } from './header.js';
 
 /** Where the parts of a harmony transcript go. */
@@ -155,16 +155,16 @@ export class HarmonyParser {
     return undefined;
   }
 
-  /** Reads a body that may speak of markers: one in code, or a closer with more prose after it, is part of the prose. */
+  /** Reads a body that may speak of markers: one in code or a block, or a closer with more prose after it, is part of the prose. */
   private *answer(sink: TextSink, nextHeaders: string[]): Reading {
     const { tape } = this;
-    const code = new CodeTracker();
+    const quoting = new Quoting();
     const write: TextSink = (text) => {
-      code.read(text);
+      quoting.read(text);
       sink(text);
     };
     for (let marker; (marker = yield* tape.passUntil(BODY_ENDS, write));) {
-      const quoted = code.quotes();
+      const quoted = quoting.encloses();
       if (!quoted && (yield* tape.sees(...nextHeaders))) return;
       yield* tape.accept(marker);
       const gap = yield* tape.space();

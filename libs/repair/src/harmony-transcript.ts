@@ -4,10 +4,12 @@ import { Markers, type Reading, Tape } from '#scanning';
 import { declaredName, gluedTo, readName, startsDeclaredName } from './calls/names.js';
 import { TextStage } from './text-stage.js';
 
+/** A header may be bent by a stray sign. */
+const BENT_ENDS = Array.from('!?.,:;', (sign) => `${sign}<|`);
 /** How a transcript starts. A channel with prose after it is an answer that speaks of harmony. */
 const HEADERS = ['<|channel|>', '<|start|>assistant<|channel|>']
   .flatMap((start) => ['analysis', 'commentary', 'final'].map((channel) => start + channel))
-  .flatMap((header) => ['<|', ' <|', ' to=', ' json<|'].map((next) => header + next))
+  .flatMap((header) => ['<|', ' <|', ' to=', ' json<|', ...BENT_ENDS].map((next) => header + next))
   .concat('<|start|>assistant to=', 'to=functions.');
 
 /** What is left of a header once a server has stripped the special tokens, and what it was. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { CLOCK, inspect, outcome, run, withTools } from './support.js';
+import { CLOCK, inspect, OSLO, outcome, run, withTools } from './support.js';
 import { ENCLOSURES, WRITERS } from './writers.js';
 
 const request = withTools();
@@ -115,4 +115,23 @@ test('prose waits behind a call only until the quotation closes, and never in re
   expect(run({ request, content: text }).live.content).toBe('It sent "one');
   expect(run({ request, content: `${text}"\nSo.` }).live.content).toBe(`${text}"\nSo.`);
   expect(run({ request, reasoning: text }).live.reasoning).toBe(text);
+});
+
+describe('in a turn of several messages', () => {
+  const harmony = `<|end|><|start|>assistant<|channel|>commentary to=functions.clock<|message|>${OSLO}<|call|>`;
+  const inkling = `<|end_message|><|message_model|><|content_invoke_tool_json|>{"name":"clock","args":${OSLO}}<|end_message|>`;
+
+  test.each([
+    ['gpt-oss', '<|channel|>final<|message|>', harmony],
+    ['inkling', '<|content_text|>', inkling],
+  ])('the end of a message of %s is quoted with the call after it, until the block closes', (family, opener, call) => {
+    const content = `<pre>\nHi.${call}\n</pre>`;
+    expect(inspect({ family, request, content: opener + content })).toMatchObject({ content, calls: [] });
+    expect(inspect({ family, request, content: opener + content + call })).toMatchObject({ content, calls: [CLOCK] });
+  });
+
+  test('a bent header that has no message leaves nothing in the answer', () => {
+    const result = inspect({ family: 'gpt-oss', request, content: `<|channel|>final!${harmony}` });
+    expect(result).toMatchObject({ content: '', calls: [CLOCK] });
+  });
 });

@@ -73,7 +73,7 @@ export class Quoting {
     if (this.json?.inString) this.quotingJson = this.json;
     if ((this.code.quotes() && this.code.isSurelyCode()) || this.json?.inString) return 'code';
     if (this.lineIsQuoted || this.inBlockQuote || this.isIndentedCode) return 'quotation';
-    if (this.underQuote || this.enclosures.open.some(({ isBlock }) => isBlock)) return 'set_off';
+    if (this.underQuote || this.inBlock) return 'set_off';
     if (this.inPrefix && this.prefix.includes('>')) return 'set_off';
     if (this.isListed && (this.inPrefix || (this.spaced && this.lastWords.endsWith(':')))) return 'set_off';
     if (!this.lastWords) return this.isIndented ? 'set_off' : 'line_start';
@@ -92,6 +92,12 @@ export class Quoting {
     return () => open.some(({ closed }) => closed) || (fences !== undefined && this.code.doubtfulFences !== fences);
   }
 
+  /** Whether code or a block is open here, so that even the marker that ends a message would be only shown. */
+  encloses(): boolean {
+    this.catchUp();
+    return this.code.quotes() || this.inBlock;
+  }
+
   /** Whether a word that starts here would be part of the prose, and not set apart from it. */
   get inProse(): boolean {
     return this.lastWords !== '' && (this.spaced || /[\p{L}\p{N}_]$/u.test(this.lastWords));
@@ -101,6 +107,10 @@ export class Quoting {
   quoteLine(): void {
     this.catchUp();
     this.lineIsQuoted = true;
+  }
+
+  private get inBlock(): boolean {
+    return this.enclosures.open.some(({ isBlock }) => isBlock);
   }
 
   private get inBlockQuote(): boolean {

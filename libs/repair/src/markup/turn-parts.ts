@@ -1,5 +1,5 @@
 import type { MarkerPair, ReplyEvent } from '#core';
-import { CodeTracker, Markers, type Reading, type Tape, type TextSink, TrailingSpace } from '#scanning';
+import { Markers, Quoting, type Reading, type Tape, type TextSink, TrailingSpace } from '#scanning';
 import { startsOf } from './starts.js';
 import { TextStage } from '../text-stage.js';
 
@@ -60,13 +60,13 @@ export class TurnParts extends TextStage {
 
   private *passPart(tape: Tape, sink: TextSink, part: MarkerPair | undefined, gap: string): Reading {
     // A call's values may hold anything, so backticks in them quote nothing.
-    const code = part || !(yield* tape.sees(...this.callStarts)) ? new CodeTracker() : undefined;
+    const quoting = part || !(yield* tape.sees(...this.callStarts)) ? new Quoting() : undefined;
     const text = new TrailingSpace((piece) => {
       this.written.add(sink);
       sink(piece);
     });
     const write: TextSink = (piece) => {
-      code?.read(piece);
+      quoting?.read(piece);
       text.write(piece);
     };
     // Two parts of one kind become two paragraphs.
@@ -78,7 +78,7 @@ export class TurnParts extends TextStage {
       const opened = this.answers.find(({ opener }) => opener === marker);
       if (opened) own.add(opened.closer);
       else if (!own.delete(marker) && (part || this.answers.some(({ closer }) => closer === marker))) {
-        if (yield* tape.lookAhead(this.endsPart(tape, marker, code?.quotes()))) return;
+        if (yield* tape.lookAhead(this.endsPart(tape, marker, quoting?.encloses()))) return;
       }
       write((yield* tape.accept(marker)) ?? '');
     }
