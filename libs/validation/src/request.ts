@@ -51,6 +51,6 @@ function valueOf(name: string, given: unknown, kind: Kind | undefined): unknown 
   if (!kind) return given;
   const values = [given].flat().flatMap((text) => kind.read?.(String(text)) ?? text);
   if (kind.schema['type'] === 'array') return values;
-  if (values.length > 1) throw invalidRequest(name, 'must be given once');
+  if (new Set(values).size > 1) throw invalidRequest(name, 'must be given once');
   return values[0];
 }

@@ -21,6 +21,10 @@ test('a query is read as its kinds, and text stays as it was typed', () => {
   });
 });
 
+test('a parameter may be repeated with the same value', () => {
+  expect(fromQuery(Input, { name: 'a', size: ['2', '2'] })).toEqual({ name: 'a', size: 2 });
+});
+
 test('a body keeps its nulls, and loses the unknown fields that ask for nothing', () => {
   expect(fromBody(Input, { name: 'a', size: null, other: [], more: false })).toEqual({ name: 'a', size: null });
 });
