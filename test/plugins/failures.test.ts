@@ -59,6 +59,7 @@ async function expectContained(gateway: TestGateway, problem: string, fields: ob
 test.each([
   ['threw an error', boom],
   ['threw an error', () => Promise.reject(SECRET)],
+  ['threw an error', () => Promise.reject(Object.assign(new Error(SECRET), { stack: null }))],
   ['took over 0.05s', never],
   ['returned neither a request body nor undefined', () => false],
   ["left 'messages' invalid", () => ({ allow: true })],
@@ -88,6 +89,9 @@ test.each([
   ['stage threw an error', stage(() => ({ push: boom }))],
   ['stage threw an error', stage(() => ({ end: boom }))],
   ['stage cannot be async', stage((next) => ({ push: async (event) => next.push(await event) }))],
+  ['stage cannot be async', stage(() => ({ push: never }))],
+  ['stage threw an error', stage(() => ({ push: async () => boom() }))],
+  ['stage threw an error', stage(() => ({ end: async () => boom() }))],
   ['stage passed on an invalid event', stage((next) => ({ push: () => next.push({ type: 'text', text: 7 }) }))],
   ['stage passed on an invalid ending', stage((next) => ({ end: () => next.end() }))],
   ['stage did not pass the end on', stage(() => ({ end() {} }))],
@@ -123,6 +127,16 @@ test.each([
   for (const each of [...KEYS, ...KEYS]) await askInTurn(gateway, 2, { key: each });
   expect(await gateway.metric('telltale_attempts_total', { model: 'm', result: 'unusable' })).toBeGreaterThan(7);
   expect(await resting(gateway)).toBe(0);
+});
+
+test('a call that an async stage throws at is not lost in silence, though the reply ends in that tick', async () => {
+  const calls = ['a', 'b'].map((path) => ({ name: 'read', arguments: { path } }));
+  const picky = stage((next) => ({
+    push: async (event) => (event.call?.arguments.includes('"b"') ? boom() : next.push(event)),
+  }));
+  const gateway = await behind(picky, {}, { calls });
+  await expectContained(gateway, 'stage threw an error', { tools });
+  expect(gateway.logs).toContainEqual(expect.objectContaining({ msg: 'plugin failed', error: 'TypeError' }));
 });
 
 test("a stage is not blamed for the next one's error, and cannot swallow it", async () => {

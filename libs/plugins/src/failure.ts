@@ -12,7 +12,7 @@ export class PluginError extends GatewayError {
   constructor(
     readonly site: Site,
     readonly problem: string,
-    readonly thrown?: unknown,
+    public thrown?: unknown,
   ) {
     super(500, `The plugin '${site.plugin}' failed: its ${site.member} ${problem}.`, { code: 'plugin_failed' });
   }

@@ -3,8 +3,11 @@ import {
   type Extension,
   type Fields,
   fieldsOf,
+  forgetJson,
   isFields,
+  type RequestBody,
   type RequestRule,
+  type RuleContext,
   TRANSPORT_NAMES,
 } from '#core';
 import { callNow, callWithin, PluginError, type Site } from './failure.js';
@@ -36,7 +39,15 @@ export function guardAdapter<Part extends Extension>(part: Part, plugin: LoadedP
   const guardRule = (rule: RequestRule): Fields => ({
     name: rule.name,
     ...('refusal' in rule && { refusal: rule.refusal }),
-    apply: checked(site(`rule '${rule.name}'`), rule.apply.bind(rule), BODY),
+    apply: checked(
+      site(`rule '${rule.name}'`),
+      (body: RequestBody, context: RuleContext) => {
+        // It may change the ids in place.
+        forgetJson(body['prompt']);
+        return rule.apply(body, context);
+      },
+      BODY,
+    ),
   });
 
   const guarded: Fields = {};

@@ -1,10 +1,20 @@
-import { fieldsOf, isFields, type Stage, type StageContext, type StageFactory } from '#core';
+import { inspect } from 'node:util';
+import {
+  type Fields,
+  fieldsOf,
+  isFields,
+  type ReplyEvent,
+  type Stage,
+  type StageContext,
+  type StageFactory,
+} from '#core';
 import { callNow, PluginError, type Site } from './failure.js';
-import { isJson } from './json.js';
-import { isBuiltInKind, KIND_FORM } from './members.js';
+import { copyJson, isJson } from './json.js';
+import { isBuiltInKind } from './members.js';
 
 /** Of a plugin that declares no kinds. Each kind is a metric's label. */
 const MAX_UNDECLARED_KINDS = 20;
+const UNDECLARED_KIND = /^[\w.:-]{1,64}$/;
 const ACTIONS: unknown[] = ['repaired', 'retried', 'flagged', 'failed'];
 
 const guardedStages = new WeakSet<StageFactory>();
@@ -17,39 +27,43 @@ export function guardStage(factory: StageFactory, site: Site, declared?: Record<
   const mayReport = (kind: unknown): boolean => {
     if (typeof kind !== 'string') return false;
     if (isBuiltInKind(kind)) return true;
-    if (!declared && kinds.size < MAX_UNDECLARED_KINDS && KIND_FORM.test(kind)) kinds.add(kind);
+    if (!declared && kinds.size < MAX_UNDECLARED_KINDS && UNDECLARED_KIND.test(kind)) kinds.add(kind);
     return kinds.has(kind);
   };
 
   const guarded: StageFactory = (next, { request, family, report }) => {
     const border = new Border(site);
     let hasEnded = false;
-    const outlet: Stage = {
-      push: (event) => border.leave(isEvent(event), 'passed on an invalid event', () => next.push(event)),
-      end(ending) {
-        border.leave(isEnding(ending), 'passed on an invalid ending', () => next.end(ending));
-        hasEnded = true;
-      },
+    const passOn: Stage['push'] = (event) =>
+      border.leave(isEvent(event), 'passed on an invalid event', () => {
+        border.passed++;
+        next.push(unshared(event));
+      });
+    const passEnd: Stage['end'] = (ending) => {
+      border.leave(!border.isBehind, 'cannot be async', () => {});
+      border.leave(isEnding(ending), 'passed on an invalid ending', () => next.end(ending));
+      hasEnded = true;
     };
+    const outlet: Stage = { push: passOn, end: passEnd };
     const context: StageContext = {
       request,
       family,
       report(finding) {
-        const { kind, action, function: name = '' } = fieldsOf(finding);
-        const fits = mayReport(kind) && ACTIONS.includes(action) && typeof name === 'string';
+        const { kind, action, function: name } = fieldsOf(finding);
+        const fits = mayReport(kind) && ACTIONS.includes(action) && typeof (name ?? '') === 'string';
         border.leave(fits, 'reported a kind that is not among its findings, or no action', () => report(finding));
       },
     };
 
     const stage = border.enter(() => factory(outlet, context));
-    if (stage === outlet) return next;
     const { push, end } = fieldsOf(stage);
+    if (stage === outlet && push === passOn && end === passEnd) return next;
     if (typeof push !== 'function' || typeof end !== 'function') throw new PluginError(site, 'has no push and end');
     return {
       leavesCalls: stage.leavesCalls,
-      push: (event) => border.enter(() => stage.push(event)),
+      push: (event) => border.step(() => stage.push(unshared(event))),
       end(ending) {
-        border.enter(() => stage.end(ending));
+        border.step(() => stage.end(ending));
         if (!hasEnded) throw new PluginError(site, 'did not pass the end on');
       },
     };
@@ -63,10 +77,45 @@ export function guardStage(factory: StageFactory, site: Site, declared?: Record<
  * stage's, or be in a timer, where a throw ends the process. The first is kept, and thrown when the stage returns.
  */
 class Border {
+  /** How many events the stage has passed on. */
+  passed = 0;
   private isInside = false;
+  /** The last call that went on to wait before it had passed anything on, and the count then. */
+  private waiting: { passed: number } | undefined;
   private failure: { error: unknown } | undefined;
 
   constructor(private readonly site: Site) {}
+
+  /** An end now would lose what the stage is still to pass on. */
+  get isBehind(): boolean {
+    return this.waiting?.passed === this.passed;
+  }
+
+  /** Calls `push` or `end`. Either may be `async`, if it does its work before it awaits. */
+  step(work: () => unknown): void {
+    const { passed } = this;
+    this.enter(() => {
+      const result = work();
+      if (result instanceof Promise) this.watch(result, passed);
+    });
+  }
+
+  private watch(call: Promise<unknown>, passed: number): void {
+    // The reply may end in this very tick, and only `inspect` tells a promise's state at once.
+    const state = /<(pending|rejected)>/.exec(inspect(call, { depth: 0, maxStringLength: 0 }))?.[1];
+    if (!state) return;
+    const error = new PluginError(this.site, 'threw an error');
+    const waiting = { passed };
+    if (state === 'rejected') this.failure ??= { error };
+    else if (passed === this.passed) this.waiting = waiting;
+    call.then(
+      () => this.waiting === waiting && (this.waiting = undefined),
+      (thrown: unknown) => {
+        error.thrown = thrown;
+        this.failure ??= { error };
+      },
+    );
+  }
 
   enter<Result>(work: () => Result): Result {
     this.isInside = true;
@@ -93,13 +142,18 @@ class Border {
   }
 }
 
+/** Chunks may share their fields, as may the replies of a stage, and either side may change what it is given. */
+function unshared(event: ReplyEvent): ReplyEvent {
+  return event.type === 'extra' ? { ...event, fields: copyJson(event.fields) as Fields } : event;
+}
+
 function isEvent(event: unknown): boolean {
   const { type, text, call, scope, fields } = fieldsOf(event);
   if (type === 'extra')
     return ['reply', 'choice', 'message'].includes(scope as string) && isFields(fields) && isJson(fields);
   if (type !== 'call') return ['reasoning', 'text', 'refusal'].includes(type as string) && typeof text === 'string';
-  const { id = '', name, arguments: written, extra } = fieldsOf(call);
-  return [id, name, written].every((part) => typeof part === 'string') && isJson(extra);
+  const { id, name, arguments: written, extra } = fieldsOf(call);
+  return [id ?? '', name, written].every((part) => typeof part === 'string') && isJson(extra);
 }
 
 function isEnding(ending: unknown): boolean {

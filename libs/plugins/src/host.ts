@@ -1,9 +1,18 @@
 import { fieldsOf, type Plugin, SetupError, type StartContext } from '#core';
-import { type Counter, describeError, type Logger, type Metrics, vouch } from '#telemetry';
+import { type Counter, describeError, type Logger, type Metrics, type SafeText, vouch } from '#telemetry';
 import type { PluginError } from './failure.js';
 import { Hooks, type HookServices } from './hooks.js';
 import { closePlugin, startPlugin } from './life.js';
 import { type LoadedPlugin, withoutOptions } from './load.js';
+
+/** A plugin can throw anything, also what throws when it is read. */
+function describeThrown(thrown: unknown): ReturnType<typeof describeError> & { cause?: SafeText } {
+  try {
+    return { ...describeError(thrown), cause: describeError(fieldsOf(thrown)['cause']).code };
+  } catch {
+    return { error: vouch('unreadable') };
+  }
+}
 
 /** Starts a gateway's plugins, and closes each once no config and no request needs it. */
 export class PluginHost {
@@ -85,7 +94,7 @@ export class PluginHost {
 
   /** A plugin's forgotten `await` would otherwise end the process, and print the error's message. */
   private readonly onRejection = (reason: unknown): void => {
-    this.logger.error('a promise was rejected and nothing handled it', describeError(reason));
+    this.logger.error('a promise was rejected and nothing handled it', describeThrown(reason));
   };
 
   /** What was thrown is told by its class, code and frames. Its message may quote a prompt. */
@@ -95,8 +104,7 @@ export class PluginHost {
       request_id: requestId === undefined ? undefined : vouch(requestId),
       plugin: vouch(site.plugin),
       problem: vouch(`its ${site.member} ${problem}`),
-      ...(thrown !== undefined && describeError(thrown)),
-      cause: describeError(fieldsOf(thrown)['cause']).code,
+      ...(thrown !== undefined && describeThrown(thrown)),
     });
   };
 

@@ -15,7 +15,7 @@ type Test = (value: unknown) => boolean;
 type Member = [expected: string, fits: Test];
 
 /** Kinds become metric labels and error codes. */
-export const KIND_FORM = /^[a-z][a-z\d_]{0,39}$/;
+const KIND_FORM = /^[a-z][a-z\d_]{0,39}$/;
 
 export const isBuiltInKind = (kind: string): boolean => FINDING_KINDS.some((one) => one === kind);
 

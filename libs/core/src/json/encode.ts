@@ -27,6 +27,11 @@ export function withJson<List extends unknown[]>(list: List, json: string): List
   return list;
 }
 
+/** Undoes `withJson`, before a value goes to code that may change it. */
+export function forgetJson(value: unknown): void {
+  if (Array.isArray(value)) knownJson.delete(value);
+}
+
 /**
  * `writeJson` as UTF-8. Long values are written in slices, between which other streams run, and a long string that is
  * among the `originals` is not encoded again.
