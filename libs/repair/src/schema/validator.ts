@@ -2,6 +2,7 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
 import { limitPassed, type UncheckedReason } from '#core';
 import { compile } from './compile.js';
+import { degreeOf } from './cost.js';
 import { TimeBudget } from './time-budget.js';
 
 export type Violation = ErrorObject;
@@ -14,13 +15,12 @@ const MAX_VALUE_CHARS = 4 * 1024 * 1024;
 const [MAX_COMPILING_MS, MAX_CHECKING_MS] = [300, 100];
 /** A schema may have run out of time only because the machine was busy. */
 const TRY_AGAIN_MS = 60_000;
-/** Without these, a check costs at most the schema's size times the value's. */
-const MAY_BE_SLOW = /"(?:pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
+/** So many steps need no timer, which costs more than most checks. */
 const SURELY_QUICK = 20e6;
 
 interface Compiled {
   validate: ValidateFunction | UncheckedReason;
-  mayBeSlow: boolean;
+  degree: number;
 }
 
 /** Agents send the same tools with every turn. */
@@ -46,14 +46,14 @@ export class Validator {
     if (json.length > MAX_VALUE_CHARS) return this.skip('too_large');
     const known = compiled.get(schemaJson) ?? this.compile(schemaJson);
     if (!known) return this.skip('too_large');
-    const { validate, mayBeSlow } = known;
+    const { validate, degree } = known;
     if (typeof validate === 'string') return this.skip(validate);
 
     const value: unknown = JSON.parse(json);
     prepare?.(value);
     let violations: readonly Violation[] | undefined;
     const work = (): void => void (violations = validate(value) ? [] : (validate.errors ?? []));
-    if (mayBeSlow || schemaJson.length * json.length > SURELY_QUICK) this.checking.spendOn(work);
+    if (schemaJson.length * (json.length + 1) ** degree > SURELY_QUICK) this.checking.spendOn(work);
     else work();
     // The cache must not keep what a model wrote.
     validate.errors = null;
@@ -64,10 +64,10 @@ export class Validator {
     const all = `${this.newSchemas},${schemaJson}`;
     if (all.length > MAX_SCHEMA_CHARS || limitPassed(all, SCHEMA_LIMITS)) return undefined;
     this.newSchemas = all;
-    const made: Compiled = { validate: 'too_slow', mayBeSlow: MAY_BE_SLOW.test(schemaJson) };
+    const made: Compiled = { validate: 'too_slow', degree: degreeOf(schemaJson) };
     const work = (): void => void (made.validate = compile(schemaJson) ?? 'unreadable');
     // Each target of a reference is compiled anew, however they nest.
-    if (made.mayBeSlow) this.compiling.spendOn(work);
+    if (made.degree === Infinity) this.compiling.spendOn(work);
     else work();
     compiled.set(schemaJson, made, { ttl: made.validate === 'too_slow' ? TRY_AGAIN_MS : 0 });
     return made;
