@@ -59,18 +59,9 @@ describe.each(['memory', 'Redis'])('keys in %s', (kind) => {
     expect(await keys.info({ key_alias: 'ci' }, await admit(MASTER))).toMatchObject({ key: 'file:ci' });
   });
 
-  it('passes over the blank fields of a generated client', async () => {
+  it('finds a key by its alias beside a blank key', async () => {
     const { keys, generate, admit } = await start();
-    const key = await generate({ key_alias: 'app', priority: 'default', disable_fallbacks: {} });
-    await keys.update({ key, priority: 3, disable_fallbacks: true });
-    expect(await keys.update({ key, priority: false, disable_fallbacks: [] })).toMatchObject({
-      priority: 3,
-      disable_fallbacks: true,
-    });
-    expect(await keys.update({ key, priority: null, disable_fallbacks: false })).toMatchObject({
-      priority: null,
-      disable_fallbacks: false,
-    });
+    await generate({ key_alias: 'app' });
     expect(await keys.info({ key: '', key_alias: 'app' }, await admit(MASTER))).toMatchObject({
       info: { key_alias: 'app' },
     });

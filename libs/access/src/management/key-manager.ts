@@ -8,7 +8,7 @@ import { notMaster } from '../refusals.js';
 import { hashOf, hintOf, newSecret } from '../secrets.js';
 import { type KeyLimits, KeyListQuery, KeyQuery, KeyRotation, KeyUpdate, NewKey, OneKey, SomeKeys } from './input.js';
 import { Complaints, type Services, storedKeysOf } from './registry.js';
-import { changesIn, withoutBlanks } from './settings.js';
+import { changesIn } from './settings.js';
 import { accountOf, type AnyKey, fromFile, keyView } from './views.js';
 
 const complaints = new Complaints('key', 'key');
@@ -20,7 +20,7 @@ export class KeyManager {
   generate(body: Fields): Promise<Fields> {
     return complaints.explained(async () => {
       const { store, standby, logger } = this.services;
-      const given = fromBody(NewKey, withoutBlanks(body['spend'] === 0 ? omit(body, 'spend') : body));
+      const given = fromBody(NewKey, body['spend'] === 0 ? omit(body, 'spend') : body);
       const { secret, id, hint } = this.secretFor(given.key);
       const settings = this.settingsIn(given);
       const key: StoredKey = { models: [], blocked: false, ...settings, id, hint, createdAt: Date.now() };
@@ -64,7 +64,7 @@ export class KeyManager {
 
   update(body: Fields): Promise<Fields> {
     return complaints.explained(async () => {
-      const { key: name, ...given } = fromBody(KeyUpdate, withoutBlanks(body));
+      const { key: name, ...given } = fromBody(KeyUpdate, body);
       const updated = await this.change(name, this.settingsIn(given));
       this.services.logger.info('key updated', { token: shortToken(updated.id), blocked: updated.blocked });
       return { key: name, ...(await keyView(updated, this.services.store.meter)) };

@@ -1,4 +1,4 @@
-import { type Fields, invalidRequest, omit } from '#core';
+import { type Fields, invalidRequest } from '#core';
 import type { Changes, StoredKey } from '#store';
 import { asksNothing, NO_EFFECT, unsupported } from '#validation';
 import { timeAfter } from '../durations.js';
@@ -31,14 +31,6 @@ const RESTRICTION =
 
 /** A team's own `models` hold for its keys in any case. */
 const EVERY_MODEL = ['all-proxy-models', 'all-team-models'];
-
-/** Clients that were written before these two were settings may send them blank, as they do any unknown field. */
-export function withoutBlanks(body: Fields): Fields {
-  const isBlank = (name: string, ...meant: unknown[]): boolean =>
-    asksNothing(body[name]) && !meant.includes(body[name]);
-  const kept = isBlank('priority', null) ? omit(body, 'priority') : body;
-  return isBlank('disable_fallbacks', null, false) ? omit(kept, 'disable_fallbacks') : kept;
-}
 
 /** What a request changes in a stored key or team. */
 export function changesIn(given: Given): Settings {
