@@ -10,17 +10,22 @@ import {
 } from '#store';
 
 const MAX_KEYS = 50_000;
+/** With `max`, a cache takes the memory for all its entries at once. */
+const upTo = (maxSize: number): { maxSize: number; sizeCalculation: () => number } => ({
+  maxSize,
+  sizeCalculation: () => 1,
+});
 /** How long after its last use here a stored key is trusted without Redis. */
 const TRUST_MS = 3_600_000;
 
 /** This replica's own copy of the keys, teams and counters that it has seen, to go on with while Redis is down. */
 export class Standby {
-  private readonly keys = new LRUCache<string, { policy: KeyPolicy; seenAt: number }>({ max: MAX_KEYS });
+  private readonly keys = new LRUCache<string, { policy: KeyPolicy; seenAt: number }>(upTo(MAX_KEYS));
   /** The id that each rotated key was last seen with, by its account. */
-  private readonly rotated = new LRUCache<string, string>({ max: MAX_KEYS });
+  private readonly rotated = new LRUCache<string, string>(upTo(MAX_KEYS));
   /** With no policy, the id was seen to be only a label. */
-  private readonly teams = new LRUCache<string, { policy?: Policy }>({ max: MAX_KEYS });
-  private readonly counters = new LRUCache<string, Counters>({ max: 2 * MAX_KEYS });
+  private readonly teams = new LRUCache<string, { policy?: Policy }>(upTo(MAX_KEYS));
+  private readonly counters = new LRUCache<string, Counters>(upTo(2 * MAX_KEYS));
 
   rememberKey(id: string, policy: KeyPolicy): void {
     const { account } = policy;
