@@ -104,3 +104,27 @@ it.each([
 ])('rests a slow server when %s', async (_, scene) => {
   expect((await giveUpOnSlowServer(scene)).rests).toEqual(['a']);
 });
+
+it.each([
+  [20, ['a']],
+  [6, []],
+])(
+  'after one slow reply and then a quick one, %i clients in turn give up on a server: it rests %j',
+  async (clients, rests) => {
+    const { take, lease, resting } = waiting([false]);
+    await vi.advanceTimersByTimeAsync(20_000);
+    lease.heard();
+    lease.release('ok', 'x');
+    for (let sent = 0; sent < 30; sent++) {
+      const quick = take();
+      quick.heard();
+      quick.release('ok', 'x');
+    }
+    for (let caller = 0; caller < clients; caller++) {
+      const impatient = take();
+      await vi.advanceTimersByTimeAsync(10_000);
+      impatient.release('left', String(caller));
+    }
+    expect(resting()).toEqual(rests);
+  },
+);

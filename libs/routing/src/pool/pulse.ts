@@ -27,8 +27,10 @@ export class Pulse {
   /** Whether a client has left it in silence since then. */
   wasLeft = false;
   private slowest = { ms: 0, at: 0 };
+  /** The silence before its latest answer. */
+  private latestMs = 0;
   private seen = { beats: 0, at: 0 };
-  private giveUps = { beats: -1, count: 0, since: 0 };
+  private giveUps = { beats: -1, count: 0, since: 0, at: 0, waitedMs: 0 };
 
   /** The clients that gave up on it since its last sign of life. */
   get givenUp(): number {
@@ -50,20 +52,29 @@ export class Pulse {
   /** Call it before the beat that is a call's first. */
   noteAnswer(now: number): void {
     const ms = this.silenceAt(now);
+    this.latestMs = ms;
     if (ms >= this.slownessAt(now)) this.slowest = { ms, at: now };
   }
 
   /**
    * Says whether it counts: nobody got anything while the client waited, and that was longer than is usual for the model,
-   * and than this endpoint has lately been silent and then answered.
+   * and than this endpoint has lately been silent and then answered. If it has been quick since, the waits of clients
+   * that left in turn add up, or one slow reply would hide a hang.
    */
   noteGiveUp({ startedAt, beatsBefore }: Call, usualMs: number): boolean {
     const { beats, giveUps } = this;
     if (beats !== beatsBefore) return false;
     const now = performance.now();
-    const counts = now - startedAt >= Math.max(usualMs, this.slownessAt(now) * SLOWNESS_MARGIN, LEAST_PATIENCE_MS);
-    const since = giveUps.beats === beats ? giveUps.since : startedAt;
-    this.giveUps = { beats, count: this.givenUp + Number(counts), since };
+    const {
+      since,
+      at,
+      waitedMs: earlierMs,
+    } = giveUps.beats === beats ? giveUps : { since: startedAt, at: 0, waitedMs: 0 };
+    const ownMs = now - startedAt;
+    const waitedMs = earlierMs + Math.min(ownMs, now - at);
+    const silentMs = ownMs >= this.latestMs * SLOWNESS_MARGIN ? Math.max(ownMs, waitedMs) : ownMs;
+    const counts = ownMs >= Math.max(usualMs, LEAST_PATIENCE_MS) && silentMs >= this.slownessAt(now) * SLOWNESS_MARGIN;
+    this.giveUps = { beats, count: this.givenUp + Number(counts), since, at: now, waitedMs };
     this.wasLeft = true;
     return counts;
   }
