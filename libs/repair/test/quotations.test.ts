@@ -29,6 +29,9 @@ test.each([
   '> It sent\nthis line, and\nCALL\nthat one.',
   '> It sent\nthis: CALL',
   '> One.\n>\nCALL\n> Two.',
+  '> ```\n> one\nCALL',
+  '>One.\n#two\nCALL',
+  'It sent: <script>\nCALL\n</script>',
   '> ```\n> one\n\nCALL\n```',
   'Use ``` for code:\n```\nCALL\n```',
   'It starts with ```json\nLike so:\n```\nCALL\n```',
@@ -89,6 +92,18 @@ describe('a real call is made', () => {
     'Run ```\nls\n```',
     '> ```\n> one\n',
     '> One.\n```\ntwo\n```',
+    '```\n> jest\n```',
+    '```diff\n< one\n---\n> two\n```\nI will fix it.',
+    '> One.\n## Next\nI will look.',
+    '> One.\n---',
+    '>= 3 is needed.\nI will look.',
+    '>50% fail.\nI will look.',
+    '>>> print(1)\n1',
+    '=======\ntwo\n>>>>>>> main\nI will merge it.',
+    'Missing tag: <script>\nI will add it.',
+    '问题：<script>标签没有关闭。',
+    'Tags: <pre>, and others.',
+    '<script src="a.js"/>',
   ])('after %j', (prose) => {
     const text = `${prose}\nCALL\nIt is "soon", in <code>ms</code>.\nCALL`;
     expectInEveryForm(text, made(text, [CLOCK, CLOCK]));

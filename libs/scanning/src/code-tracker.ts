@@ -69,6 +69,11 @@ export class CodeTracker {
     return this.code?.isDoubtful === false;
   }
 
+  /** Whether this is surely code that no block quote holds, so that a `>` in it is the code's own. */
+  get isOwnBlock(): boolean {
+    return this.code?.isDoubtful === false && !this.code.inBlockQuote;
+  }
+
   /** Markup was taken for code after backticks in mid-line that nothing has closed. */
   get leftMarkupOpen(): boolean {
     const { code } = this;

@@ -1,7 +1,7 @@
 /** Elements whose content is shown, or is not part of the page's prose. */
 const ELEMENTS = 'pre|code|blockquote|q|samp|kbd|tt|xmp|textarea|script|style';
 /** Languages differ in which mark of a pair opens, so only its neighbours tell. */
-const MARKS = ['"', '“”„', "'", '‘’', '«»', '「」', '『』'];
+const MARKS = ['"', '“”„', "'", '‚‘’', '＂', '«»', '‹›', '「」', '『』'];
 const MAX_NESTING = 1000;
 const APOSTROPHES = "'’";
 
@@ -13,6 +13,10 @@ export const DELIMITER = new RegExp(
 const PAIRS: Record<string, string> = { '-->': '<!--', ']]>': '<![cdata[' };
 const WORD = /[\p{L}\p{N}]/u;
 const LEADS_IN = /^$|[\s([{:=：]/;
+/** What follows a tag that a sentence only names. */
+const GOES_ON = /^(?: \S|[,;，、。]|\.(?:\s|$)|['’]s\b)/;
+/** Nobody shows text in these, so in mid-line they are named. */
+const UNSHOWN = ['script', 'style'];
 const LEADS_OUT = /^$|[\s)\]}.,;:!?。，]/;
 
 /** What stands round a delimiter on its line. */
@@ -23,6 +27,7 @@ export interface Surroundings {
   after: string;
   /** It starts its line, or follows a colon or a tag. */
   isApart: boolean;
+  startsLine: boolean;
   line: number;
 }
 
@@ -47,12 +52,15 @@ export class Enclosures {
       return this.readMark(MARKS.find((marks) => marks.includes(delimiter)) ?? delimiter, around);
     const kind = (element ?? PAIRS[delimiter] ?? delimiter).toLowerCase();
     if (slash || delimiter in PAIRS) this.close(kind);
-    else this.push(kind, around.isApart && !/^ \S/.test(around.after));
+    else if (!delimiter.endsWith('/>')) {
+      const isApart = UNSHOWN.includes(kind) ? around.startsLine : around.isApart;
+      this.push(kind, isApart && !GOES_ON.test(around.after));
+    }
   }
 
   private readMark(kind: string, { before, after, isApart, line }: Surroundings): void {
     const next = after.charAt(0);
-    if (APOSTROPHES.includes(kind.slice(-1)) && kind.length < 3 && WORD.test(before) && WORD.test(next)) return;
+    if (APOSTROPHES.includes(kind.slice(-1)) && kind !== "'''" && WORD.test(before) && WORD.test(next)) return;
     const [leadsIn, leadsOut] = [LEADS_IN.test(before), LEADS_OUT.test(next)];
     const isAlone = isApart && !/\S/.test(after);
     const closed = leadsIn && !leadsOut ? undefined : this.close(kind);

@@ -18,6 +18,10 @@ const LINE_PREFIX = /[ \t>*+•.)\d-]*/y;
 const LIST_ITEM = /^\s*(?:[*+•-]|\d+[.)])\s/;
 const ITEM_INDENT = /^(?: {2}|\t)/;
 const QUOTE_MARK = /(?:^|\s)>/;
+/** A heading or a rule ends a paragraph. A comparison, a prompt or a merge's marker begins no quotation. */
+const ENDS_QUOTE = /^(?:#{1,6} |([-*_])\1{2,}\s*$)/;
+const NO_QUOTE = /^(?:>[=\d]|>{3})/;
+const HEAD_CHARS = 8;
 const MAX_PREFIX_CHARS = 80;
 const MAX_UNREAD_CHARS = 64 * 1024;
 
@@ -35,6 +39,7 @@ export class Quoting {
   /** The same, once markup has stood in one of its strings. */
   private quotingJson: JsonExtent | undefined;
   private line = 0;
+  private head = '';
   private prefix = '';
   private inPrefix = true;
   private lineIsQuoted = false;
@@ -147,7 +152,7 @@ export class Quoting {
         const { lastWords, line } = this;
         const before = this.spaced ? ' ' : lastWords.slice(-1);
         const isApart = ':：>'.includes(lastWords.slice(-1));
-        this.enclosures.read(delimiter, { before, after: text.slice(from), isApart, line });
+        this.enclosures.read(delimiter, { before, after: text.slice(from), isApart, startsLine: !lastWords, line });
       }
       this.readInLine(delimiter[0]);
     }
@@ -157,6 +162,7 @@ export class Quoting {
   private readInLine(text: string): void {
     if (!text) return;
     this.code.read(text);
+    if (this.head.length < HEAD_CHARS) this.head += text.slice(0, HEAD_CHARS - this.head.length);
     if (this.inPrefix) {
       LINE_PREFIX.lastIndex = 0;
       LINE_PREFIX.test(text);
@@ -172,12 +178,12 @@ export class Quoting {
     this.afterBreak = !this.lastWords || (this.afterBreak && this.isIndentedCode);
     if (this.lastWords) this.inList = this.isListed;
     this.code.endLine();
-    const runsOn = this.underQuote && this.lastWords !== '' && !this.code.isSurelyCode();
-    this.underQuote = runsOn || this.inBlockQuote;
+    const runsOn = this.underQuote && this.lastWords !== '' && !this.code.isSurelyCode() && !ENDS_QUOTE.test(this.head);
+    this.underQuote = runsOn || (this.inBlockQuote && !this.code.isOwnBlock && !NO_QUOTE.test(this.head));
     // No string of JSON holds a line's end, but markup in one may.
     if (this.json?.inString && !this.quotingJson) this.json = undefined;
     this.line++;
-    this.prefix = this.lastWords = '';
+    this.head = this.prefix = this.lastWords = '';
     this.inPrefix = true;
     this.lineIsQuoted = false;
   }
