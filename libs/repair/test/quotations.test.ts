@@ -20,6 +20,9 @@ const made = (text, calls) => () =>
 
 test.each([
   ...ENCLOSURES.map(([opener, closer]) => `It sent ${opener}this one\nCALL\ntwo${closer} today.`),
+  'It sent `this one\nCALL\ntwo` today.',
+  '`\nCALL\n`',
+  'It sent ``a ` and\nCALL``.',
   '<pre>\n<pre>one</pre>\nCALL\ntwo\n</pre>',
   '"\nHe said "go".\nCALL\n"',
   '"\nA 5" nail, in ".env"\nCALL\n"',
@@ -80,6 +83,8 @@ describe('a real call is made', () => {
     '<!-- A note. -->',
     'A comment starts with <!-- in HTML.',
     'A stray " is in the file.',
+    'A stray ` is in the file.',
+    'It says `one\ntwo` twice.',
     '"Wait, I will look.',
     '"\nOne.\n"',
     '"\nOne."',
@@ -112,6 +117,13 @@ describe('a real call is made', () => {
   test('on the line of a quotation mark that is never closed', () => {
     expectInEveryForm('"Wait. CALL', made('"Wait. CALL', [CLOCK]));
   });
+
+  test.each(['A stray ` is here.\nCALL\nIt is in `src`.', 'A stray ` is here.\nCALL\nOne.\n\nAnd ` too.'])(
+    'in %j',
+    (text) => {
+      expectInEveryForm(text, made(text, [CLOCK]));
+    },
+  );
 
   test('whatever its arguments close or open', () => {
     const call = { name: 'book', arguments: { room: 'a" </pre> -->\n```\n<pre>\n"' } };

@@ -29,6 +29,8 @@ interface Code {
 export class CodeTracker {
   /** Counts the fences that may open code or close it. Absent until the text gives cause for that doubt. */
   doubtfulFences: number | undefined;
+  /** Backticks that an earlier line of this paragraph left open: a slip, or a span that a later line closes. */
+  runOnSpan: { opener: string; closed: boolean } | undefined;
   private code: Code | undefined;
   private spanLapsed = false;
   private run = '';
@@ -101,7 +103,10 @@ export class CodeTracker {
     const namesLanguage = isFence && /[a-z]/i.test(next);
     const isSure = code?.isDoubtful === false;
     if (isFence && !isSure && !namesLanguage && this.doubtfulFences !== undefined) this.doubtfulFences++;
-    if (!code || (!isSure && namesLanguage && runStartsLine)) {
+    if (!code && run === this.runOnSpan?.opener && !/[\p{L}\p{N}]/u.test(next)) {
+      this.runOnSpan.closed = true;
+      this.runOnSpan = undefined;
+    } else if (!code || (!isSure && namesLanguage && runStartsLine)) {
       if (run.startsWith('`') || (isFence && runStartsLine)) this.open(run, isFence && !namesLanguage);
       else if (isFence) this.doubt();
     } else if (code.opener.length < FENCE_LENGTH) {
@@ -154,7 +159,9 @@ export class CodeTracker {
   endLine(): void {
     if (this.run) this.endRun('');
     const { code } = this;
+    if (this.lineIsBlank) this.runOnSpan = undefined;
     if (code && code.opener.length < FENCE_LENGTH) {
+      if (!code.quotesMarkup) this.runOnSpan ??= { opener: code.opener, closed: false };
       this.spanLapsed ||= this.lineIsBlank && code.quotesMarkup;
       if (this.lineIsBlank || !code.quotesMarkup) this.code = undefined;
     } else if (code?.openedInLine && !code.quotesMarkup && !INFO.test(code.info ?? '')) {

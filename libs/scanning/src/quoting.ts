@@ -91,7 +91,7 @@ export class Quoting {
    * been closed since, which settles that it was one.
    */
   openQuotation(): (() => boolean) | undefined {
-    const { open } = this.enclosures;
+    const open = [...this.enclosures.open, ...(this.code.runOnSpan ? [this.code.runOnSpan] : [])];
     const fences = this.code.doubtfulFences;
     if (open.length === 0 && fences === undefined) return undefined;
     return () => open.some(({ closed }) => closed) || (fences !== undefined && this.code.doubtfulFences !== fences);
