@@ -1,4 +1,4 @@
-import type { Ending, ReplyEvent, Stage } from '#core';
+import { type Ending, GrowingText, type ReplyEvent, type Stage } from '#core';
 import type { MendContext } from './context.js';
 
 const HEAD_CHARS = 256;
@@ -39,7 +39,7 @@ export class ResentText implements Stage {
 class SoFar {
   wasResent = false;
   private length = 0;
-  private head = '';
+  private readonly head = new GrowingText();
   private latest = '';
   /** Chunks after the first that each begin with the one before, until it is clear whether that is chance. */
   private doubted: string[] = [];
@@ -55,7 +55,7 @@ class SoFar {
     if (!this.isAllIn(chunk)) return this.add(chunk);
     const isSecond = this.latest.length === this.length;
     // A server that streams by lines sends a chorus as the same chunk twice.
-    this.wasResent ||= isVaried(this.head, DISTINCT.resent) && !(isSecond && /\s$/.test(this.latest));
+    this.wasResent ||= isVaried(this.head.toString(), DISTINCT.resent) && !(isSecond && /\s$/.test(this.latest));
     if (this.wasResent) return this.add(chunk.slice(this.length));
     return isSecond && chunk.length > this.length ? this.doubt(chunk) : this.add(chunk);
   }
@@ -72,13 +72,16 @@ class SoFar {
   private isAllIn(chunk: string): boolean {
     const { length, head, latest } = this;
     return (
-      length > 0 && chunk.length >= length && chunk.startsWith(head) && chunk.startsWith(latest, length - latest.length)
+      length > 0 &&
+      chunk.length >= length &&
+      chunk.startsWith(head.toString()) &&
+      chunk.startsWith(latest, length - latest.length)
     );
   }
 
   private add(text: string): string {
     if (text === '') return text;
-    if (this.length < HEAD_CHARS) this.head += text.slice(0, HEAD_CHARS - this.length);
+    if (this.length < HEAD_CHARS) this.head.add(text.slice(0, HEAD_CHARS - this.length));
     this.length += text.length;
     this.latest = text;
     return text;
