@@ -24,7 +24,7 @@ export class ChunkParser {
   parse(json: string): unknown {
     const { last } = this;
     const token = last && json.slice(last.before.length, -last.after.length);
-    if (token && NO_ESCAPES.test(token) && json === last.before + token + last.after) {
+    if (token && NO_ESCAPES.test(token) && json.startsWith(last.before) && json.endsWith(last.after)) {
       last.delta[last.field] = token;
       return last.chunk;
     }
