@@ -1,6 +1,6 @@
 import { type Adapter, wildPart } from '#core';
-import { BUILT_IN_FAMILY_NAMES, Families, problemWith } from '#families';
-import { type Loading, requireKnown } from './loading.js';
+import { BUILT_IN_FAMILY_NAMES, Families } from '#families';
+import { checkCallForms, type Loading, requireKnown } from './loading.js';
 import type { Additions } from './plugins.js';
 import { deploymentName, type ModelSettings, serverControls } from './settings/index.js';
 import { noSuch } from './source/problems.js';
@@ -86,17 +86,14 @@ interface KnownFamilies {
 
 /** Also puts the plugins' families first, so that the config's may extend or change them. */
 function checkFamilies(loading: Loading, additions?: Additions): KnownFamilies {
-  const { settings, problems, placeOf } = loading;
+  const { settings } = loading;
   refuseRepeatedNames(loading, settings.families);
   settings.families.unshift(...(additions?.families ?? []));
   const names = [...BUILT_IN_FAMILY_NAMES];
   for (const family of settings.families) {
     if (additions) requireKnown(loading, family, 'extends', 'built-in or earlier family', names);
     if (family.extends && !names.includes(family.extends)) family.extends = undefined;
-    for (const form of family.call_forms ?? []) {
-      const problem = problemWith(form);
-      if (problem) problems.error(placeOf(form, 'call'), problem);
-    }
+    checkCallForms(loading, family.call_forms ?? []);
     names.push(family.name);
   }
   return { names, table: new Families(settings.families) };

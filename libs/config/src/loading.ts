@@ -1,3 +1,5 @@
+import type { CallForm } from '#core';
+import { problemWith } from '#families';
 import type { SettingsReader } from './reader.js';
 import type { Settings } from './settings/index.js';
 import { noSuch, type Problems } from './source/problems.js';
@@ -23,4 +25,11 @@ export function requireKnown<Name extends string>(
   const others = [...names.entries()].filter(([, name]) => name && !known.includes(name));
   for (const [at, name] of others) problems.error(placeOf(section, setting, at), noSuch(thing, name, known));
   return others.length === 0;
+}
+
+export function checkCallForms({ problems, placeOf }: Loading, forms: readonly CallForm[]): void {
+  for (const form of forms) {
+    const problem = problemWith(form);
+    if (problem) problems.error(placeOf(form, 'call'), problem);
+  }
 }

@@ -1,9 +1,9 @@
 import { type Adapter, type CallForm, FINDING_KINDS } from '#core';
-import { DIALECT_NAMES, problemWith } from '#families';
+import { DIALECT_NAMES } from '#families';
 import { addAdapters, addedKinds, extendAdapters, type LoadedPlugin, loadPlugin, unknownMembers } from '#plugins';
 import { nearest } from '#validation';
 import type { Config } from './config.js';
-import { type Loading, requireKnown } from './loading.js';
+import { checkCallForms, type Loading, requireKnown } from './loading.js';
 import { SettingsReader } from './reader.js';
 import { type FamilySettings, PluginMarkup, PluginSettings } from './settings/index.js';
 import { messageOf } from './source/text-file.js';
@@ -64,22 +64,19 @@ export async function loadPlugins(
 
 /** Reads a plugin's dialects into the table, and returns its families. Both are checked as the config's are. */
 function readMarkup(
-  { problems, placeOf }: Loading,
+  loading: Loading,
   { members: { families = [], dialects = {} } }: LoadedPlugin,
   place: Place,
   table: Map<string, readonly CallForm[]>,
 ): FamilySettings[] {
-  const markup = new SettingsReader(problems).section(
+  const markup = new SettingsReader(loading.problems).section(
     PluginMarkup,
     fromPlain({ families, dialects }, place),
   ) as PluginMarkup;
   for (const [name, forms] of Object.entries(markup.dialects)) {
     if ([...DIALECT_NAMES, ...table.keys()].includes(name)) throw new Error(`there is already a dialect "${name}"`);
     if (name !== name.toLowerCase()) throw new Error(`expected the name of the dialect "${name}" in lower case`);
-    for (const form of forms) {
-      const problem = problemWith(form);
-      if (problem) problems.error(placeOf(form, 'call'), problem);
-    }
+    checkCallForms(loading, forms);
     table.set(name, forms);
   }
   return markup.families;

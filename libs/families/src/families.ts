@@ -2,8 +2,6 @@ import { type CallForm, type Family, type FamilyDefinition, SetupError } from '#
 import { NAME_PATTERNS, readingsOf, VARIANTS } from './names.js';
 import { FAMILY_TABLE } from './table.js';
 
-export type { FamilyDefinition };
-
 /** What a template can show of a family. */
 export type LearnedRow = Partial<
   Pick<Family, 'markers' | 'answer_markers' | 'prompt_opens_after' | 'call_forms' | 'end_tokens'>

@@ -2,7 +2,7 @@ const FENCE_LENGTH = 3;
 const LONGEST_RUN = 16;
 /** A fence that stands so much deeper than the one that opened the code is part of the code. */
 const NESTED = 4;
-const MATTERS_WITHIN_LINE = /[`~:\n]/g;
+const MATTERS_WITHIN_LINE = /[`~:]/g;
 /** What follows a fence that opens code: at most the name of a language. */
 const INFO = /^[\w+#-]*\s*$/;
 const MAX_INFO_CHARS = 32;
@@ -43,6 +43,7 @@ export class CodeTracker {
   /** The line so far would close the fence, if nothing more stood on it. */
   private closing = false;
 
+  /** Reads a part of one line. */
   read(text: string): void {
     for (let at = 0; at < text.length; at++) {
       if (!this.run && !this.lineIsBlank && !this.closing && !this.afterColon && this.code?.info === undefined) {
@@ -52,8 +53,7 @@ export class CodeTracker {
       }
       const char = text.charAt(at);
       if (this.run && char !== this.run[0]) this.endRun(char);
-      if (char === '\n') this.endLine();
-      else this.readInLine(char);
+      this.readInLine(char);
     }
   }
 

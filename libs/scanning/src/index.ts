@@ -1,4 +1,3 @@
-export * from './code-tracker.js';
 export * from './json.js';
 export * from './literal.js';
 export { escapeText } from './literal-string.js';

@@ -41,7 +41,7 @@ export function convertModels(conversion: Conversion, settings: Section): Writte
     const model = mapping(place, {
       name: group[0].name,
       aliases: references.aliasesOf(name),
-      fallbacks: fallbacks,
+      fallbacks,
       context_fallbacks: references.fallbacksOf(name, 'context'),
       context_window: tokens('max_input_tokens'),
       max_output_tokens: tokens('max_output_tokens'),

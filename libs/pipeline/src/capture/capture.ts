@@ -1,6 +1,5 @@
 import type { ModelSettings } from '#config';
-import type { ApiName, BackendRoute, Fields, Finding, RequestBody, TransportName } from '#core';
-import type { FamilyDefinition } from '#families';
+import type { ApiName, BackendRoute, Fields, Finding, RequestBody, TransportName, FamilyDefinition } from '#core';
 import type { Transcript } from './transcript.js';
 
 /** Raised only by a change that files which people have saved would not survive. */

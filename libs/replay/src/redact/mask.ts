@@ -1,5 +1,5 @@
-import { escapeRegExp } from '#core';
-import { BUILT_IN_FAMILY_NAMES, DIALECTS, Families, type FamilyDefinition } from '#families';
+import { escapeRegExp, type FamilyDefinition } from '#core';
+import { BUILT_IN_FAMILY_NAMES, DIALECTS, Families } from '#families';
 
 /** In the syntax of JSON, Python and harmony, which no family's row spells out. */
 const SYNTAX =
