@@ -107,3 +107,18 @@ test('no character of an answer can end a line of the stream', async () => {
   const lines = stream.split(/[\n\u0085\u2028\u2029]/).filter((line) => line.startsWith('data: {'));
   expect(lines.map((line) => JSON.parse(line.slice(6)).choices[0].delta.content ?? '').join('')).toBe(content);
 });
+
+test.each([
+  ['chat/completions', { messages, tools }],
+  ['responses', { input: 'Hi', tools: [{ type: 'function', ...tools[0].function }] }],
+  ['messages', { messages, max_tokens: 99, tools: [{ name: WEATHER_CALL.name, input_schema: { type: 'object' } }] }],
+  ['completions', { prompt: 'Hi' }],
+])('nor can one of reasoning, a call or a name, in /%s', async (route, request) => {
+  const [model, text] = ['my\u2028model', 'a\u2028b'];
+  const reply = { reasoning: text, content: text, calls: [{ ...WEATHER_CALL, arguments: { city: text } }] };
+  const { gateway } = await setUp({ models: { qwen3: reply }, model: { aliases: [model] } });
+  const stream = await (await gateway.post(`/v1/${route}`, { model, stream: true, ...request })).text();
+
+  expect(stream).toContain('\\u2028');
+  expect(stream).not.toContain('\u2028');
+});

@@ -3,6 +3,20 @@ import { writeJson } from '#core';
 export const SSE_DONE = 'data: [DONE]\n\n';
 export const SSE_COMMENT = ': keep-alive\n\n';
 
+/** JSON allows these raw, but a client that cuts a stream with Python's `splitlines` takes them for line ends. */
+const OTHER_LINE_ENDS = /[\u0085\u2028\u2029]/g;
+/** Those, and all that JSON may escape. */
+// oxlint-disable-next-line no-control-regex
+const NOT_PLAIN = /["\\\0-\x1f\u0085\u2028\u2029\ud800-\udfff]/;
+
+const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** JSON that stays on one line of a stream. */
+export function eventJson(value: unknown): string {
+  if (typeof value === 'string' && !NOT_PLAIN.test(value)) return `"${value}"`;
+  return writeJson(value).replace(OTHER_LINE_ENDS, escape);
+}
+
 export function sseEvent(data: unknown, name?: string): string {
-  return `${name ? `event: ${name}\n` : ''}data: ${writeJson(data)}\n\n`;
+  return `${name ? `event: ${name}\n` : ''}data: ${eventJson(data)}\n\n`;
 }

@@ -24,7 +24,7 @@ export class ChunkParser {
   parse(json: string): unknown {
     const { last } = this;
     const token = last && json.slice(last.before.length, -last.after.length);
-    if (token && NO_ESCAPES.test(token) && json.startsWith(last.before) && json.endsWith(last.after)) {
+    if (token && NO_ESCAPES.test(token) && fits(json, last)) {
       last.delta[last.field] = token;
       return last.chunk;
     }
@@ -32,6 +32,11 @@ export class ChunkParser {
     this.last = patternOf(chunk, json) ?? last;
     return chunk;
   }
+}
+
+/** `startsWith` goes through a part of a longer string one character at a time, and `===` does not. */
+function fits(json: string, { before, after }: Pattern): boolean {
+  return json.slice(0, before.length) === before && json.slice(-after.length) === after;
 }
 
 function patternOf(chunk: unknown, json: string): Pattern | undefined {

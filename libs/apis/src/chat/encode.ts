@@ -1,6 +1,7 @@
-import { type CallFragment, type Fields, type ClientEvent, type ToolCall, writeJson } from '#core';
+import { type CallFragment, type Fields, type ClientEvent, type ToolCall } from '#core';
 import { ChoiceStream, members } from '../choices/stream.js';
 import type { FoldedChoice } from '../choices/whole.js';
+import { eventJson } from '../sse.js';
 
 export class ChatStream extends ChoiceStream {
   /** The role goes alone, since OpenAI's SDK counts the logprobs of a choice's first chunk twice. */
@@ -16,14 +17,14 @@ export class ChatStream extends ChoiceStream {
   private deltaOf(event: ClientEvent, choice: number): string {
     switch (event.type) {
       case 'text':
-        return `"content":${JSON.stringify(event.text)}`;
+        return `"content":${eventJson(event.text)}`;
       case 'reasoning': {
         // Clients differ in which name they read.
-        const text = JSON.stringify(event.text);
+        const text = eventJson(event.text);
         return `"reasoning_content":${text},"reasoning":${text}`;
       }
       case 'refusal':
-        return `"refusal":${JSON.stringify(event.text)}`;
+        return `"refusal":${eventJson(event.text)}`;
       case 'call':
         return callDelta({ index: this.nextCall(choice), ...wireCall(event.call) });
       case 'call_start':
@@ -73,5 +74,5 @@ function wireFragment({ index, id, name, arguments: given, extra }: CallFragment
 }
 
 function callDelta(call: Fields): string {
-  return `"tool_calls":[${writeJson(call)}]`;
+  return `"tool_calls":[${eventJson(call)}]`;
 }

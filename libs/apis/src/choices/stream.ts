@@ -1,7 +1,7 @@
-import { type Fields, type GatewayError, type ClientEvent, type Report, writeJson } from '#core';
+import { type Fields, type GatewayError, type ClientEvent, type Report } from '#core';
 import type { Closing, StreamEncoder } from '../api.js';
 import { openAiErrorBody } from '../openai-error.js';
-import { SSE_COMMENT, SSE_DONE, sseEvent } from '../sse.js';
+import { eventJson, SSE_COMMENT, SSE_DONE, sseEvent } from '../sse.js';
 import { Extras } from './extras.js';
 import { wireUsage } from './wire.js';
 
@@ -60,18 +60,18 @@ export abstract class ChoiceStream implements StreamEncoder {
 
   private begin(choice: number): string {
     // `join` makes one piece of it, where `+` would leave V8 to gather the parts for every chunk.
-    const opening = ['data: ', JSON.stringify(this.head).slice(0, -1), `,"choices":[{"index":${choice},`].join('');
+    const opening = ['data: ', eventJson(this.head).slice(0, -1), `,"choices":[{"index":${choice},`].join('');
     this.openings[choice] = opening;
     return this.greeting ? opening + this.greeting + USUAL_CLOSING : '';
   }
 }
 
 function closing(reason?: string, last = ''): string {
-  return [',"finish_reason":', reason ? JSON.stringify(reason) : 'null', '}]', last, '}\n\n'].join('');
+  return [',"finish_reason":', reason ? eventJson(reason) : 'null', '}]', last, '}\n\n'].join('');
 }
 
 /** An object's members as JSON text, each led by a comma. */
 export function members(fields: Fields | undefined): string {
-  const inner = fields ? writeJson(fields).slice(1, -1) : '';
+  const inner = fields ? eventJson(fields).slice(1, -1) : '';
   return inner && `,${inner}`;
 }

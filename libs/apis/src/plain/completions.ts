@@ -6,10 +6,11 @@ import { replyHead } from '../choices/wire.js';
 import { openAiErrorBody } from '../openai-error.js';
 import { checkShape } from '../shape.js';
 import { COMPLETIONS_SHAPE } from '../shapes.js';
+import { eventJson } from '../sse.js';
 
 class CompletionsStream extends ChoiceStream {
   protected payload(event: ClientEvent | undefined): string {
-    return `"text":${JSON.stringify(event?.type === 'text' ? event.text : '')}`;
+    return `"text":${eventJson(event?.type === 'text' ? event.text : '')}`;
   }
 }
 

@@ -5,10 +5,10 @@ import { type Lease, type Post, type ReplyListener, type Transfer, type Upstream
 import { type BodyReader, FrameReader, type FrameSink, type ReplyReader } from '#transports';
 import { type Cancellation, CLIENT_LEFT, OUT_OF_TIME } from '../cancellation.js';
 import type { Reply } from '../delivery/reply.js';
-import { Silence } from '../silence.js';
 import { errorReplyReader, unusable } from './error-reply.js';
 import { isOverflow } from './failures.js';
 import type { CallEnd } from './result.js';
+import { Silence } from './silence.js';
 
 /** The most that a server may send while nothing is passed on: in effect, the largest whole reply. */
 const MAX_UNDELIVERED_BYTES = 256 * 1024 * 1024;

@@ -1,4 +1,5 @@
 // `ServerResponse` makes four writes and a tick of each chunk. This frames the chunk itself and writes it once.
+import { Buffer } from 'node:buffer';
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 

@@ -1,20 +1,14 @@
 import type { ClientApi, Closing, StreamEncoder } from '#apis';
 import type { GatewayError, ClientEvent, Report } from '#core';
-import { Silence } from '../silence.js';
 import type { Client } from './client.js';
 import type { Delivery } from './delivery.js';
-
-/** JSON allows these raw, but a client that cuts a stream with Python's `splitlines` takes them for line ends. */
-const OTHER_LINE_ENDS = /[\u0085\u2028\u2029]/g;
-const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-const escaped = (events: string): string =>
-  OTHER_LINE_ENDS.test(events) ? events.replace(OTHER_LINE_ENDS, escape) : events;
 
 /** Streams a reply. Its headers wait for the first event or keep-alive, so that until then an error keeps its status. */
 export class StreamDelivery implements Delivery {
   readonly isLive = true;
   private unsent = '';
-  private readonly silence: Silence;
+  private hasWrittenLately = true;
+  private readonly keepingAlive: NodeJS.Timeout;
 
   constructor(
     private readonly client: Client,
@@ -22,7 +16,8 @@ export class StreamDelivery implements Delivery {
     private readonly encoder: StreamEncoder,
     keepAliveSeconds: number,
   ) {
-    this.silence = new Silence(keepAliveSeconds * 1000, () => this.keepAlive());
+    // It takes two looks to be sure of a silence.
+    this.keepingAlive = setInterval(() => this.keepAlive(), (keepAliveSeconds * 1000) / 2);
   }
 
   push(event: ClientEvent, choice: number): void {
@@ -32,21 +27,21 @@ export class StreamDelivery implements Delivery {
 
   flush(): void {
     if (this.unsent === '') return;
-    this.client.write(escaped(this.unsent));
+    this.client.write(this.unsent);
     this.unsent = '';
-    this.silence.break();
+    this.hasWrittenLately = true;
   }
 
   async finish(closing: Closing): Promise<void> {
-    this.silence.stopWatching();
+    clearInterval(this.keepingAlive);
     this.open();
     const ending = await this.encoder.finish(closing);
-    this.client.end(escaped(this.unsent + ending));
+    this.client.end(this.unsent + ending);
   }
 
   fail(error: GatewayError, report?: Report): void {
-    this.silence.stopWatching();
-    if (this.client.started) this.client.end(escaped(this.unsent + this.encoder.fail(error, report)));
+    clearInterval(this.keepingAlive);
+    if (this.client.started) this.client.end(this.unsent + this.encoder.fail(error, report));
     else this.client.sendJson(this.api.errorBody(error, report), report, error);
   }
 
@@ -57,7 +52,9 @@ export class StreamDelivery implements Delivery {
   }
 
   private keepAlive(): void {
-    if (this.client.isBehind) return;
+    const isNeeded = !this.hasWrittenLately && !this.client.isBehind;
+    this.hasWrittenLately = false;
+    if (!isNeeded) return;
     this.open();
     this.unsent += this.encoder.keepAlive();
     this.flush();
