@@ -7,13 +7,13 @@ const MUCH_BYTES = 200 * 1024 * 1024;
 const LOOK_EVERY_MS = 200;
 
 interface MemoryUse {
-  /** How far the heap grows between full collections. Zero leaves it to V8, which allows four times what is alive. */
+  /** How far the heap grows between full collections. Left to itself, V8 takes streams for idleness, and allows 8 MiB. */
   growthPercent: number;
   /** Small buffers are cut from a pool of this size, and a request's body keeps all of it for as long as its stream lasts. */
   poolBytes: number;
 }
 
-const USUAL: MemoryUse = { growthPercent: 0, poolBytes: Buffer.poolSize };
+const USUAL: MemoryUse = { growthPercent: 200, poolBytes: Buffer.poolSize };
 const THRIFTY: MemoryUse = { growthPercent: 20, poolBytes: 0 };
 
 export function tuneCollector(): void {
@@ -22,6 +22,7 @@ export function tuneCollector(): void {
   setFlagsFromString('--no-allocation-site-pretenuring');
   // Threads that share a collection of a millisecond spend more on waking each other than they save.
   setFlagsFromString('--no-parallel-scavenge');
+  apply(USUAL);
 }
 
 /** Thrift costs CPU time, which is worth it only once open streams or large requests take much memory. */
