@@ -1,7 +1,9 @@
 /** Elements whose content is shown, or is not part of the page's prose. */
-const ELEMENTS = 'pre|code|blockquote|q|samp|kbd|tt|xmp|textarea|script|style';
+const ELEMENTS = 'pre|code|blockquote|details|q|samp|kbd|tt|xmp|textarea|script|style';
 /** Languages differ in which mark of a pair opens, so only its neighbours tell. */
 const MARKS = ['"', '“”„', "'", '‚‘’', '＂', '«»', '‹›', '「」', '『』'];
+/** With nothing to close, these open even at the end of a line. */
+const OPENING_MARKS = '“„‘‚«‹「『';
 const MAX_NESTING = 1000;
 const APOSTROPHES = "'’";
 
@@ -35,7 +37,8 @@ interface Enclosure {
   closed: boolean;
   /** It was opened as a block is, so that it is no mention or slip even if it is never closed. */
   isBlock: boolean;
-  line?: number;
+  /** Of a quotation mark: which one, and where. */
+  opener?: { mark: string; line: number };
 }
 
 /** Follows what may be open over several lines: quotation marks, HTML elements and comments. Each kind nests by itself. */
@@ -48,8 +51,7 @@ export class Enclosures {
   }
 
   read([delimiter, slash, element]: RegExpExecArray, around: Surroundings): void {
-    if (!/^[<\]-]/.test(delimiter))
-      return this.readMark(MARKS.find((marks) => marks.includes(delimiter)) ?? delimiter, around);
+    if (!/^[<\]-]/.test(delimiter)) return this.readMark(delimiter, around);
     const kind = (element ?? PAIRS[delimiter] ?? delimiter).toLowerCase();
     if (slash || delimiter in PAIRS) this.close(kind);
     else if (!delimiter.endsWith('/>')) {
@@ -58,24 +60,28 @@ export class Enclosures {
     }
   }
 
-  private readMark(kind: string, { before, after, isApart, line }: Surroundings): void {
+  private readMark(mark: string, { before, after, isApart, line }: Surroundings): void {
+    const kind = MARKS.find((marks) => marks.includes(mark)) ?? mark;
     const next = after.charAt(0);
     if (APOSTROPHES.includes(kind.slice(-1)) && kind !== "'''" && WORD.test(before) && WORD.test(next)) return;
     const [leadsIn, leadsOut] = [LEADS_IN.test(before), LEADS_OUT.test(next)];
     const isAlone = isApart && !/\S/.test(after);
-    const closed = leadsIn && !leadsOut ? undefined : this.close(kind);
+    // Chinese and Japanese put no space after a closing mark, but it differs from the one that opened.
+    const isCounterpart = (this.stacks.get(kind)?.at(-1)?.opener?.mark ?? mark) !== mark;
+    const closed = leadsIn && !leadsOut && !isCounterpart ? undefined : this.close(kind);
     if (!closed) {
-      if (leadsIn || (!leadsOut && !/\d/.test(before))) this.push(kind, isAlone, line);
-    } else if (closed.line !== line && !(closed.isBlock && isAlone)) {
+      if (leadsIn || OPENING_MARKS.includes(mark) || (!leadsOut && !/\d/.test(before)))
+        this.push(kind, isAlone, { mark, line });
+    } else if (closed.opener?.line !== line && !(closed.isBlock && isAlone)) {
       // This may be an inch sign within the quotation, or the first mark a slip and this the start of one.
       this.push(kind, false);
     }
   }
 
-  private push(kind: string, isBlock: boolean, line?: number): void {
+  private push(kind: string, isBlock: boolean, opener?: Enclosure['opener']): void {
     const stack = this.stacks.get(kind) ?? [];
     if (stack.length === MAX_NESTING) return;
-    stack.push({ closed: false, isBlock: isBlock || stack.at(-1)?.isBlock === true, line });
+    stack.push({ closed: false, isBlock: isBlock || stack.at(-1)?.isBlock === true, opener });
     this.stacks.set(kind, stack);
   }
 

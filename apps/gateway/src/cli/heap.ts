@@ -14,7 +14,7 @@ interface MemoryUse {
 }
 
 const USUAL: MemoryUse = { growthPercent: 200, poolBytes: Buffer.poolSize };
-const THRIFTY: MemoryUse = { growthPercent: 20, poolBytes: 0 };
+const THRIFTY: MemoryUse = { growthPercent: 10, poolBytes: 0 };
 
 export function tuneCollector(): void {
   // V8 would soon put some of each request's objects straight into the old generation, where they keep all its others
