@@ -2197,37 +2197,8 @@ paths:
           schema:
             type: array
             items:
-              enum:
-                [
-                  empty_reply,
-                  empty_prompt,
-                  reasoning_exhausted,
-                  reasoning_only,
-                  reasoning_unclosed,
-                  answer_in_reasoning,
-                  reasoning_in_content,
-                  stray_marker,
-                  tool_call_in_text,
-                  tool_call_malformed,
-                  tool_call_dropped,
-                  tool_call_truncated,
-                  tool_call_undeclared,
-                  tool_choice_ignored,
-                  tool_unsupported,
-                  finish_reason_wrong,
-                  stream_broken,
-                  invalid_json,
-                  repetition,
-                  unread_markup,
-                  tool_arguments_invalid,
-                  schema_violation,
-                  output_repeated,
-                  garbled_text,
-                  prompt_truncated,
-                  usage_missing,
-                  invalid_embedding,
-                ]
-            description: 'any of: empty_reply, empty_prompt, reasoning_exhausted, reasoning_only, reasoning_unclosed, answer_in_reasoning, reasoning_in_content, stray_marker, tool_call_in_text, tool_call_malformed, tool_call_dropped, tool_call_truncated, tool_call_undeclared, tool_choice_ignored, tool_unsupported, finish_reason_wrong, stream_broken, invalid_json, repetition, unread_markup, tool_arguments_invalid, schema_violation, output_repeated, garbled_text, prompt_truncated, usage_missing, invalid_embedding'
+              type: string
+            description: Kinds of finding, a plugin's too.
         - name: q
           in: query
           schema:

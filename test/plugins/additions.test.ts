@@ -55,7 +55,8 @@ describe("a plugin's own kind of finding", () => {
     expect(await chat(openai, { model: 'm' })).toMatchObject({ findings: ['address_leaked flagged'] });
     expect(await count()).toBe(1);
     expect(gateway.logs).toContainEqual(expect.objectContaining({ level: 'warn', kind: 'address_leaked' }));
-    const [entry] = (await get('/requests?kind=address_leaked')).data;
+    const [entry] = (await get('/requests?kind=empty_reply,address_leaked')).data;
+    expect((await get('/requests?kind=leaked')).error.message).toMatch(/has 'leaked', and takes .*, address_leaked/);
     expect(await get(`/requests/${entry.id}`)).toMatchObject({ outcome: 'flagged', cures: { address_leaked: cure } });
     const page = await get('/ui/state');
     expect(page.findings).toMatchObject([{ kind: 'address_leaked' }]);

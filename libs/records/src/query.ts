@@ -1,5 +1,5 @@
 import { IsDate, Matches } from 'class-validator';
-import { type Entry, type Fields, FINDING_KINDS, listOf, textOf } from '#core';
+import { type Entry, type Fields, FINDING_KINDS, invalidRequest, listOf } from '#core';
 import { ATTEMPT_RESULTS, type Outcome, OUTCOMES } from '#telemetry';
 import { anyOf, fromQuery, type Kind, list, Setting, string, whole } from '#validation';
 
@@ -8,6 +8,9 @@ const cursor: Kind = {
   expected: "the 'next_cursor' of the page before",
   rules: [Matches(/^\d{4}-[\d\-T:.]+Z_\w+$/)],
 };
+
+/** Plugins add to the kinds of finding, so `readQuery` checks them. */
+const kinds: Kind = { ...anyOf(FINDING_KINDS), ...list(string) };
 
 /** A `+` that was not escaped arrives as a space. */
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::[\d.]+)?)(Z|[-+ ]\d\d:\d\d)?)?$/;
@@ -31,7 +34,7 @@ export class RequestsParameters {
   @Setting(list(string)) team: string[] = [];
   @Setting(anyOf(OUTCOMES)) outcome: Outcome[] = [];
   @Setting(anyOf(ATTEMPT_RESULTS)) result: string[] = [];
-  @Setting(anyOf(FINDING_KINDS)) kind: string[] = [];
+  @Setting(kinds, "Kinds of finding, a plugin's too.") kind: string[] = [];
   @Setting(string, 'Words, each of which is a part of an id, a name, a finding or a code.') q?: string;
   @Setting(time('00:00')) from?: Date;
   @Setting(time('23:59:59.999')) to?: Date;
@@ -64,10 +67,10 @@ export const cursorOf = ({ time, id }: Entry): string => `${time}_${id}`;
 /** The query string of `GET /requests`. An empty parameter, as a form sends it, asks for nothing. */
 export function readQuery(query: Fields, addedKinds: readonly string[] = []): Query {
   const filled = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
-  const kinds = [filled['kind']].flat().flatMap((text) => textOf(text).match(/[^\s,]+/g) ?? []);
-  const builtIn = kinds.filter((kind) => !addedKinds.includes(kind));
-  const given = fromQuery(RequestsParameters, { ...filled, kind: builtIn }, () => 'is not a filter');
-  given.kind = kinds;
+  const given = fromQuery(RequestsParameters, filled, () => 'is not a filter');
+  const known = [...FINDING_KINDS, ...addedKinds];
+  const odd = given.kind.find((kind) => !known.includes(kind));
+  if (odd) throw invalidRequest('kind', `has '${odd.slice(0, 64)}', and takes any of: ${known.join(', ')}`);
   const filters = (Object.keys(FILTERS) as (keyof typeof FILTERS)[]).filter((name) => given[name].length > 0);
   const [from, to] = [given.from?.toISOString(), given.to?.toISOString()];
   const words = given.q?.toLowerCase().split(/\s+/);
