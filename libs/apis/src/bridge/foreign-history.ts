@@ -38,8 +38,9 @@ export class ForeignHistory {
   round({ name, input }: HostedCall, result: unknown): void {
     this.fixes.add('hosted_call_in_history');
     const text = this.readable(result) || '(The result was not kept.)';
-    // Providers' own ids are longer than some servers take.
-    this.transcript.round(`hosted_${++this.rounds}`, name, this.readable(input) || '{}', text);
+    // Providers' own ids are longer than some servers take, and their tools' names are freer than a function's.
+    const plainName = name.replace(/[^\w-]/g, '_').slice(0, 64);
+    this.transcript.round(`hosted_${++this.rounds}`, plainName, this.readable(input) || '{}', text);
   }
 
   /** The value as text, less what is encrypted or binary. */

@@ -7,12 +7,14 @@ export class Transcript {
   private resultMedia: ContentPart[] = [];
   /** The last turn's calls that have no result yet. Nothing may come between them and their results. */
   private readonly unanswered = new Set<string>();
-  private waitingRounds: ChatMessage[] = [];
+  private waiting: ChatMessage[] = [];
+  /** Someone else has spoken since those calls, so the model's next words begin a new turn. */
+  private isInterrupted = false;
   /** Where the latest summary stands, which replaces the turns before it. */
   private summaryAt = 0;
 
   say(role: string, parts: ContentPart[]): void {
-    if (role !== 'assistant') return this.add({ role, content: contentOf(parts) });
+    if (role !== 'assistant') return this.interject({ role, content: contentOf(parts) });
     const turn = this.assistantTurn();
     const earlier = typeof turn.content === 'string' ? [textPart(turn.content)] : (turn.content ?? []);
     turn.content = contentOf([...earlier, ...parts]);
@@ -43,7 +45,7 @@ export class Transcript {
       this.call(id, name, json);
       return this.result(id, [textPart(result)]);
     }
-    this.waitingRounds.push(
+    this.waiting.push(
       { role: 'assistant', content: '', tool_calls: [toolCall(id, name, json)] },
       { role: 'tool', tool_call_id: id, content: result },
     );
@@ -62,10 +64,16 @@ export class Transcript {
   /** Adjacent reasoning, text and calls are one turn: templates refuse, or misread, several in a row. */
   private assistantTurn(): ChatMessage {
     const last = this.messages.at(-1);
-    if (last?.role === 'assistant') return last;
+    if (last?.role === 'assistant' && !this.isInterrupted) return last;
     const turn = { role: 'assistant', content: '' };
     this.add(turn);
     return turn;
+  }
+
+  private interject(message: ChatMessage): void {
+    if (this.unanswered.size === 0) return this.add(message);
+    this.waiting.push(message);
+    this.isInterrupted = true;
   }
 
   private add(message: ChatMessage): void {
@@ -74,11 +82,12 @@ export class Transcript {
   }
 
   private closeResults(): void {
-    for (const message of this.waitingRounds) this.messages.push(message);
+    for (const message of this.waiting) this.messages.push(message);
     if (this.resultMedia.length > 0) this.messages.push({ role: 'user', content: this.resultMedia });
-    this.waitingRounds = [];
+    this.waiting = [];
     this.resultMedia = [];
     this.unanswered.clear();
+    this.isInterrupted = false;
   }
 }
 

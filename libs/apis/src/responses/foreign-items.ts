@@ -17,7 +17,9 @@ export function readForeignItem(item: RequestObject, foreign: ForeignHistory): b
   const callId = item.optionalText('call_id');
   if (OUTPUT.test(type)) {
     const id = callId ?? item.optionalText('id') ?? '';
-    foreign.result(id, type.replace(OUTPUT, ''), details['output'] ?? details);
+    // A patch's result may be its status alone.
+    const rest = Object.values(details).some((value) => value != null) ? details : item.pick('status');
+    foreign.result(id, type.replace(OUTPUT, ''), details['output'] ?? rest);
   } else if (CALL.test(type)) {
     const given = details['arguments'];
     // An image generator's `result` is the image, in base64.
@@ -29,8 +31,7 @@ export function readForeignItem(item: RequestObject, foreign: ForeignHistory): b
     const result = RESULT_FIELDS.map((field) => details[field]).find((value) => value != null);
     if (callId && result === undefined) foreign.call(callId, call);
     else foreign.round(call, result);
-  } else if (item.has('id') || PROVIDERS_OWN.test(type)) {
-    if (item.has('content') || item.has('role')) return false;
+  } else if (PROVIDERS_OWN.test(type) || (item.has('id') && !item.has('content') && !item.has('role'))) {
     foreign.leaveOut();
   } else return false;
   return true;

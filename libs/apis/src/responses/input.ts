@@ -70,17 +70,21 @@ export function readItems(items: RequestObject[], transcript: Transcript, aids: 
 }
 
 function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids, readPart: typeof chatPart): void {
+  const partsIn = (key: string): ContentPart[] => {
+    const parts = item.parts(key);
+    const readable = parts.filter(({ fields }) => fields['type'] !== 'encrypted_content');
+    if (readable.length < parts.length) aids.fixes.add('history_left_out');
+    return readable.map(readPart);
+  };
   switch (item.oneOf('type', ITEM_TYPES)) {
     case 'message':
       if (item.children('tool_calls').length > 0) {
         throw item.unsupported('tool_calls', "in this API, each call is an item of type 'function_call'");
       }
-      return transcript.say(item.oneOf('role', ROLES), item.parts('content').map(readPart));
+      return transcript.say(item.oneOf('role', ROLES), partsIn('content'));
     case 'agent_message': {
-      const parts = item.parts('content');
-      const readable = parts.filter((part) => !part.has('encrypted_content'));
-      if (readable.length < parts.length) aids.fixes.add('history_left_out');
-      return readable.length > 0 ? transcript.say('user', readable.map(readPart)) : undefined;
+      const parts = partsIn('content');
+      return parts.length > 0 ? transcript.say('user', parts) : undefined;
     }
     case 'reasoning':
       return transcript.think(reasoningOf(item, aids));
@@ -90,7 +94,7 @@ function readItem(item: RequestObject, transcript: Transcript, aids: ReadingAids
       return transcript.call(item.name('call_id'), flatName(item), customArguments(item.text('input')));
     case 'function_call_output':
     case 'custom_tool_call_output':
-      return transcript.result(item.name('call_id'), item.parts('output').map(readPart));
+      return transcript.result(item.name('call_id'), partsIn('output'));
     case 'additional_tools':
       return aids.toolbox.addAll(item);
     case 'configuration_update':

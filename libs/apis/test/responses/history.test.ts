@@ -56,6 +56,9 @@ describe("another provider's history", () => {
       { action: { command: ['pwd'] } },
       '/src',
     ],
+    ['notes_find', [{ type: 'mcp_call', name: 'notes.find', arguments: '{}', output: 'Green.' }], {}, 'Green.'],
+    ['acme_search', [{ type: 'acme:search_call' }], {}, NOT_KEPT],
+    ['apply_patch', [{ type: 'apply_patch_call_output', status: 'failed', output: null }], {}, '{"status":"failed"}'],
     [
       'computer',
       [
@@ -91,6 +94,7 @@ describe("another provider's history", () => {
     { type: 'mcp_list_tools', server_label: 'files', tools: [] },
     { type: 'reasoning_deadline', id: 'rd_1', deadline: '2027-01-01T00:00:00Z' },
     { type: 'acme:trace' },
+    { type: 'acme:note', content: [] },
     { type: 'shell_call', call_id: 'c', action: {} },
   ])('leaves out and counts a lone $type', async (item) => {
     expect(await read([item])).toMatchObject({ added: [], fixes: expect.arrayContaining(['history_left_out']) });
@@ -104,6 +108,37 @@ describe("another provider's history", () => {
     const { body, fixes } = await read([{ type: 'agent_message', author: 'a', recipient: 'b', content }]);
     expect(body.messages).toContainEqual(user('Found it.'));
     expect(fixes).toContain('history_left_out');
+  });
+
+  const call = (call_id: string) => ({ type: 'function_call', call_id, name: 'f', arguments: '{}' });
+  const output = (call_id: string, parts: unknown = 'Green.') => ({
+    type: 'function_call_output',
+    call_id,
+    output: parts,
+  });
+
+  it("reads a function's result, less what is encrypted", async () => {
+    const parts = [
+      { type: 'encrypted_content', encrypted_content: 'gAAAA' },
+      { type: 'input_text', text: 'Green.' },
+    ];
+    expect(await read([call('a'), output('a', parts)])).toMatchObject({
+      added: [{ role: 'assistant' }, { role: 'tool', content: 'Green.' }],
+      fixes: expect.arrayContaining(['history_left_out']),
+    });
+  });
+
+  const note = { role: 'developer', content: 'Approved.' };
+  const answer = { role: 'assistant', content: 'Done.' };
+
+  it.each([
+    [
+      [call('a'), call('b'), note, output('a'), user('Quick.'), output('b'), answer],
+      'tool tool developer user assistant',
+    ],
+    [[call('a'), user('Stop.'), answer, note], 'user assistant developer'],
+  ])('puts what is said during calls after their results, if they have any: %#', async (items, roles) => {
+    expect((await read(items)).added.map(({ role }) => role).join(' ')).toBe(`assistant ${roles}`);
   });
 
   it('tells the model of a file that it cannot be shown, once that turn has been answered', async () => {
