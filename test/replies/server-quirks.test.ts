@@ -111,6 +111,26 @@ describe('a strict provider', () => {
     expect([status, server.requests.length]).toEqual([200, 2]);
   });
 
+  test('is asked again with a name for a document', async () => {
+    const unnamed = refusal("Missing required parameter: 'messages[0].content[0].file.file_id'.");
+    const server = await deploy('a', (body) =>
+      JSON.stringify(body).includes('filename') ? { content: 'a' } : unnamed,
+    );
+    const content = [{ type: 'document', source: { type: 'base64', media_type: 'application/pdf', data: 'AAAA' } }];
+    const gateway = await gatewayFor([server.deployment]);
+    const { status } = await gateway.post('/v1/messages', { ...request, messages: [{ role: 'user', content }] });
+    expect([status, server.requests.length]).toEqual([200, 2]);
+  });
+
+  test("is asked again without another gateway's fields in the history", async () => {
+    const unknown = refusal("'messages.1': property 'reasoning_details' is unsupported");
+    const server = await deploy('a', (body) =>
+      JSON.stringify(body).includes('_details') ? unknown : { content: 'a' },
+    );
+    const history = messages.with(1, { role: 'assistant', content: 'Hello.', reasoning_details: [] });
+    expect(await ask(await gatewayFor([server.deployment]), { messages: history })).toMatchObject({ text: 'a' });
+  });
+
   test("keeps a field of which it has refused one caller's value", async () => {
     const server = await deploy('a', refusal('reasoning_effort: unknown variant `hihg`, expected `low` or `high`'));
     const { status } = await ask(await gatewayFor([server.deployment]), { reasoning_effort: 'hihg' });

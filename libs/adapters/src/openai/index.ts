@@ -1,4 +1,13 @@
-import { type Adapter, type Concession, dropFields, eachMessage, omit, renameField } from 'telltale-gateway/plugin';
+import {
+  type Adapter,
+  type Concession,
+  type ChatMessage,
+  dropFields,
+  eachMessage,
+  fieldsOf,
+  omit,
+  renameField,
+} from 'telltale-gateway/plugin';
 
 /** They tune a self-hosted model, and a provider that knows none of them can still answer the same question. */
 const TUNING_FIELDS = [
@@ -11,6 +20,16 @@ const TUNING_FIELDS = [
   'top_k',
 ];
 
+/** What servers and other gateways put in a reply's message, which clients then send back. */
+const REPLAYED_FIELDS = [
+  'annotations',
+  'provider_specific_fields',
+  'reasoning',
+  'reasoning_content',
+  'reasoning_details',
+  'thinking_blocks',
+];
+
 /** Of a field, and not of one caller's value for it. */
 const UNKNOWN =
   '(?:unrecognized|unknown|unexpected)(?! (?:variant|value))|unsupported parameter|is unsupported|extra_forbidden|extra inputs|not allowed';
@@ -19,12 +38,23 @@ function refusalOf(field: string): RegExp {
   return new RegExp(`^(?=.*(?:${UNKNOWN}))(?=.*\\b${field}\\b)`, 'is');
 }
 
+/** A document of the Messages API has no file name. */
+function withNamedFiles(message: ChatMessage): ChatMessage {
+  if (!Array.isArray(message.content)) return message;
+  const { content } = message;
+  const named = content.map((part) => {
+    const file = fieldsOf(part['file']);
+    return file['file_data'] && !file['filename'] ? { ...part, file: { ...file, filename: 'document.pdf' } } : part;
+  });
+  return named.some((part, at) => part !== content[at]) ? { ...message, content: named } : message;
+}
+
 const CONCESSIONS: readonly Concession[] = [
   ...TUNING_FIELDS.map((field): Concession => ({
     ...dropFields('openai_refused_fields', [field]),
     refusal: refusalOf(field),
   })),
-  ...['reasoning', 'reasoning_content'].map((field) => ({
+  ...REPLAYED_FIELDS.map((field) => ({
     ...eachMessage('openai_refused_fields', (message) => omit(message, field)),
     refusal: refusalOf(field),
   })),
@@ -34,6 +64,8 @@ const CONCESSIONS: readonly Concession[] = [
     ...renameField('openai_max_tokens', 'max_tokens', 'max_completion_tokens'),
     refusal: /'max_tokens' is not supported.*'max_completion_tokens'/,
   },
+  // OpenAI says that the id is missing when it is the name.
+  { ...eachMessage('openai_file_name', withNamedFiles), refusal: /Missing required parameter: .*\.file\.file/ },
 ];
 
 /** Any OpenAI-compatible server. It may be one of the others, so it is guarded as each of them is. */
