@@ -125,6 +125,32 @@ test("a key that is also a word of the capture's own leaves it fit to replay", a
   expect(faultsIn((await replay(caseOf(capture), how)).capture)).toEqual(['empty_reply']);
 });
 
+test('a key that is the name of a field is hidden, and a word that is one stays', async () => {
+  const capture = await capturedWith({}, { headers: { 'x-a': 'messages' } }, { metadata: { [MASTER]: 'a' } });
+  expect(JSON.stringify(capture)).not.toContain(MASTER);
+  expect(capture.request).toMatchObject({ messages, metadata: { '[hidden]': 'a' } });
+});
+
+test("a schema's pattern does not hide a fault from the redacted copy", async () => {
+  const properties = { city: { type: 'string', pattern: '^[A-Z][a-z]+$' }, days: { type: 'integer' } };
+  const tools = [{ type: 'function', function: { name: 'forecast', parameters: { type: 'object', properties } } }];
+  const calls = [{ name: 'forecast', arguments: '{"city": "Oslo", "days": "3"}' }];
+  const { capture } = await redact(caseOf(await capturedWith({ calls }, {}, { tools })), how);
+  expect(capture.attempts[0].findings).toMatchObject([{ kind: 'tool_arguments_invalid', action: 'repaired' }]);
+});
+
+test("the report does not show the client's id, by which it was asked for", async () => {
+  const { gateway } = await setUp({ model: { capture: true }, settings: { auth: { master_key: MASTER } } });
+  const body = { model: 'qwen3-empty-always', messages: [{ role: 'user', content: 'Hello. '.repeat(999) }] };
+  const headers = { ...bearer(MASTER), 'x-request-id': 'alice-7' };
+  const response = await gateway.post('/v1/chat/completions', body, { headers });
+  await response.text();
+  const args = ['replay', 'alice-7', '--gateway', gateway.url, '--key', MASTER, '--redact'];
+  const { stdout } = await runTelltale(args, {}, undefined, temporaryFolder());
+  expect(stdout).toContain(`-d '@${response.headers.get('x-request-id')}.redacted.request.json'`);
+  expect(stdout).not.toContain('alice');
+});
+
 test('a key that a stream cuts into pieces is hidden, with the tokens that spell it', async () => {
   const events = ['the key is sk-ni', 'ghtly-01', '23456789 ok'].map((reasoning) => ({
     choices: [{ index: 0, delta: { reasoning }, token_ids: [4242], logprobs: { content: [{ bytes: [4242] }] } }],

@@ -26,15 +26,18 @@ export function writeConfig(settings: object | string, file = join(temporaryFold
 }
 
 /** Starts the command, and kills it when the test ends. `bin` is an installed one, to run in place of the build. */
-export function spawnTelltale(args: string[], env: Record<string, string> = {}, bin?: string) {
-  const child = spawn(bin ?? process.execPath, bin ? args : [TELLTALE, ...args], { env: { ...process.env, ...env } });
+export function spawnTelltale(args: string[], env: Record<string, string> = {}, bin?: string, cwd?: string) {
+  const child = spawn(bin ?? process.execPath, bin ? args : [TELLTALE, ...args], {
+    env: { ...process.env, ...env },
+    cwd,
+  });
   onTestFinished(() => void child.kill('SIGKILL'));
   return child;
 }
 
 /** Runs the command to its end. */
-export async function runTelltale(args: string[], env?: Record<string, string>, bin?: string) {
-  const child = spawnTelltale(args, env, bin);
+export async function runTelltale(args: string[], env?: Record<string, string>, bin?: string, cwd?: string) {
+  const child = spawnTelltale(args, env, bin, cwd);
   const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
   return { stdout, stderr, status: status as number | null };
 }

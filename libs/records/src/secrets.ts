@@ -8,6 +8,8 @@ import { editReply, type Member } from './reply-members.js';
 const SHORTEST = 6;
 const CREDENTIAL_HEADER = /authorization|key|token|secret|cookie/;
 const HIDDEN = '[hidden]';
+/** The form of the APIs' own names, which a replay needs although a header's value may be the same word. */
+const FIELD_NAME = /^[a-z_]{1,24}$/;
 /** Fields of a reply that spell its text, or the prompt's, a second time. */
 const TOKENS = /^(?:prompt_|output_)?(?:token_ids|tokens|logprobs)$/;
 
@@ -67,7 +69,8 @@ class Hider {
   }
 
   fields<Whole extends Fields>(whole: Whole): Whole {
-    return Object.fromEntries(Object.entries(whole).map(([key, member]) => [key, this.value(member)])) as Whole;
+    const name = (key: string): string => (FIELD_NAME.test(key) ? key : this.text(key));
+    return Object.fromEntries(Object.entries(whole).map(([key, one]) => [name(key), this.value(one)])) as Whole;
   }
 
   transcript(passages: Transcript): Transcript {

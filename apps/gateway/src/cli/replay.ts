@@ -31,15 +31,16 @@ export async function replayCommand(source: string, options: ReplayCommandOption
   endWithOutput();
   if (options.out !== undefined && !options.redact) throw new SetupError('--out names the copy that --redact writes.');
   if (options.model !== undefined && !options.backend) throw new SetupError('--model names a model of --backend.');
-  const original = caseOf(await load(source, options), options.attempt);
+  const { capture, name } = await load(source, options);
+  const original = caseOf(capture, options.attempt);
   const config =
     options.config === undefined ? undefined : await loadConfig(options.config, { adapters: BUILT_IN_ADAPTERS });
   const adapters = config ? [...config.adapters.values()] : BUILT_IN_ADAPTERS;
-  await whileStarted(config?.plugins ?? [], () => run(source, original, adapters, options));
+  await whileStarted(config?.plugins ?? [], () => run(name, original, adapters, options));
 }
 
 async function run(
-  source: string,
+  name: string,
   original: Case,
   adapters: readonly Adapter[],
   options: ReplayCommandOptions,
@@ -59,7 +60,7 @@ async function run(
     print('', ...describe(live, 'The live server sent', 'Telltale delivers'));
     print(verdictOn(original, live.capture, 'on the live server'));
   }
-  if (options.redact) await report(subject, live?.capture ?? subject, options.out ?? copyName(source));
+  if (options.redact) await report(subject, live?.capture ?? subject, options.out ?? copyName(name));
 }
 
 /** Writes the copy, and prints what the server's makers will ask for. */
@@ -77,14 +78,20 @@ async function report(copy: Case, { attempts: [latest = copy.attempts[0]] }: Cap
   );
 }
 
-async function load(source: string, { gateway, key }: ReplayCommandOptions): Promise<Capture> {
-  if (source === '-') return readCapture(await buffer(process.stdin), 'Standard input');
+/** The copy is called after `name`, which the `curl` line may show. So it is our id, never the client's. */
+async function load(
+  source: string,
+  { gateway, key }: ReplayCommandOptions,
+): Promise<{ capture: Capture; name: string }> {
+  if (source === '-') return { capture: readCapture(await buffer(process.stdin), 'Standard input'), name: 'capture' };
   const found = await stat(source).catch(() => undefined);
   if (found?.isDirectory()) throw new SetupError(`${source} cannot be read: it is a directory, not a file.`);
-  if (found) return readCapture(await readFile(source).catch(cannot('read', source)), source);
+  if (found)
+    return { capture: readCapture(await readFile(source).catch(cannot('read', source)), source), name: source };
   if (/^[.~/]|\\|\.(?:json|txt)$/i.test(source))
     throw new SetupError(`${source} cannot be read: there is no such file.`);
-  return fetchCapture(source.trim(), gateway.replace(/\/v1$/, ''), key?.trim());
+  const capture = await fetchCapture(source.trim(), gateway.replace(/\/v1$/, ''), key?.trim());
+  return { capture, name: capture.id };
 }
 
 /** It is asked for the capture's model, or for the only one that it has. */
@@ -105,8 +112,8 @@ async function liveServer(
   return { url: deployment.url, adapter: deployment.adapter, api_key: deployment.api_key, model: chosen };
 }
 
-function copyName(source: string): string {
-  return `${source === '-' ? 'capture' : basename(source).replace(/\.(?:json|txt)$/i, '')}.redacted.json`;
+function copyName(name: string): string {
+  return `${basename(name).replace(/\.(?:json|txt)$/i, '')}.redacted.json`;
 }
 
 function write(file: string, text: string): Promise<void> {

@@ -34,6 +34,8 @@ export class FieldMask {
     if (key === 'model') return this.served;
     if (LABELS.has(key) && isProtocol(text)) return text;
     if (key === 'url') return PICTURE;
+    // Masked, it would fit no masked value, or be no pattern at all and so turn the schema's check off.
+    if (key === 'pattern') return '.*';
     if (key !== '$ref') return this.mask.text(text);
     return text.replace(/[^/]+/g, (step) => (NAMED_SCHEMAS.has(step) ? step : this.mask.text(step)));
   }
