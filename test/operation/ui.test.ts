@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { chat } from '../support/ask.js';
 import { enterKey, soon, useBrowser } from '../support/browser.js';
-import { backend, setUp } from '../support/gateway.js';
+import { backend, held, setUp } from '../support/gateway.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
 import { call } from '../support/replicas.js';
 import { MASTER, messages } from '../support/samples.js';
@@ -83,6 +83,17 @@ test('a server that dies while nobody calls it does not stay green', async () =>
   await simulator.close();
   await expect.poll(textOf('#deployments'), soon).not.toContain('serving');
   await expect.poll(textOf('#deployments'), soon).toContain('down: its health check fails');
+});
+
+test('a model whose clients give up on it says so', async () => {
+  const { gateway, simulator, textOf } = await open();
+  simulator.models['qwen3-garbled'] = held({}).model;
+  const client = new AbortController();
+  const asked = gateway.post('/v1/chat/completions', { model: 'qwen3-garbled', messages }, { signal: client.signal });
+  await expect.poll(() => simulator.requests.length, soon).toBe(1);
+  client.abort();
+  await expect(asked).rejects.toThrow('aborted');
+  await expect.poll(textOf('#deployments'), soon).toMatch(/1 request\s+1 cancelled/);
 });
 
 test('a server whose health route answers while its calls fail is failing', async () => {

@@ -60,7 +60,7 @@ export function rank(
 ): ModelRow[] {
   const models: ModelRow[] = [];
   const modelOf = (name: string): ModelRow =>
-    found(models, { name, requests: 0, failed: 0, faults: 0, mended: 0, unserved: {}, deployments: [] });
+    found(models, { name, requests: 0, failed: 0, cancelled: 0, faults: 0, mended: 0, unserved: {}, deployments: [] });
   const deploymentOf = (model: string, name: string): ModelRow['deployments'][number] =>
     found(modelOf(model).deployments, { name, calls: 0, faults: 0, mended: 0, causes: [] });
   for (const { model, name } of configured) deploymentOf(model, name);
@@ -70,7 +70,7 @@ export function rank(
     const row = modelOf(model);
     if (deployment === '') {
       if (words.length === 1) row.requests += count;
-      if (what === 'failed') row.failed += count;
+      if (what === 'failed' || what === 'cancelled') row[what] += count;
       if (what === 'unserved') row.unserved[detail] = (row.unserved[detail] ?? 0) + count;
       continue;
     }

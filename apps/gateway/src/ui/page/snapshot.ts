@@ -68,6 +68,8 @@ export interface ModelRow extends Faults {
   name: string;
   requests: number;
   failed: number;
+  /** Their clients left, which may be the only sign of a server that hangs. */
+  cancelled: number;
   /** Requests that reached no deployment, by their error's code. */
   unserved: Record<string, number>;
   deployments: (Faults & { name: string; calls: number; causes: Cause[] })[];

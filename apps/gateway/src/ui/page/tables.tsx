@@ -20,7 +20,7 @@ interface ModelProps {
 
 /** A model, its deployments, and what goes wrong on each. */
 export function Model({ model, rows, range, isStale }: ModelProps): VNode {
-  const { name, requests, failed, deployments, unserved } = model;
+  const { name, requests, failed, cancelled, deployments, unserved } = model;
   const choices = { model: name, range };
   const codes = Object.entries(unserved);
   return (
@@ -58,7 +58,8 @@ export function Model({ model, rows, range, isStale }: ModelProps): VNode {
         )}
       </div>
       <p class="summary quiet">
-        {counted(requests, 'request')} {failed > 0 && <Dot tone="failed">{failed.toLocaleString()} failed</Dot>}
+        {counted(requests, 'request')} {failed > 0 && <Dot tone="failed">{failed.toLocaleString()} failed</Dot>}{' '}
+        {cancelled > 0 && <Dot tone="cancelled">{cancelled.toLocaleString()} cancelled</Dot>}
       </p>
     </li>
   );
