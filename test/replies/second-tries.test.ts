@@ -185,6 +185,22 @@ test.each([
     [WRITE, PATHLESS],
     'tool_arguments_invalid',
   ],
+  ['an undeclared call', {}, { content: 'Hm.', calls: [BROKEN] }, [{ ...READ, name: 'erase' }], 'tool_call_undeclared'],
+  [
+    'another function than was named',
+    { tool_choice: { type: 'function', function: { name: 'read' } } },
+    { content: 'Hm.', calls: [BROKEN] },
+    [WRITE],
+    'tool_choice_ignored',
+  ],
+  ['a garbled correction', {}, { calls: [PATHLESS] }, [{ ...READ, arguments: { path: 'caf\uFFFD' } }], 'garbled_text'],
+  [
+    'a garbled call that was required',
+    { tool_choice: 'required' },
+    { content: 'Hm.' },
+    [{ ...READ, arguments: { path: 'caf\uFFFD' } }],
+    'garbled_text',
+  ],
   ['one of two lost calls', {}, { calls: [BROKEN, { ...BROKEN, name: 'write' }] }, [READ], 'tool_call_dropped'],
 ])('what is still wrong after a second try is flagged: %s', async (_, request, first, calls, kind) => {
   expect((await tries([first, { calls }], { request })).findings).toContain(`${kind} flagged`);

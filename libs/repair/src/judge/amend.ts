@@ -1,7 +1,11 @@
-import { fieldsOf, type Finding, newCallId, parseJson, writeJson } from '#core';
+import { fieldsOf, type Finding, type FindingKind, newCallId, parseJson, writeJson } from '#core';
 import { type CheckedCall, identityOf, isReadable } from '../calls/check-call.js';
 import type { Defect } from './defects.js';
 import { findingsIn, type Verdict } from './judge.js';
+
+/** What may be wrong with any call of a second try, and with one of another function than was asked for. */
+const OF_ANY_CALL: FindingKind[] = ['garbled_text', 'prompt_truncated'];
+const OF_ANOTHER_CALL: FindingKind[] = ['tool_call_undeclared', 'tool_choice_ignored'];
 
 /** A verdict with the calls that it lacked taken from a second try's. The same verdict if that has none to give. */
 export function amended(first: Verdict, second: Verdict): Verdict {
@@ -15,7 +19,9 @@ function withMissingCalls(first: Verdict, second: Verdict, missing: Defect): Ver
     isReadable(one) && one.call.name === (missing.function ?? one.call.name);
   if (!second.calls.some(isWanted)) return first;
   const { calls, defects, ending } = second;
-  const theirs = second.findings.filter(({ kind, action }) => action === 'flagged' && kind.startsWith('tool_'));
+  const theirs = second.findings.filter(
+    ({ kind, action }) => action === 'flagged' && (kind.startsWith('tool_') || OF_ANY_CALL.includes(kind)),
+  );
   const findings = [...cured(first, [missing], []), ...theirs];
   return { ...first, calls, defects, findings, fault: undefined, ending: { ...first.ending, reason: ending.reason } };
 }
@@ -27,19 +33,23 @@ function withBetterCalls(first: Verdict, second: Verdict): Verdict {
   for (const kept of first.calls) if (!kept.problem) offered.delete(identityOf(kept));
   const calls = [...first.calls];
   const [done, left, brought]: [Defect[], Defect[], Defect[]] = [[], [], []];
+  const inherited = [...OF_ANY_CALL];
 
   for (const defect of first.defects) {
     const correction = correctionOf(defect, [...offered.values()], first.calls);
     (correction ? done : left).push(defect);
     if (!correction || !defect.call) continue;
     offered.delete(identityOf(correction));
+    if (correction.call.name !== defect.function) inherited.push(...OF_ANOTHER_CALL);
     const isTaken = calls.some((other) => other !== defect.call && other.call.id === correction.call.id);
     const call = isTaken ? { ...correction, call: { ...correction.call, id: newCallId() } } : correction;
     calls[calls.indexOf(defect.call)] = call;
     for (const its of second.defects) if (its.call === correction) brought.push({ ...its, call });
   }
   if (done.length === 0) return first;
-  const theirs = second.findings.filter((one) => brought.some((defect) => isOf(one, defect)));
+  const theirs = second.findings.filter(
+    (one) => inherited.includes(one.kind) || brought.some((defect) => isOf(one, defect)),
+  );
   const findings = [...cured(first, done, left), ...theirs];
   const ending = { ...first.ending, reason: 'tool_calls' };
   return { ...first, calls, defects: [...left, ...brought], findings, fault: undefined, ending };
