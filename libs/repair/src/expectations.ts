@@ -62,8 +62,7 @@ export interface Expectations extends Known {
 
 export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): Expectations {
   const limit = tokenLimit(body);
-  const format = fieldsOf(body['response_format']);
-  const { schema } = fieldsOf(format['json_schema']);
+  const schema = schemaOf(body);
   return {
     body,
     isConversation: false,
@@ -72,8 +71,8 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     requiresCall: false,
     requiredName: undefined,
     oneCall: body['parallel_tool_calls'] === false,
-    json: asksForJson(body),
-    schema: format['type'] === 'json_schema' && isFields(schema) ? schema : undefined,
+    json: asksForJson(body) || schema !== undefined,
+    schema,
     tokenLimit: (body.n ?? 1) > 1 || Number(limit) < 0 ? undefined : limit,
     stopStrings: stopStrings(body),
     namesStopString: false,
@@ -88,6 +87,21 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
     startsOver: undefined,
     ...known,
   };
+}
+
+/** OpenAI's field, then those of llama.cpp and vLLM, which any other server ignores without a word. */
+function schemaOf(body: RequestBody): Fields | undefined {
+  // An echoed prompt is no JSON.
+  if (body['echo']) return undefined;
+  const format = asksForJson(body) ? fieldsOf(body['response_format']) : {};
+  const standard = format['type'] === 'json_schema' && fieldsOf(format['json_schema'])['schema'];
+  return [
+    standard,
+    format['schema'],
+    body['json_schema'],
+    fieldsOf(body['structured_outputs'])['json'],
+    body['guided_json'],
+  ].find(isFields);
 }
 
 export function chatExpectationsOf(body: ChatBody, known: Partial<Known> = {}): Expectations {

@@ -218,3 +218,31 @@ test.each([{ parallel_tool_calls: false }, { tool_choice: 'none' }])(
     expect(inspect(reply)).toMatchObject({ calls: { length: 2 }, findings: ['tool_choice_ignored'], defects: [] });
   },
 );
+
+describe('an answer that has a schema', () => {
+  const schema = object({ age: integer }, { required: ['age'] });
+  const request = { response_format: { type: 'json_schema', json_schema: { schema } } };
+
+  test.each([
+    { response_format: { type: 'json_object', schema } },
+    { json_schema: schema },
+    { structured_outputs: { json: schema } },
+    { guided_json: schema },
+  ])("is held to it in a server's own field: %j", (request) => {
+    expect(inspect({ request, content: '{"age": 4}' }).findings).toEqual([]);
+    expect(inspect({ request, content: '{}' }).findings).toEqual(['schema_violation']);
+    expect(
+      inspect({ request: { ...request, response_format: undefined, echo: true }, content: 'Age? {}' }).findings,
+    ).toEqual([]);
+  });
+
+  test("is held to it under a server's own word for stop", () => {
+    expect(inspect({ request, content: '{}', finish: 'eos_token' }).findings).toEqual(['schema_violation']);
+    expect(inspect({ request, content: '{', finish: 'content_filter' }).findings).toEqual([]);
+  });
+
+  test('is counted as unchecked if it is too long to keep', () => {
+    const more = ['["', 'ab'.repeat(9 * 1024 * 1024), '"]'].map((text) => ({ type: 'text', text }));
+    expect(run({ request, more }).unchecked).toEqual(['too_large']);
+  });
+});

@@ -9,6 +9,8 @@ import { flagsOf } from './flags.js';
 
 /** A reply with more bad calls than this is no slip. */
 const MAX_DEFECTS = 16;
+/** Any other reason is a server's own word for `stop`, such as `eos_token`. */
+const UNFINISHED = [undefined, 'length', 'content_filter', 'repetition'];
 
 /** What one choice of one attempt came to. */
 export interface Verdict {
@@ -106,11 +108,13 @@ function wasMislabelled({ tally, expectations }: Evidence, reason: string | unde
 function defectsOf(evidence: Evidence, diagnosis: Diagnosis, reason: string | undefined): Defect[] {
   const { tally, expectations } = evidence;
   const misfiled = diagnosis === 'misfiled';
-  const isFinishedAnswer = reason === 'stop' && (tally.answered || misfiled) && !tally.refused;
+  const isFinishedAnswer = !UNFINISHED.includes(reason) && (tally.answered || misfiled) && !tally.refused;
   const missing = missingCall(evidence, isFinishedAnswer);
   if (missing.length > 0 || evidence.calls.length > 0) return missing.length > 0 ? missing : badCalls(evidence);
+  if (!isFinishedAnswer || !expectations.json) return [];
   const answer = misfiled ? tally.reasoning : tally.answer;
-  return isFinishedAnswer && expectations.json && answer ? badJson(evidence, answer.toString()) : [];
+  if (!answer) evidence.validator.unchecked.add('too_large');
+  return answer ? badJson(evidence, answer.toString()) : [];
 }
 
 function lostFunctions({ findings }: Evidence): string[] {
