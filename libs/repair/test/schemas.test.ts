@@ -241,6 +241,27 @@ describe('an answer that has a schema', () => {
     expect(inspect({ request, content: '{', finish: 'content_filter' }).findings).toEqual([]);
   });
 
+  test.each([
+    ['4}', []],
+    ['{"age": 4}', []],
+    ['"four"}', ['schema_violation']],
+    ['4', ['schema_violation']],
+  ])('is read with the start that the caller wrote: %s', (content, findings) => {
+    const messages = [{ role: 'assistant', content: '{"age":' }];
+    expect(inspect({ request: { ...request, messages }, known: { isPrefill: true }, content })).toMatchObject({
+      content,
+      findings,
+    });
+  });
+
+  test('is no call where the schema asks for the shape of one', () => {
+    const content = '{"name": "act", "arguments": {"path": "a"}}';
+    const plan = { type: 'json_schema', json_schema: { schema: object({ name: string, arguments: object({}) }) } };
+    const { tools } = calling('').request;
+    expect(inspect({ request: { tools, response_format: plan }, content })).toMatchObject(outcome({ content }));
+    expect(inspect({ request: { tools, ...request }, content }).written).toEqual(['{"path": "a"}']);
+  });
+
   test('is counted as unchecked if it is too long to keep', () => {
     const more = ['["', 'ab'.repeat(9 * 1024 * 1024), '"]'].map((text) => ({ type: 'text', text }));
     expect(run({ request, more }).unchecked).toEqual(['too_large']);

@@ -1,5 +1,6 @@
 import { type FindingKind, parseJson } from '#core';
 import type { CheckedCall } from '../calls/check-call.js';
+import { promptTexts } from '../expectations.js';
 import { type Complaint, complaintsOf } from '../schema/complaints.js';
 import type { Evidence } from './diagnosis.js';
 
@@ -46,7 +47,11 @@ export function missingCall({ calls, expectations, findings }: Evidence, isFinis
 }
 
 /** A finished answer that is not the JSON that was asked for. */
-export function badJson({ expectations: { schema }, validator }: Evidence, answer: string): Defect[] {
+export function badJson({ expectations, validator }: Evidence, written: string): Defect[] {
+  const { schema, isPrefill } = expectations;
+  // The model goes on from the caller's start, unless a grammar has made it begin again.
+  const joined = isPrefill ? `${promptTexts(expectations).at(-1)}${written}` : undefined;
+  const answer = joined && parseJson(joined) !== undefined ? joined : written;
   if (parseJson(answer) === undefined) return [{ kind: 'invalid_json', wants: 'answer' }];
   const violations = schema ? validator.violations(schema, answer) : [];
   return violations.length > 0

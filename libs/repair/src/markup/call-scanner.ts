@@ -28,6 +28,8 @@ export interface ScanOptions {
   interjected(run: CallRun): void;
   /** Those stay text whether or not they were quoted, so nothing waits to learn which. */
   interjectsDrafts?: boolean;
+  /** The text may rightly have the shape of a call that has no marker. */
+  needsMarker?: boolean;
   /** Markup that was read has just been passed on as text. With a `kind`, it may have been meant as a call. */
   kept?(markup: string, kind?: Doubt): void;
   /** Called as the arguments of a call that is certain to follow are read, after the prose before it. */
@@ -77,7 +79,7 @@ export class CallScanner {
   private *read(): Reading {
     const { tape, starts, quoting, reader } = this;
     this.write(yield* tape.space());
-    const unmarked = starts.unmarked(yield* tape.peek(), this.options.tools);
+    const unmarked = this.options.needsMarker ? [] : starts.unmarked(yield* tape.peek(), this.options.tools);
     if (unmarked.length > 0 && !(yield* tape.sees(...starts.markers.all))) {
       yield* this.readRun(reader.readUnmarked(unmarked), quoting.position(), false);
     }

@@ -4,6 +4,9 @@ import { type MendContext, wasCut } from '../context.js';
 import { type CallRun, CallScanner, type ScanOptions } from './call-scanner.js';
 import { UnreadCalls } from './unread-calls.js';
 
+/** In the schema of an answer that is to describe a call, as a plan does. */
+const SHAPE_OF_CALL = /"(?:arguments|parameters)":/;
+
 /** Turns call markup into calls: anywhere in the answer, and at the end of reasoning that has no answer. */
 export class CallsInText implements Stage {
   private readonly answer: CallScanner;
@@ -18,12 +21,13 @@ export class CallsInText implements Stage {
     progress?: ScanOptions['progress'],
   ) {
     const { family } = context;
-    const { tools } = context.expectations;
+    const { tools, schema } = context.expectations;
     this.unread = new UnreadCalls(tools, family);
     this.answer = new CallScanner({
       family,
       tools,
       progress,
+      needsMarker: schema && SHAPE_OF_CALL.test(JSON.stringify(schema)),
       text: (text) => this.passText(text),
       interjected: (run) => this.makeCalls(run),
       kept: this.noteKept,
