@@ -85,6 +85,16 @@ test.each([
   ['{ "path" : "20",  "limit": 2.0 }', PARAMETERS],
   ['{"path":"[1, 2]","limit":null,"edits":[{"line":1,"text":null}],"why":"to see","Limit":"3"}', PARAMETERS],
   ['{"path":"<parameter=path> and <parameter=other>, or <|\\"|> alone"}', PARAMETERS],
+  ['{"path":"Write `<parameter=limit>`, or \\"<parameter=deep>\\"."}', PARAMETERS],
+  [
+    '{"to":null,"why":null}',
+    {
+      anyOf: [
+        object({ to: { type: 'null' }, why: string }, { required: ['to'] }),
+        object({ to: string }, { required: ['to'] }),
+      ],
+    },
+  ],
   ['{"id":"007"}', object({ id: { anyOf: [integer, string] } })],
   ['{"arguments":{"a":1}}', object({ arguments: { type: 'object' } })],
   ['{"when":"soon","step":0.3}', object({ when: { ...string, format: 'date' }, step: { multipleOf: 0.1 } })],

@@ -1,8 +1,8 @@
-import { type Family, fieldsOf, type FunctionDefinition, isFields } from '#core';
+import { type Family, fieldsOf, type FunctionDefinition, isFields, textOf } from '#core';
 import { parameterOpenersOf, quoteTokensOf } from '#families';
 import { type Complaint, complaint, complaintsOf } from './complaints.js';
 import { declaredIn, withOneReading, withoutQuoteTokens } from './one-reading.js';
-import { keysOf } from './pointers.js';
+import { keysOf, pointerTo } from './pointers.js';
 import type { Validator, Violation } from './validator.js';
 
 /** A wrapper may hold a string that holds a list of numbers in quotes. */
@@ -46,14 +46,25 @@ export function misfitOf(
 /** Tools take null for an argument that is left out. */
 function violationsOf(json: string, schema: object, validator: Validator): readonly Violation[] {
   const violations = validator.violations(schema, json);
-  const nulls = violations.filter(({ data }) => data === null).map(({ instancePath }) => keysOf(instancePath));
+  const nulls = violations.filter(({ data }) => data === null).map(({ instancePath }) => instancePath);
   if (nulls.length === 0) return violations;
-  return validator.violations(schema, json, (value) => {
-    for (const keys of nulls) {
+  const left = validator.violations(schema, json, without(nulls));
+  // One branch of a union may require the null that another refused.
+  const missed = new Set(
+    left.map(({ instancePath, params }) => pointerTo(instancePath, textOf(params['missingProperty']))),
+  );
+  const spare = nulls.filter((pointer) => !missed.has(pointer));
+  const mayFit = spare.length > 0 && spare.length < nulls.length;
+  return mayFit && validator.violations(schema, json, without(spare)).length === 0 ? [] : left;
+}
+
+function without(pointers: readonly string[]): (value: unknown) => void {
+  return (value) => {
+    for (const keys of pointers.map(keysOf)) {
       const parent = keys.slice(0, -1).reduce((outer, key) => Reflect.get(Object(outer), key), value);
       if (isFields(parent)) Reflect.deleteProperty(parent, keys.at(-1) ?? '');
     }
-  });
+  };
 }
 
 /** A server's parser that missed an end tag leaves the next parameter inside a value. */
@@ -63,7 +74,12 @@ function swallowedParameters(json: string, schema: object, family: Family): Comp
   const texts = Object.entries(given).flatMap(([key, value]) => (typeof value === 'string' ? { key, value } : []));
   return declaredIn(schema).flatMap((absent) => {
     const openers = Object.hasOwn(given, absent) ? [] : parameterOpenersOf(family, absent);
-    const holder = texts.find(({ value }) => openers.some((opener) => value.includes(opener)));
+    const holder = texts.find(({ value }) => openers.some((opener) => holdsUnquoted(value, opener)));
     return holder ? complaint([holder.key], `has run on into the markup of ${JSON.stringify(absent)}`) : [];
   });
+}
+
+/** Text that is about markup has it between backticks or quotation marks. */
+function holdsUnquoted(text: string, markup: string): boolean {
+  return ['`', '"', "'"].reduce((rest, mark) => rest.replaceAll(mark + markup + mark, ''), text).includes(markup);
 }
