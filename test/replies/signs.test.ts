@@ -163,3 +163,8 @@ test('a schema that cannot be checked is counted', async () => {
   });
   expect(await gateway.metric('telltale_unchecked_replies_total', { reason: 'unreadable' })).toBe(1);
 });
+
+test.each([`${'. '.repeat(40)}\n`, '|   |   |   |   |\n'])('rows of %j in reasoning are no loop', async (row) => {
+  const reasoning = `It is empty:\n${row.repeat(200)}Done.`;
+  expect(await streamed({ reasoning, content: ANSWER, cut: 64 })).toMatchObject({ reasoning, findings: [] });
+});

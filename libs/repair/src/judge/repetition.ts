@@ -10,8 +10,8 @@ const LONG = { bytes: 2400, turns: 3 };
 const LEAST_CHARS = LONG.bytes / 3;
 /** How often a text is looked at while it streams. */
 const STRIDE = 256;
-/** Data repeats itself for good reasons: rows of numbers, and zeros in base64. */
-const DATA = /^(?:[^\p{L}]*\d[^\p{L}]*|[A\s]*A[A\s]*)$/u;
+/** Data repeats itself for good reasons: rows of numbers, of a board or of an empty table, and zeros in base64. */
+const DATA = /^(?:[^\p{L}]*\d[^\p{L}]*|(?=\s*\S)(?=.*\n)[^\p{L}]{16,}|[A\s]*A[A\s]*)$/u;
 
 /** Keeps the end of a text, to tell whether it is going round in a loop. */
 export class LoopDetector {
