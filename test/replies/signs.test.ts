@@ -45,6 +45,7 @@ test.each([
   [['ha', 'ha', 'haha']],
   [['1', '1 apple', ' more']],
   [['=', '==', '====']],
+  [['ありがとうございます', 'ありがとうございます', '！']],
   [['la', 'la la', 'la la la']],
   [['Row your boat gently.\n', 'Row your boat gently.\n']],
 ])('%j is no repeat', async (chunks) => {

@@ -4,6 +4,8 @@ import type { MendContext } from './context.js';
 const HEAD_CHARS = 256;
 /** Text of fewer different characters may well come twice: laughter, a rule, a row of digits. */
 const DISTINCT = { resent: 8, cumulative: 5 };
+/** One token, or the line of a chorus from a server that streams by lines. */
+const MAY_COME_TWICE = /^\s?\S{1,16}$|\s$/;
 
 /** Drops what a chunk sends again of all the text so far: once, beside a call, or in every chunk. */
 export class ResentText implements Stage {
@@ -54,8 +56,8 @@ class SoFar {
     }
     if (!this.isAllIn(chunk)) return this.add(chunk);
     const isSecond = this.latest.length === this.length;
-    // A server that streams by lines sends a chorus as the same chunk twice.
-    this.wasResent ||= isVaried(this.head.toString(), DISTINCT.resent) && !(isSecond && /\s$/.test(this.latest));
+    this.wasResent ||=
+      isVaried(this.head.toString(), DISTINCT.resent) && !(isSecond && MAY_COME_TWICE.test(this.latest));
     if (this.wasResent) return this.add(chunk.slice(this.length));
     return isSecond && chunk.length > this.length ? this.doubt(chunk) : this.add(chunk);
   }
