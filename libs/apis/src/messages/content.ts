@@ -4,17 +4,19 @@ import { textPart } from '../bridge/transcript.js';
 
 export const CONTENT_BLOCKS = ['text', 'image', 'document', 'search_result'] as const;
 
-/** A block of a user's turn or of a tool's result, in chat form. */
-export function chatParts(block: RequestObject): ContentPart[] {
+type Reader = (block: RequestObject) => ContentPart[];
+
+/** A block of a user's turn or of a tool's result, in chat form. `inner` reads the blocks within it. */
+export function chatParts(block: RequestObject, inner: Reader): ContentPart[] {
   switch (block.oneOf('type', CONTENT_BLOCKS)) {
     case 'text':
       return [textPart(block.text('text'))];
     case 'image':
       return [{ type: 'image_url', image_url: { url: imageUrl(block.child('source')) } }];
     case 'document':
-      return [...heading(block, 'title', 'context'), ...documentParts(block.child('source'))];
+      return [...heading(block, 'title', 'context'), ...documentParts(block.child('source'), inner)];
     case 'search_result':
-      return [...heading(block, 'title', 'source'), ...block.parts('content').flatMap(chatParts)];
+      return [...heading(block, 'title', 'source'), ...block.parts('content').flatMap(inner)];
   }
 }
 
@@ -26,12 +28,12 @@ function imageUrl(source: RequestObject): string {
   return source.oneOf('type', ['base64', 'url']) === 'url' ? source.name('url') : dataUrl(source);
 }
 
-function documentParts(source: RequestObject): ContentPart[] {
+function documentParts(source: RequestObject, inner: Reader): ContentPart[] {
   switch (source.oneOf('type', ['text', 'content', 'base64'])) {
     case 'text':
       return [textPart(source.text('data'))];
     case 'content':
-      return source.parts('content').flatMap(chatParts);
+      return source.parts('content').flatMap(inner);
     case 'base64':
       return [{ type: 'file', file: { file_data: dataUrl(source) } }];
   }

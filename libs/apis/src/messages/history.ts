@@ -91,7 +91,8 @@ export class History {
   private partsOf(block: RequestObject): ContentPart[] {
     const source = fieldsOf(block.fields['source'])['type'];
     const isElsewhere = source === 'file' || (source === 'url' && block.fields['type'] === 'document');
-    return isElsewhere && this.isAnswered ? [this.foreign.lostFile()] : chatParts(block);
+    if (isElsewhere && this.isAnswered) return [this.foreign.lostFile()];
+    return chatParts(block, (inner) => this.partsOf(inner));
   }
 
   private resultParts(result: RequestObject): ContentPart[] {
@@ -109,7 +110,7 @@ export class History {
   private assistantBlock(block: RequestObject): void {
     switch (block.name('type')) {
       case 'text':
-        return this.transcript.say('assistant', chatParts(block));
+        return this.transcript.say('assistant', this.partsOf(block));
       case 'thinking':
         return this.transcript.think(block.text('thinking'));
       case 'redacted_thinking':

@@ -1,7 +1,7 @@
 import { type ContentPart, invalidRequest, textOf, withField } from '#core';
 import { ForeignHistory } from '../bridge/foreign-history.js';
 import { RequestObject } from '../request-object.js';
-import type { Transcript } from '../bridge/transcript.js';
+import { textPart, type Transcript } from '../bridge/transcript.js';
 import { summaryIn } from './compaction.js';
 import { chatPart } from './content.js';
 import { readForeignItem } from './foreign-items.js';
@@ -55,8 +55,11 @@ export function readItems(items: RequestObject[], transcript: Transcript, aids: 
   const lastOfModel = items
     .slice(0, -1)
     .findLastIndex(({ fields }) => fields['role'] === 'assistant' || textOf(fields['type']).endsWith('_call'));
-  const pastPart = (part: RequestObject): ContentPart =>
-    part.has('file_id') || part.has('file_url') ? foreign.lostFile() : chatPart(part);
+  const pastPart = (part: RequestObject): ContentPart => {
+    const { type, text } = part.fields;
+    if (part.has('file_id') || part.has('file_url') || type === 'computer_screenshot') return foreign.lostFile();
+    return typeof text === 'string' ? textPart(text) : chatPart(part);
+  };
   for (const [at, item] of items.entries()) {
     const { type, call_id: callId } = item.fields;
     if (type === 'tool_search_output') aids.toolbox.addAll(item);
@@ -64,7 +67,7 @@ export function readItems(items: RequestObject[], transcript: Transcript, aids: 
     const answersHosted = type === 'function_call_output' && foreign.awaits(textOf(callId));
     const isOurs = !answersHosted && ITEM_TYPES.some((known) => known === type);
     if (!isOurs && readForeignItem(item, foreign)) continue;
-    readItem(item, transcript, aids, at < lastOfModel ? pastPart : chatPart);
+    readItem(item, transcript, aids, at <= lastOfModel ? pastPart : chatPart);
   }
   foreign.finish();
 }

@@ -190,6 +190,14 @@ describe('a file that another provider holds', () => {
     expect([...fixes]).toContain('history_left_out');
   });
 
+  it('so does one inside a document', () => {
+    const block = { type: 'document', source: { type: 'content', content: shown.content } };
+    const messages = [user([block]), assistant(text('A lime.')), user('Go on.')];
+    const { body } = messagesApi.decode({ model: 'm', max_tokens: 50, messages }, { requestId: '0', callerId: 'ada' });
+    expect(JSON.stringify(body.messages[0])).toContain('can no longer be shown');
+    expect(() => decode([user([block])])).toThrow(/type/);
+  });
+
   it('is refused in the turn that is to be answered, though the answer has been begun', () => {
     expect(() => decode([shown, assistant(text('It is'))])).toThrow(/source/);
   });

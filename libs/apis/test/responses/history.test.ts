@@ -150,6 +150,21 @@ describe("another provider's history", () => {
     await expect(read([shown])).rejects.toMatchObject({ status: 400, param: 'input[1].content[0].file_id' });
   });
 
+  it.each([
+    [{ type: 'summary_text', text: 'A lime.' }, 'A lime.'],
+    [{ type: 'reasoning_text', text: 'A lime.' }, 'A lime.'],
+    [{ type: 'computer_screenshot', image_url: 'data:,' }, expect.stringContaining('can no longer be shown')],
+  ])('takes %j in an earlier turn, and refuses it in the new one', async (part, content) => {
+    const { added } = await read([{ role: 'assistant', content: [part] }]);
+    expect(added).toMatchObject([{ role: 'assistant', content }]);
+    await expect(read([user([part])])).rejects.toMatchObject({ status: 400, param: 'input[1].content[0].type' });
+  });
+
+  it("refuses chat's form of an image in any turn, since that is a mistake and would be lost", async () => {
+    const turns = [user([{ type: 'image_url', image_url: { url: 'data:,' } }]), { role: 'assistant', content: 'Hm.' }];
+    await expect(read(turns)).rejects.toMatchObject({ status: 400, param: 'input[1].content[0].type' });
+  });
+
   it('tells the model of a summary that it cannot be shown', async () => {
     expect(await read([{ type: 'compaction', encrypted_content: 'gAAAA' }])).toMatchObject({
       added: [user(expect.stringContaining('cannot be read'))],
