@@ -105,6 +105,7 @@ test.each([
   ['{"id":"a_1"}', object({ id: { pattern: '^[a-z\\_\\d]+$' } }, { $async: true })],
   ['{"price":1234567.89}', object({ price: { multipleOf: 0.01 } })],
   ['{"a":null}', object({ a: { nullable: true, allOf: [integer], required: true } }, { required: ['a'] })],
+  ['{"a":{"required":true}}', object({ a: { enum: [{ required: true }], const: { required: true } } })],
   ['{}', object({ constructor: string, toString: integer })],
 ])('%s passes byte for byte', (json, parameters) => {
   expect(inspect(calling(json, parameters))).toMatchObject({ written: [json], findings: [], unchecked: [] });

@@ -27,8 +27,14 @@ const MULTIPLE_OF: KeywordDefinition = {
 };
 
 /** OpenAPI's `nullable` with no `type`, and `required: true`, are in many tools, and would each make a schema unreadable. */
-function inPlainWords(_: string, schema: unknown): unknown {
-  if (!isFields(schema)) return schema;
+function inPlainWords(written: unknown): unknown {
+  if (!isFields(written)) return Array.isArray(written) ? written.map(inPlainWords) : written;
+  const schema = Object.fromEntries(
+    Object.entries(written).map(([key, inner]) => [
+      key,
+      key === 'enum' || key === 'const' ? inner : inPlainWords(inner),
+    ]),
+  );
   const plain = typeof schema['required'] === 'boolean' ? omit(schema, 'required') : schema;
   if (typeof plain['nullable'] !== 'boolean' || 'type' in plain) return plain;
   return plain['nullable'] ? { anyOf: [omit(plain, 'nullable'), { type: 'null' }] } : omit(plain, 'nullable');
@@ -57,7 +63,7 @@ export function compile(schemaJson: string): ValidateFunction | undefined {
   for (const Draft of [Ajv2020, Ajv2019]) {
     try {
       const ajv = new Draft(OPTIONS).removeKeyword('multipleOf').addKeyword(MULTIPLE_OF);
-      return ajv.compile({ ...(JSON.parse(schemaJson, inPlainWords) as object), $async: false });
+      return ajv.compile({ ...(inPlainWords(JSON.parse(schemaJson)) as object), $async: false });
     } catch {
       continue;
     }
