@@ -28,7 +28,12 @@ export function isGeneration({ path, request }: Asked): boolean {
 export function forwardTo(url: string): Source {
   const root = url.replace(/\/v1\/?$/, '');
   return async ({ path, request }, authorization) => {
-    const headers = { 'content-type': 'application/json', ...(authorization && { authorization }) };
+    // A server may close a connection just as it is used again, and that would pass for its refusal.
+    const headers = {
+      'content-type': 'application/json',
+      connection: 'close',
+      ...(authorization && { authorization }),
+    };
     const response = await fetch(root + path, {
       headers,
       ...(request && { method: 'POST', body: JSON.stringify(request) }),
