@@ -7,14 +7,17 @@ const MUCH_BYTES = 200 * 1024 * 1024;
 const LOOK_EVERY_MS = 200;
 
 interface MemoryUse {
-  /** How far the heap grows between full collections. Left to itself, V8 takes streams for idleness, and allows 8 MiB. */
+  /** How far the heap grows between full collections. Zero leaves it to V8, which allows up to four times what is alive. */
   growthPercent: number;
   /** Small buffers are cut from a pool of this size, and a request's body keeps all of it for as long as its stream lasts. */
   poolBytes: number;
+  /** Streams leave the heap full of holes, which V8 is otherwise slow to close. */
+  compacts: boolean;
 }
 
-const USUAL: MemoryUse = { growthPercent: 200, poolBytes: Buffer.poolSize };
-const THRIFTY: MemoryUse = { growthPercent: 10, poolBytes: 0 };
+const USUAL: MemoryUse = { growthPercent: 0, poolBytes: Buffer.poolSize, compacts: false };
+const CROWDED: MemoryUse = { growthPercent: 20, poolBytes: 0, compacts: false };
+const LARGE: MemoryUse = { growthPercent: 10, poolBytes: 0, compacts: true };
 
 export function tuneCollector(): void {
   // V8 would soon put some of each request's objects straight into the old generation, where they keep all its others
@@ -22,7 +25,6 @@ export function tuneCollector(): void {
   setFlagsFromString('--no-allocation-site-pretenuring');
   // Threads that share a collection of a millisecond spend more on waking each other than they save.
   setFlagsFromString('--no-parallel-scavenge');
-  apply(USUAL);
 }
 
 /** Thrift costs CPU time, which is worth it only once open streams or large requests take much memory. */
@@ -31,7 +33,7 @@ export function saveMemoryWhenCrowded(server: Server): void {
   let isLarge = false;
   let current = USUAL;
   const review = (): void => {
-    const wanted = isLarge || connections >= CROWD ? THRIFTY : USUAL;
+    const wanted = isLarge ? LARGE : connections >= CROWD ? CROWDED : USUAL;
     if (wanted !== current) apply((current = wanted));
   };
   const onClose = (): void => {
@@ -51,7 +53,8 @@ export function saveMemoryWhenCrowded(server: Server): void {
   }, LOOK_EVERY_MS).unref();
 }
 
-function apply({ growthPercent, poolBytes }: MemoryUse): void {
+function apply({ growthPercent, poolBytes, compacts }: MemoryUse): void {
   setFlagsFromString(`--heap-growing-percent=${growthPercent}`);
+  setFlagsFromString(compacts ? '--optimize-for-size' : '--no-optimize-for-size');
   Buffer.poolSize = poolBytes;
 }
