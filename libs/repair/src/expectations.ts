@@ -91,17 +91,16 @@ export function expectationsOf(body: RequestBody, known: Partial<Known> = {}): E
 
 /** OpenAI's field, then those of llama.cpp and vLLM, which any other server ignores without a word. */
 function schemaOf(body: RequestBody): Fields | undefined {
-  // An echoed prompt is no JSON.
-  if (body['echo']) return undefined;
   const format = asksForJson(body) ? fieldsOf(body['response_format']) : {};
   const standard = format['type'] === 'json_schema' && fieldsOf(format['json_schema'])['schema'];
-  return [
-    standard,
+  const own = [
     format['schema'],
     body['json_schema'],
     fieldsOf(body['structured_outputs'])['json'],
     body['guided_json'],
-  ].find(isFields);
+  ];
+  // An echoed prompt is no JSON, so a server's own field does not make it owed.
+  return [standard, ...(body['echo'] ? [] : own)].find(isFields);
 }
 
 export function chatExpectationsOf(body: ChatBody, known: Partial<Known> = {}): Expectations {

@@ -247,6 +247,10 @@ describe('an answer that has a schema', () => {
     ).toEqual([]);
   });
 
+  test("is held to OpenAI's field even with echo", () => {
+    expect(inspect({ request: { ...request, echo: true }, content: '{}' }).findings).toEqual(['schema_violation']);
+  });
+
   test("is held to it under a server's own word for stop", () => {
     expect(inspect({ request, content: '{}', finish: 'eos_token' }).findings).toEqual(['schema_violation']);
     expect(inspect({ request, content: '{', finish: 'content_filter' }).findings).toEqual([]);
