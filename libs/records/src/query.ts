@@ -1,7 +1,7 @@
 import { IsDate, Matches } from 'class-validator';
 import { type Entry, type Fields, FINDING_KINDS, invalidRequest, listOf } from '#core';
 import { ATTEMPT_RESULTS, type Outcome, OUTCOMES } from '#telemetry';
-import { anyOf, fromQuery, type Kind, list, Setting, string, whole } from '#validation';
+import { anyOf, fromQuery, type Kind, list, Setting, string, whole, wordAmiss } from '#validation';
 
 const cursor: Kind = {
   ...string,
@@ -68,9 +68,8 @@ export const cursorOf = ({ time, id }: Entry): string => `${time}_${id}`;
 export function readQuery(query: Fields, addedKinds: readonly string[] = []): Query {
   const filled = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
   const given = fromQuery(RequestsParameters, filled, () => 'is not a filter');
-  const known = [...FINDING_KINDS, ...addedKinds];
-  const odd = given.kind.find((kind) => !known.includes(kind));
-  if (odd) throw invalidRequest('kind', `has '${odd.slice(0, 64)}', and takes any of: ${known.join(', ')}`);
+  const amiss = wordAmiss(given.kind, [...FINDING_KINDS, ...addedKinds]);
+  if (amiss) throw invalidRequest('kind', amiss);
   const filters = (Object.keys(FILTERS) as (keyof typeof FILTERS)[]).filter((name) => given[name].length > 0);
   const [from, to] = [given.from?.toISOString(), given.to?.toISOString()];
   const words = given.q?.toLowerCase().split(/\s+/);

@@ -45,13 +45,17 @@ export function list(item: Kind, least: 0 | 1 = 0): Kind {
 
 /** In a query string: with commas between them, or with the parameter repeated. */
 export function anyOf(choices: readonly string[]): Kind {
-  const takes = `any of: ${choices.join(', ')}`;
-  const message = ({ value: words }: { value: string[] }): string =>
-    `has '${words.find((word) => !choices.includes(word))?.slice(0, 64)}', and takes ${takes}`;
+  const message = ({ value }: { value: string[] }): string => wordAmiss(value, choices) ?? '';
   return {
-    expected: takes,
+    expected: `any of: ${choices.join(', ')}`,
     schema: { type: 'array', items: { enum: choices } },
     rules: [IsIn(choices, { each: true, message })],
     read: (text) => text.split(',').flatMap((word) => word.trim() || []),
   };
+}
+
+/** Names the first word that is not among the choices, if there is one. */
+export function wordAmiss(words: readonly string[], choices: readonly string[]): string | undefined {
+  const odd = words.find((word) => !choices.includes(word));
+  return odd && `has '${odd.slice(0, 64)}', and takes any of: ${choices.join(', ')}`;
 }
