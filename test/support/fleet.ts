@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { renameSync } from 'node:fs';
 import { Agent, getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { expect, onTestFinished, vi } from 'vitest';
 import { ask, gist, type Question, tally } from './ask.js';
@@ -34,7 +35,8 @@ export async function startFleet(model: object, env?: Record<string, string>) {
   return {
     redis,
     replicas,
-    rewrite: (changed: object) => void writeConfig(settingsFor(changed), file),
+    /** In one step, since a reload that is under way could find the file empty. */
+    rewrite: (changed: object) => renameSync(writeConfig(settingsFor(changed), `${file}.new`), file),
 
     /** Each replica that still runs comes to hold nothing for any request, and then stops cleanly. */
     expectNoLeak: async () => {
