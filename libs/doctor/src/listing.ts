@@ -37,6 +37,8 @@ export async function recognise(
   return undefined;
 }
 
+const REDIRECTS = 'the server redirects; give the address that it redirects to';
+
 const CAUSES: Partial<Record<string, string>> = {
   ECONNREFUSED: 'the connection was refused',
   ENOTFOUND: 'the host name is not known',
@@ -46,17 +48,19 @@ const CAUSES: Partial<Record<string, string>> = {
   ERR_SSL_WRONG_VERSION_NUMBER: 'the server does not speak TLS; try http://',
   DEPTH_ZERO_SELF_SIGNED_CERT: 'its certificate is not trusted; name it in NODE_EXTRA_CA_CERTS',
   UNABLE_TO_VERIFY_LEAF_SIGNATURE: 'its certificate is not trusted; name its authority in NODE_EXTRA_CA_CERTS',
-  'unexpected redirect': 'the server redirects; give the address that it redirects to',
-  'Request timed out.': 'no reply came in time',
+  'unexpected redirect': REDIRECTS,
 };
 
 export function troubleOf(error: unknown): Trouble {
-  const { status, cause, code, message } = fieldsOf(error);
-  if (typeof status === 'number') return { status, problem: `the server answered with HTTP ${status}` };
+  const { status, cause, code, message, name } = fieldsOf(error);
+  if (typeof status === 'number') {
+    return status < 400 ? { problem: REDIRECTS } : { status, problem: `the server answered with HTTP ${status}` };
+  }
+  if (name === 'TimeoutError') return { problem: 'no reply came in time' };
   if (error instanceof SyntaxError) return { status: 200, problem: 'the reply is not JSON' };
   if (cause) return troubleOf(cause);
-  const name = textOf(code) || textOf(message);
-  return { problem: CAUSES[name] ?? name };
+  const said = textOf(code) || textOf(message);
+  return { problem: CAUSES[said] ?? said };
 }
 
 export function wantsKey(status: number | undefined): boolean {

@@ -1,4 +1,4 @@
-import { request } from 'undici';
+import { requestOnce } from './request-once.js';
 
 const PATIENCE_MS = 2000;
 
@@ -13,7 +13,7 @@ export type Wellness = 'well' | 'hung' | 'unknown';
 export async function probe(url: string, headers: Record<string, string>): Promise<Wellness> {
   const signal = AbortSignal.timeout(PATIENCE_MS);
   try {
-    const { statusCode, body } = await request(url, { headers, signal, reset: true });
+    const { statusCode, body } = await requestOnce(url, { headers, signal });
     await body.dump();
     if (statusCode < 300) return 'well';
     return statusCode >= 500 ? 'hung' : 'unknown';

@@ -1,13 +1,12 @@
-import type { OpenAI } from 'openai';
 import type { DeploymentSettings } from '#config';
 import { type Fields, fieldsOf, listOf, type Server } from '#core';
+import { requestOnce } from '#routing';
 
 type Address = Pick<DeploymentSettings, 'url' | 'api_key' | 'headers'>;
 
 /** A backend as the calls off the hot path see it: model lists, health and rendered prompts. */
 export class BackendServer implements Server {
   private readonly root: string;
-  private client: Promise<OpenAI> | undefined;
 
   constructor(
     private readonly address: Address,
@@ -16,32 +15,30 @@ export class BackendServer implements Server {
     this.root = address.url.replace(/\/v1\/?$/, '');
   }
 
-  async get(path: string): Promise<Fields> {
-    return fieldsOf(await (await this.sdk()).get(path));
+  get(path: string): Promise<Fields> {
+    return this.ask('GET', path);
   }
 
-  async post(path: string, body: Fields): Promise<Fields> {
-    return fieldsOf(await (await this.sdk()).post(path, { body }));
+  post(path: string, body: Fields): Promise<Fields> {
+    return this.ask('POST', path, JSON.stringify(body));
   }
 
   async models(): Promise<Fields[]> {
     return listOf((await this.get(`${this.address.url}/models`))['data']).map(fieldsOf);
   }
 
-  private sdk(): Promise<OpenAI> {
-    const headers = headersFor(this.address);
-    return (this.client ??= import('openai').then(
-      ({ OpenAI }) =>
-        new OpenAI({
-          baseURL: this.root,
-          apiKey: 'unused',
-          // The SDK's own headers are left out, since it takes keys for them from the environment.
-          fetch: (url, request) => fetch(url, { ...request, headers, redirect: 'error' }),
-          timeout: this.timeoutSeconds * 1000,
-          maxRetries: 0,
-          logLevel: 'off',
-        }),
-    ));
+  /** A reply that is not JSON has no fields. */
+  private async ask(method: 'GET' | 'POST', path: string, body?: string): Promise<Fields> {
+    const reply = await requestOnce(URL.canParse(path) ? path : `${this.root}/${path.replace(/^\//, '')}`, {
+      method,
+      body,
+      headers: { accept: 'application/json', ...headersFor(this.address) },
+      signal: AbortSignal.timeout(Math.ceil(this.timeoutSeconds * 1000)),
+    });
+    const status = reply.statusCode;
+    const text = await reply.body.text();
+    if (status >= 300) throw Object.assign(new Error(`The server answered with HTTP ${status}.`), { status });
+    return text && /[/+]json\b/.test(String(reply.headers['content-type'])) ? fieldsOf(JSON.parse(text)) : {};
   }
 }
 
