@@ -1,7 +1,7 @@
-// Brings dist/ up to date, and then joins the command into a few files in .bundle/. The tests start it
-// about a hundred times, and half of a start is Node finding and reading 1,800 modules. Nothing released is made this way.
-import { execSync } from 'node:child_process';
-import { readdirSync, statSync } from 'node:fs';
+// Brings dist/ up to date, and then joins the command into one script in .bundle/, which cached-program.mjs runs. The tests
+// start it about a hundred times, and most of a start is Node reading and compiling 1,800 modules. Nothing released is made this way.
+import { execFileSync, execSync } from 'node:child_process';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { build } from 'rolldown';
 
@@ -19,22 +19,40 @@ const builtAt = changedAt(BUILT_LAST);
 if (sources.some((path) => changedAt(path) >= builtAt)) execSync('npm run build', { stdio: 'inherit' });
 
 await build({
-  input: 'dist/apps/gateway/src/main.js',
+  input: 'dist/apps/gateway/src/cli/program.js',
   platform: 'node',
   // Plugins import the first, and must get the gateway's copy. The second is megabytes of data.
   external: [/\/dist\/libs\/core\//, /^gpt-tokenizer/],
   makeAbsoluteExternalsRelative: false,
-  treeshake: false,
   // Nest asks for optional packages that are not installed.
   onLog: (level, log, print) => log.code === 'UNRESOLVED_IMPORT' || print(level, log),
   plugins: [
     {
       name: 'keep-module-urls',
-      transform: {
-        filter: { code: 'import.meta.url' },
-        handler: (code, file) => code.replaceAll('import.meta.url', JSON.stringify(pathToFileURL(file))),
-      },
+      transform: { filter: { code: /import\.meta|import\(locate/ }, handler: withModuleUrls },
     },
   ],
-  output: { dir: '.bundle', cleanDir: true, keepNames: true, strictExecutionOrder: true },
+  output: {
+    dir: '.bundle',
+    cleanDir: true,
+    entryFileNames: '[name].cjs',
+    format: 'cjs',
+    postBanner: '(function (exports, require, importPlugin) {',
+    postFooter: '})',
+    codeSplitting: false,
+    dynamicImportInCjs: false,
+    keepNames: true,
+    strictExecutionOrder: true,
+  },
 });
+
+const main = readFileSync('dist/apps/gateway/src/main.js', 'utf8');
+writeFileSync('.bundle/main.js', main.replace('./cli/program.js', '../scripts/cached-program.mjs'));
+execFileSync(process.execPath, ['scripts/cached-program.mjs']);
+
+function withModuleUrls(code, file) {
+  return code
+    .replace('import(locate(', 'importPlugin(locate(')
+    .replaceAll('import.meta.url', JSON.stringify(pathToFileURL(file)))
+    .replaceAll(/import\.meta\.resolve\('(.+?)'\)/g, (_, name) => JSON.stringify(import.meta.resolve(name)));
+}

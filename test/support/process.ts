@@ -28,7 +28,8 @@ export function writeConfig(settings: object | string, file = join(temporaryFold
 /** Starts the command, and kills it when the test ends. `bin` is an installed one, to run in place of the build. */
 export function spawnTelltale(args: string[], env: Record<string, string> = {}, bin?: string, cwd?: string) {
   const child = spawn(bin ?? process.execPath, bin ? args : [TELLTALE, ...args], {
-    env: { ...process.env, ...env },
+    // Reading the machine's certificates is a tenth of a start.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env },
     cwd,
   });
   onTestFinished(() => void child.kill('SIGKILL'));
