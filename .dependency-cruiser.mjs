@@ -64,6 +64,12 @@ export default {
       { path: '^libs/pipeline/src/catalog/' },
       { path: '^libs/pipeline/src/(?!catalog/)' },
     ),
+    rule(
+      'conversion-knows-no-loader',
+      { path: '^libs/config/src/litellm/' },
+      { path: '^libs/config/src/(?!litellm/|settings/|source/)' },
+    ),
+    rule('source-knows-no-setting', { path: '^libs/config/src/source/' }, { path: '^libs/config/src/(?!source/)' }),
     rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
   ],
   options: {

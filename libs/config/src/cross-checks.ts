@@ -1,41 +1,40 @@
-import { type Adapter, wildPart } from '#core';
-import { BUILT_IN_FAMILY_NAMES, Families } from '#families';
-import { checkCallForms, type Loading, requireKnown } from './loading.js';
-import type { Additions } from './plugins.js';
-import { deploymentName, type ModelSettings, serverControls } from './settings/index.js';
-import { noSuch } from './source/problems.js';
+import type { CallForm } from '#core';
+import { problemWith } from '#families';
+import { placeOf } from './reader.js';
+import { deploymentName, isServed, type ModelSettings, type Settings } from './settings/index.js';
+import { noSuch, type Problems } from './source/problems.js';
 import type { Place } from './source/written.js';
 
-/** Checks how the settings fit together, and gives deployments that share an address names of their own. */
-export function crossCheck(loading: Loading, additions: Additions | undefined): void {
-  const adapters = additions?.adapters;
-  const { settings, problems, placeOf } = loading;
+/**
+ * Checks how the settings fit together, and gives deployments that share an address names of their own. A blank
+ * setting has been reported already.
+ */
+export function crossCheck(settings: Settings, problems: Problems): void {
   const names = settings.models.flatMap((model): Named[] => [
     [model.name, placeOf(model, 'name')],
     ...model.aliases.map((alias, at): Named => [alias, placeOf(model, 'aliases', at)]),
   ]);
-  refuseRepeats(loading, names, 'name', ' To balance over several servers, list them as deployments of one model.');
+  refuseRepeats(problems, names, 'name', ' To balance over several servers, list them as deployments of one model.');
   if (settings.models.length === 0) problems.warn(placeOf(settings, 'models'), 'there is no model to serve.');
 
+  refuseRepeatedNames(problems, settings.families);
+  for (const family of settings.families) checkCallForms(problems, family.call_forms);
+
   const served = names.map(([name]) => name).filter(Boolean);
-  const controls = serverControls([...(adapters?.values() ?? [])]);
-  const families = checkFamilies(loading, additions);
   for (const model of settings.models) {
-    checkFallbacks(loading, model, served);
-    checkDeployments(loading, model, adapters);
-    if (adapters) requireKnown(loading, model, 'allow_fields', 'server-control field', controls);
-    if (additions) checkFamily(loading, model, families);
-    nameDeployments(loading, model);
+    checkFallbacks(problems, model, served);
+    checkWildcards(problems, model);
+    nameDeployments(problems, model);
     if (model.capture && !settings.auth.master_key) {
       problems.warn(placeOf(model, 'capture'), 'nothing is captured until auth.master_key is set.');
     }
   }
-  checkKeys(loading, served);
+  checkKeys(problems, settings, served);
 }
 
 type Named = [name: string, place: Place];
 
-function refuseRepeats({ problems }: Loading, named: Named[], thing: string, advice = ''): void {
+function refuseRepeats(problems: Problems, named: Named[], thing: string, advice = ''): void {
   const seen = new Map<string, Place>();
   for (const [name, place] of named) {
     const first = seen.get(name);
@@ -44,16 +43,19 @@ function refuseRepeats({ problems }: Loading, named: Named[], thing: string, adv
   }
 }
 
-function refuseRepeatedNames(loading: Loading, sections: readonly { name?: string }[]): void {
-  const named = sections.map((one): Named => [one.name ?? '', loading.placeOf(one, 'name')]);
-  refuseRepeats(loading, named, 'name');
+function refuseRepeatedNames(problems: Problems, sections: readonly { name?: string }[]): void {
+  const named = sections.map((one): Named => [one.name ?? '', placeOf(one, 'name')]);
+  refuseRepeats(problems, named, 'name');
 }
 
-export function isServed(name: string, served: readonly string[]): boolean {
-  return served.includes(name) || served.some((pattern) => wildPart(pattern, name));
+export function checkCallForms(problems: Problems, forms: readonly CallForm[] = []): void {
+  for (const form of forms) {
+    const problem = problemWith(form);
+    if (problem) problems.error(placeOf(form, 'call'), problem);
+  }
 }
 
-function checkFallbacks({ problems, placeOf }: Loading, model: ModelSettings, served: string[]): void {
+function checkFallbacks(problems: Problems, model: ModelSettings, served: string[]): void {
   for (const list of ['fallbacks', 'context_fallbacks'] as const) {
     model[list]?.forEach((name, at) => {
       const refuse = (message: string): void => problems.error(placeOf(model, list, at), message);
@@ -68,50 +70,15 @@ function checkFallbacks({ problems, placeOf }: Loading, model: ModelSettings, se
   }
 }
 
-/** `adapters` is absent when a plugin failed to load, so that any name may be right. */
-function checkDeployments(loading: Loading, model: ModelSettings, adapters?: ReadonlyMap<string, Adapter>): void {
-  const { problems, placeOf } = loading;
-  for (const deployment of model.deployments) {
-    if (adapters) requireKnown(loading, deployment, 'adapter', 'adapter', [...adapters.keys()]);
-    if (deployment.model?.includes('*') && model.name && !model.name.includes('*')) {
-      problems.error(placeOf(deployment, 'model'), "a * here needs a * in the model's name to fill it.");
-    }
+function checkWildcards(problems: Problems, { name, deployments }: ModelSettings): void {
+  if (!name || name.includes('*')) return;
+  for (const deployment of deployments.filter(({ model }) => model?.includes('*'))) {
+    problems.error(placeOf(deployment, 'model'), "a * here needs a * in the model's name to fill it.");
   }
 }
 
-interface KnownFamilies {
-  names: string[];
-  table: Families;
-}
-
-/** Also puts the plugins' families first, so that the config's may extend or change them. */
-function checkFamilies(loading: Loading, additions?: Additions): KnownFamilies {
-  const { settings } = loading;
-  refuseRepeatedNames(loading, settings.families);
-  settings.families.unshift(...(additions?.families ?? []));
-  const names = [...BUILT_IN_FAMILY_NAMES];
-  for (const family of settings.families) {
-    if (additions) requireKnown(loading, family, 'extends', 'built-in or earlier family', names);
-    if (family.extends && !names.includes(family.extends)) family.extends = undefined;
-    checkCallForms(loading, family.call_forms ?? []);
-    names.push(family.name);
-  }
-  return { names, table: new Families(settings.families) };
-}
-
-function checkFamily(loading: Loading, model: ModelSettings, { names, table }: KnownFamilies): void {
-  if (!requireKnown(loading, model, 'family', 'family', names)) return;
-  for (const deployment of model.deployments.filter(({ transport }) => transport === 'raw')) {
-    const family = table.nameFor(model, deployment.model ?? model.name);
-    if (table.get(family).harmony) continue;
-    const harmony = names.filter((name) => table.get(name).harmony).join(' or ');
-    const message = `raw needs a harmony family (${harmony}), and this model's is ${family}. Set "family", or use chat.`;
-    loading.problems.error(loading.placeOf(deployment, 'transport'), message);
-  }
-}
-
-function nameDeployments(loading: Loading, { deployments }: ModelSettings): void {
-  refuseRepeatedNames(loading, deployments);
+function nameDeployments(problems: Problems, { deployments }: ModelSettings): void {
+  refuseRepeatedNames(problems, deployments);
   const taken = new Set(deployments.map(({ name }) => name));
   for (const deployment of deployments.filter(({ name, url }) => name === undefined && url)) {
     const address = deploymentName(deployment);
@@ -120,13 +87,11 @@ function nameDeployments(loading: Loading, { deployments }: ModelSettings): void
   }
 }
 
-function checkKeys(loading: Loading, served: string[]): void {
-  const { settings, problems, placeOf } = loading;
-  const { auth } = settings;
+function checkKeys(problems: Problems, { auth, models }: Settings, served: string[]): void {
   const secrets = auth.keys.map((key): Named => [key.key, placeOf(key, 'key')]);
-  refuseRepeats(loading, [[auth.master_key ?? '', placeOf(auth, 'master_key')], ...secrets], 'key');
-  refuseRepeatedNames(loading, auth.keys);
-  refuseRepeatedNames(loading, auth.teams);
+  refuseRepeats(problems, [[auth.master_key ?? '', placeOf(auth, 'master_key')], ...secrets], 'key');
+  refuseRepeatedNames(problems, auth.keys);
+  refuseRepeatedNames(problems, auth.teams);
   const teams = auth.teams.map(({ name }) => name);
   for (const key of auth.keys) {
     if (!key.team || teams.includes(key.team)) continue;
@@ -136,7 +101,7 @@ function checkKeys(loading: Loading, served: string[]): void {
     );
   }
 
-  const priced = settings.models.some(({ price }) => price.input > 0 || price.output > 0);
+  const priced = models.some(({ price }) => price.input > 0 || price.output > 0);
   for (const key of [...auth.keys, ...auth.teams]) {
     key.models.forEach((name, at) => {
       if (name.includes('*') || isServed(name, served)) return;

@@ -1,13 +1,20 @@
-import { type Adapter, type CallForm, FINDING_KINDS } from '#core';
+import { type Adapter, type CallForm, messageOf } from '#core';
 import { DIALECT_NAMES } from '#families';
-import { addAdapters, addedKinds, extendAdapters, type LoadedPlugin, loadPlugin, unknownMembers } from '#plugins';
+import { addAdapters, extendAdapters, type LoadedPlugin, loadPlugin, unknownMembers } from '#plugins';
 import { nearest } from '#validation';
 import type { Config } from './config.js';
-import { checkCallForms, type Loading, requireKnown } from './loading.js';
-import { SettingsReader } from './reader.js';
-import { type FamilySettings, PluginMarkup, PluginSettings } from './settings/index.js';
-import { messageOf } from './source/text-file.js';
+import { checkCallForms } from './cross-checks.js';
+import { placeOf, SettingsReader } from './reader.js';
+import { type FamilySettings, PluginMarkup, PluginSettings, type Settings } from './settings/index.js';
+import type { Problems } from './source/problems.js';
 import { fromPlain, type Place } from './source/written.js';
+
+export interface PluginOptions {
+  /** The built-in adapters. */
+  adapters: readonly Adapter[];
+  /** At a reload, the plugins that run. One whose module and options are the same is kept. */
+  running?: readonly LoadedPlugin[];
+}
 
 /** What is built in, with what the plugins add. */
 export interface Additions extends Pick<Config, 'adapters' | 'plugins' | 'dialects'> {
@@ -16,11 +23,11 @@ export interface Additions extends Pick<Config, 'adapters' | 'plugins' | 'dialec
 
 /** `undefined` if a plugin does not fit. */
 export async function loadPlugins(
-  loading: Loading,
-  builtIn: readonly Adapter[],
-  running?: readonly LoadedPlugin[],
+  settings: Settings,
+  problems: Problems,
+  directory: string,
+  { adapters: builtIn, running }: PluginOptions,
 ): Promise<Additions | undefined> {
-  const { settings, directory, problems, placeOf } = loading;
   const adapters = new Map(builtIn.map((adapter) => [adapter.name, adapter]));
   const loaded = new Map<LoadedPlugin, Place>();
   let isComplete = true;
@@ -48,7 +55,7 @@ export async function loadPlugins(
   for (const [plugin, place] of loaded) {
     try {
       extendAdapters(adapters, plugin);
-      families.push(...readMarkup(loading, plugin, place, dialects));
+      families.push(...readMarkup(problems, plugin, place, dialects));
     } catch (error) {
       refuse(plugin.module, place, error);
     }
@@ -57,36 +64,23 @@ export async function loadPlugins(
       problems.warn(place, `"${member}" of ${of} is not used.${meant ? ` Did you mean "${meant}"?` : ''}`);
     }
   }
-  const additions = { adapters, plugins: [...loaded.keys()], dialects, families };
-  if (isComplete) checkNames(loading, additions);
-  return isComplete ? additions : undefined;
+  return isComplete ? { adapters, plugins: [...loaded.keys()], dialects, families } : undefined;
 }
 
 /** Reads a plugin's dialects into the table, and returns its families. Both are checked as the config's are. */
 function readMarkup(
-  loading: Loading,
+  problems: Problems,
   { members: { families = [], dialects = {} } }: LoadedPlugin,
   place: Place,
   table: Map<string, readonly CallForm[]>,
 ): FamilySettings[] {
-  const markup = new SettingsReader(loading.problems).section(
-    PluginMarkup,
-    fromPlain({ families, dialects }, place),
-  ) as PluginMarkup;
+  const markup = new SettingsReader(problems).section(PluginMarkup, fromPlain({ families, dialects }, place));
   for (const [name, forms] of Object.entries(markup.dialects)) {
     if ([...DIALECT_NAMES, ...table.keys()].includes(name)) throw new Error(`there is already a dialect "${name}"`);
     if (name !== name.toLowerCase()) throw new Error(`expected the name of the dialect "${name}" in lower case`);
-    checkCallForms(loading, forms);
+    checkCallForms(problems, forms);
     table.set(name, forms);
   }
+  for (const family of markup.families) checkCallForms(problems, family.call_forms);
   return markup.families;
-}
-
-/** The settings that may name what a plugin adds. */
-function checkNames(loading: Loading, { adapters, dialects, families }: Additions): void {
-  const { settings } = loading;
-  const kinds = [...FINDING_KINDS, ...addedKinds(adapters.values())];
-  for (const { recovery } of settings.models) requireKnown(loading, recovery, 'fail_on', 'finding', kinds);
-  const names = [...dialects.keys(), ...DIALECT_NAMES];
-  for (const family of [...families, ...settings.families]) requireKnown(loading, family, 'dialects', 'dialect', names);
 }

@@ -9,8 +9,14 @@ import type { Place, Scalar, Written } from './source/written.js';
 /** Stands for what cannot be read as its kind. Every rule refuses it. */
 const UNREADABLE = Symbol();
 
-/** Where each section was written. A plugin's rows have a reader of their own. */
+/** Where each section was written. */
 const origins = new WeakMap<object, Written>();
+
+/** Where a section's setting, or one item of it, was written; failing that, the section. */
+export function placeOf<Section extends object>(section: Section, name: keyof Section & string, item?: number): Place {
+  const origin = origins.get(section);
+  return (partOf(entriesOf(origin).get(name), item) ?? origin)?.place ?? { setting: name };
+}
 
 /**
  * Turns what was written into instances of the settings classes, and reports what does not fit them. A setting that
@@ -28,16 +34,10 @@ export class SettingsReader {
 
   read(root: Written): Settings {
     const entries = [...entriesOf(root)].filter(([name]) => !name.startsWith('x-'));
-    return this.section(Settings, { ...root, content: new Map(entries) }) as Settings;
+    return this.section(Settings, { ...root, content: new Map(entries) });
   }
 
-  /** Where a section's setting, or one item of it, was written; failing that, the section. */
-  placeOf<Section extends object>(section: Section, name: keyof Section & string, item?: number): Place {
-    const origin = origins.get(section);
-    return (partOf(entriesOf(origin).get(name), item) ?? origin)?.place ?? { setting: name };
-  }
-
-  section(type: SectionClass, written: Written): object {
+  section<Section extends object>(type: SectionClass<Section>, written: Written): Section {
     const section = new type() as Fields;
     const settings = settingsOf(type);
     const entries = entriesOf(written);
@@ -60,7 +60,7 @@ export class SettingsReader {
       else if (!misspelt.has(name)) this.problems.error(missing, `this is missing; expected ${kind.expected}.`);
       section[name] = blank(section[name], fault) ?? (settings.get(name)?.required ? '' : (new type() as Fields)[name]);
     }
-    return section;
+    return section as Section;
   }
 
   /** An empty value, or an optional section with nothing in it, is as if it were not there. */

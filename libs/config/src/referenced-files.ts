@@ -1,12 +1,19 @@
 import { resolve } from 'node:path';
 import { Template } from '@huggingface/jinja';
-import type { Loading } from './loading.js';
-import { messageOf, readText } from './source/text-file.js';
+import { messageOf } from '#core';
+import { placeOf } from './reader.js';
+import type { Settings } from './settings/index.js';
+import type { Problems } from './source/problems.js';
+import { readText } from './source/text-file.js';
 
 /** Reads each chat template once, and makes the paths to them absolute. */
-export async function loadTemplates({ settings, directory, problems, placeOf }: Loading): Promise<Map<string, string>> {
+export async function loadTemplates(
+  { models }: Settings,
+  problems: Problems,
+  directory: string,
+): Promise<Map<string, string>> {
   const templates = new Map<string, string>();
-  for (const model of settings.models) {
+  for (const model of models) {
     if (!model.chat_template) continue;
     const file = (model.chat_template = resolve(directory, model.chat_template));
     try {
@@ -32,7 +39,7 @@ async function readTemplate(file: string): Promise<string> {
 }
 
 /** Checks the file of authorities for Redis, and makes the path to it absolute. */
-export async function findCaFile({ settings: { redis }, directory, problems, placeOf }: Loading): Promise<void> {
+export async function findCaFile({ redis }: Settings, problems: Problems, directory: string): Promise<void> {
   if (!redis?.ca_file) return;
   const refuse = (message: string): void => problems.error(placeOf(redis, 'ca_file'), message);
   if (redis.url.startsWith('redis:')) refuse('this is for TLS; expected a URL that starts with rediss://.');

@@ -57,6 +57,10 @@ export class SetupError extends Error {
   override readonly name = 'SetupError';
 }
 
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
 /** What a backend said went wrong, in an error reply or inside a 200. */
 export interface BackendError {
   /** The HTTP status; inside a 200, the one that the error names, else 500. */

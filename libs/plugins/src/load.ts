@@ -3,7 +3,7 @@ import { parse, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { resolve as resolveImport } from 'import-meta-resolve';
-import { type Fields, fieldsOf, type Plugin, type PluginFactory } from '#core';
+import { type Fields, fieldsOf, messageOf, type Plugin, type PluginFactory } from '#core';
 import { callWithin, PluginError } from './failure.js';
 import { checkPlugin } from './members.js';
 
@@ -77,7 +77,7 @@ function locate(module: string, directory: string): string {
 export function explain(error: unknown, options: Fields | undefined): string {
   if (error instanceof PluginError && error.thrown === undefined) return `its ${error.site.member} ${error.problem}`;
   const cause = error instanceof PluginError ? error.thrown : error;
-  return withoutOptions(cause instanceof Error ? cause.message : String(cause), options).replace(/\.$/, '');
+  return withoutOptions(messageOf(cause), options).replace(/\.$/, '');
 }
 
 /** Any option may be a secret. */

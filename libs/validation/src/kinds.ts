@@ -1,7 +1,24 @@
 // The kinds that the config file and the admin routes share.
-import { ArrayMinSize, IsArray, IsBoolean, IsIn, IsInt, IsNumber, IsString, Max, Min } from 'class-validator';
+import {
+  ArrayMinSize,
+  IsArray,
+  IsBoolean,
+  IsIn,
+  IsInt,
+  IsNumber,
+  IsString,
+  Max,
+  Min,
+  ValidateBy,
+  type ValidationOptions,
+} from 'class-validator';
 import { nearest } from './nearest.js';
 import type { Kind } from './setting.js';
+
+/** A rule for what class-validator has none for. */
+export function Passes<Value>(test: (value: Value) => boolean, options?: ValidationOptions): PropertyDecorator {
+  return ValidateBy({ name: 'passes', validator: { validate: test } }, options);
+}
 
 export const string: Kind = { expected: 'text', schema: { type: 'string' }, rules: [IsString()] };
 export const boolean: Kind = { expected: 'true or false', schema: { type: 'boolean' }, rules: [IsBoolean()] };

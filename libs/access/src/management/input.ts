@@ -1,8 +1,8 @@
 // The bodies and queries of the routes for keys and teams, by LiteLLM's names.
-import { ArrayMaxSize, Matches, MaxLength, ValidateBy } from 'class-validator';
+import { ArrayMaxSize, Matches, MaxLength } from 'class-validator';
 import { PERIOD, period } from '#config';
 import { type Fields, isFields } from '#core';
-import { amount, boolean, integer, type Kind, list, Required, Setting, whole } from '#validation';
+import { amount, boolean, integer, type Kind, list, Passes, Required, Setting, whole } from '#validation';
 
 const MAX_CHARS = 256;
 const MAX_ITEMS = 1000;
@@ -41,7 +41,7 @@ const isSmall = (value: unknown): boolean =>
 const smallObject: Kind = {
   expected: `an object of at most ${MAX_METADATA_BYTES} bytes`,
   schema: { type: 'object' },
-  rules: [ValidateBy({ name: 'isSmall', validator: { validate: isSmall } })],
+  rules: [Passes(isSmall)],
 };
 
 /** Python writes `True`. Any other word is false. */

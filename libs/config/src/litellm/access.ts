@@ -1,10 +1,8 @@
 import { nearest } from '#validation';
-import type { Loading } from '../loading.js';
-import type { Environment } from '../source/environment.js';
 import { fromPlain, itemsOf, type Place, type Written } from '../source/written.js';
 import { asText, type Conversion, mapping, type Section } from './conversion.js';
 
-const MASTER_KEY_VARIABLE = 'LITELLM_MASTER_KEY';
+export const MASTER_KEY_VARIABLE = 'LITELLM_MASTER_KEY';
 
 /** Settings that turn requests away which Telltale would let through. */
 export const GUARDS = [
@@ -69,15 +67,4 @@ function callbackNote(name: string): string {
   if (name === 'prometheus') return '"prometheus" is not needed: /metrics is always on, with names of its own.';
   if (name === 'otel') return '"otel" does not carry over; set tracing.endpoint in a converted file.';
   return `the callback ${/^[\w.]+$/.test(name) ? `"${name}" ` : ''}does not carry over, and nothing that it did is done.`;
-}
-
-/** A file converted where the variable was not set must not quietly open a gateway where it is. */
-export function warnOfUnreadMasterKey({ settings, problems, placeOf }: Loading, env: Environment = {}): void {
-  const { auth } = settings;
-  if (!env[MASTER_KEY_VARIABLE] || auth.master_key !== undefined || auth.keys.length > 0) return;
-  problems.warn(
-    placeOf(settings, 'auth'),
-    `${MASTER_KEY_VARIABLE} is set, but this file does not read it, so anyone may call. ` +
-      `Set auth.master_key to \${${MASTER_KEY_VARIABLE}}.`,
-  );
 }

@@ -1,6 +1,6 @@
 import { type Environment, substitute } from '../source/environment.js';
 import type { Problems } from '../source/problems.js';
-import { entriesOf, fromPlain, itemsOf, type Place, scalarOf, type Written } from '../source/written.js';
+import { entriesOf, fromPlain, isBlank, itemsOf, type Place, scalarOf, type Written } from '../source/written.js';
 import { BOOLEAN_WORDS } from '../source/yaml.js';
 
 /** What the parts of one conversion share. */
@@ -78,7 +78,7 @@ export class Section {
 
   /** The first value under these names that is not empty. */
   take(...names: string[]): Written | undefined {
-    return this.all(...names).find((written) => scalarOf(written)?.text !== '');
+    return this.all(...names).find((written) => !isBlank(written));
   }
 
   rest(): [string, Written][] {

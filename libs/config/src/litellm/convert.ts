@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { SetupError } from '#core';
 import type { Environment } from '../source/environment.js';
 import { Problems } from '../source/problems.js';
-import { entriesOf, fromPlain, isQuotable, scalarOf, toPlain, type Written } from '../source/written.js';
+import { entriesOf, fromPlain, isBlank, isQuotable, toPlain, type Written } from '../source/written.js';
 import { readYaml, type YamlFile } from '../source/yaml.js';
 import { convertAccess } from './access.js';
 import { asText, Conversion, mapping, Section } from './conversion.js';
@@ -23,7 +23,7 @@ export async function fromLiteLlm(
   const source = await gather(file, problems);
   const { place } = source;
   const sections = SECTIONS.flatMap((name) => entriesOf(source).get(name) ?? []);
-  for (const section of sections.filter((one) => !(one.content instanceof Map) && scalarOf(one)?.text !== '')) {
+  for (const section of sections.filter((one) => !(one.content instanceof Map) && !isBlank(one))) {
     problems.error(section.place, 'expected a mapping of settings.');
   }
   const settings = new Section(...sections, source);

@@ -1,5 +1,5 @@
 import { parseJson } from '#core';
-import { entriesOf, fromPlain, isQuotable, itemsOf, type Place, scalarOf, type Written } from '../source/written.js';
+import { entriesOf, fromPlain, isQuotable, itemsOf, type Place, typedText, type Written } from '../source/written.js';
 import { refuseGuard } from './access.js';
 import { asText, type Conversion, mapping, type Parts, Section } from './conversion.js';
 import { PROVIDERS } from './providers.js';
@@ -23,8 +23,8 @@ const REQUEST_FIELDS = `temperature top_p top_k min_p seed stop max_tokens max_c
 const ROUTE = /\/(chat\/completions|embeddings|rerank|api\/chat|api\/generate)\/?$/;
 
 /** A number in quotes is a number, but for a stop string. */
-function typed(field: string, written: Written | undefined): Written | undefined {
-  const value = parseJson(scalarOf(written)?.text ?? '');
+function unquoted(field: string, written: Written | undefined): Written | undefined {
+  const value = parseJson(typedText(written));
   return written && field !== 'stop' && typeof value === 'number' ? fromPlain(value, written.place) : written;
 }
 
@@ -73,7 +73,7 @@ function convertEntry(
     conversion.problems.error(place, 'expected an entry with model_name and litellm_params.model.');
     return undefined;
   }
-  const shown = scalarOf(name)?.text ?? '';
+  const shown = typedText(name);
   const leaveOut = (reason: string): undefined => {
     onLeftOut(`${isQuotable(shown) ? `"${shown}"` : 'this entry'} is left out: ${reason}.`);
   };
@@ -102,7 +102,7 @@ function convertEntry(
   refuseGuard(conversion, params.take('guardrails'));
   const served = target.startsWith(`${prefix}/`) ? target.slice(prefix.length + 1) : target;
   const key = params.take('api_key') ?? conversion.variable(place, ...(provider.keyVariables ?? []));
-  const defaults = REQUEST_FIELDS.map((field) => [field, typed(field, params.take(field))] as const);
+  const defaults = REQUEST_FIELDS.map((field) => [field, unquoted(field, params.take(field))] as const);
   const headers = [...entriesOf(params.take('headers')), ...entriesOf(params.take('extra_headers'))];
   const deployment = {
     name: asText(info.take('id')),

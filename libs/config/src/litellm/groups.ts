@@ -1,5 +1,5 @@
 import { ModelSettings } from '../settings/index.js';
-import { fromPlain, itemsOf, scalarOf, type Written } from '../source/written.js';
+import { fromPlain, itemsOf, typedText, type Written } from '../source/written.js';
 import { type Conversion, mapping, type Parts, type Section } from './conversion.js';
 import { convertEntries, type Entry } from './entries.js';
 import { skipRest } from './leftovers.js';
@@ -15,7 +15,7 @@ const DEFAULTS = new ModelSettings();
 export function convertModels(conversion: Conversion, settings: Section): Written[] {
   const groups = new Map<string, Group>();
   for (const entry of convertEntries(conversion, settings)) {
-    const name = conversion.text(entry.name) || (scalarOf(entry.name)?.text ?? '');
+    const name = conversion.text(entry.name) || typedText(entry.name);
     groups.set(name, [...(groups.get(name) ?? []), entry] as Group);
   }
   const references = new References(conversion, settings, [...groups.keys()]);

@@ -1,4 +1,4 @@
-import { fromPlain, scalarOf, type Written } from '../source/written.js';
+import { fromPlain, typedText, type Written } from '../source/written.js';
 import { type Conversion, mapping, Section } from './conversion.js';
 
 /** LiteLLM's replicas share limits through the router's Redis, or else through the cache's. */
@@ -13,18 +13,18 @@ export function convertRedis(conversion: Conversion, settings: Section): Written
   }
   if (url || !host) return url && mapping(url.place, { url });
 
-  const typed = (written: Written | undefined, before = ''): string =>
-    written ? before + (scalarOf(written)?.text ?? '') : '';
+  const after = (separator: string, written?: Written): string => (written ? separator + typedText(written) : '');
   const encoded = (written: Written | undefined): string => {
     if (!written) return '';
-    if (!conversion.forPrinting || !typed(written).includes('${')) return encodeURIComponent(conversion.text(written));
+    if (!conversion.forPrinting || !typedText(written).includes('${'))
+      return encodeURIComponent(conversion.text(written));
     conversion.skip(
       written.place,
       "this becomes part of redis.url, so percent-encode any special characters in the variable's value.",
     );
-    return typed(written);
+    return typedText(written);
   };
   const credentials = user || password ? `${encoded(user)}:${encoded(password)}@` : '';
-  const address = `${scheme}://${credentials}${typed(host)}${typed(port, ':')}${typed(db, '/')}`;
+  const address = `${scheme}://${credentials}${typedText(host)}${after(':', port)}${after('/', db)}`;
   return mapping(host.place, { url: fromPlain(address, host.place) });
 }

@@ -1,4 +1,4 @@
-import { isServed } from '../cross-checks.js';
+import { isServed } from '../settings/index.js';
 import { noSuch } from '../source/problems.js';
 import { entriesOf, fromPlain, itemsOf, type Written } from '../source/written.js';
 import type { Conversion, Section } from './conversion.js';

@@ -1,8 +1,8 @@
 import { dirname, isAbsolute, join } from 'node:path';
+import { messageOf } from '#core';
 import { type Environment, substitute } from '../source/environment.js';
 import type { Problems } from '../source/problems.js';
-import { messageOf } from '../source/text-file.js';
-import { entriesOf, itemsOf, scalarOf, type Written } from '../source/written.js';
+import { entriesOf, isBlank, itemsOf, scalarOf, typedText, type Written } from '../source/written.js';
 import { readYaml, type YamlFile } from '../source/yaml.js';
 
 const OWN_SECTIONS = ['model_list', 'litellm_settings', 'router_settings', 'general_settings', 'include'];
@@ -28,7 +28,7 @@ export async function gather(main: YamlFile, problems: Problems): Promise<Writte
   sections.delete('include');
   for (const include of includes) {
     const { place } = include;
-    const name = scalarOf(include)?.text ?? '';
+    const name = typedText(include);
     const file = isAbsolute(name) ? name : join(dirname(place.file ?? ''), name);
     try {
       add(await readYaml(file));
@@ -43,7 +43,7 @@ export async function gather(main: YamlFile, problems: Problems): Promise<Writte
 
 function joined(earlier: Written | undefined, later: Written): Written {
   if (!earlier) return later;
-  if (scalarOf(later)?.text === '') return earlier;
+  if (isBlank(later)) return earlier;
   if (Array.isArray(later.content)) return { ...later, content: [...itemsOf(earlier), ...later.content] };
   return later.content instanceof Map
     ? { ...later, content: new Map([...entriesOf(earlier), ...later.content]) }

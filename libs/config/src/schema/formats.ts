@@ -1,22 +1,11 @@
-import { IsISO8601, IsNotEmpty, isPort, Matches, ValidateBy } from 'class-validator';
+import { IsISO8601, IsNotEmpty, isPort, Matches } from 'class-validator';
 import { baseUrlFault, type Fields, httpUrlFault, normalBaseUrl } from '#core';
-import type { Kind } from '#validation';
+import { type Kind, Passes } from '#validation';
 import { anyFields, map, ONE_LINE, text, textThat } from './kinds.js';
 
-/** A rule for what class-validator has none for. */
-function Passes<Value>(
-  test: (value: Value) => boolean,
-  explain?: (value: Value) => string | undefined,
-): PropertyDecorator {
-  return ValidateBy(
-    { name: 'passes', validator: { validate: test } },
-    { message: ({ value }) => explain?.(value as Value) ?? '' },
-  );
-}
-
-/** The same, where `faultOf` says what is wrong. */
+/** A rule whose message is what `faultOf` finds. */
 const HasNo = <Value>(faultOf: (value: Value) => string | undefined): PropertyDecorator =>
-  Passes((value: Value) => !faultOf(value), faultOf);
+  Passes((value: Value) => !faultOf(value), { message: ({ value }) => faultOf(value as Value) ?? '' });
 
 const hidden = (kind: Kind): Kind => ({ ...kind, secret: true });
 

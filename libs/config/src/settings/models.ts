@@ -1,4 +1,4 @@
-import { type Adapter, FINDING_KINDS, type FindingKind } from '#core';
+import { type Adapter, FINDING_KINDS, type FindingKind, wildPart } from '#core';
 import { amount, list, oneOf, Required, Setting, whole } from '#validation';
 import { modelName } from '../schema/formats.js';
 import { delay, duration, flag, flagOrAuto, section, text } from '../schema/kinds.js';
@@ -84,6 +84,11 @@ const GENERAL_CONTROLS = [
 /** The request fields that give a caller power over servers of these kinds. */
 export function serverControls(adapters: readonly Adapter[]): string[] {
   return [...new Set([...GENERAL_CONTROLS, ...adapters.flatMap(({ controls = [] }) => controls)])];
+}
+
+/** Whether a client may ask for this name, given the models' names and aliases. */
+export function isServed(name: string, served: readonly string[]): boolean {
+  return served.includes(name) || served.some((pattern) => wildPart(pattern, name));
 }
 
 export class ModelSettings {

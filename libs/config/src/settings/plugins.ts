@@ -1,6 +1,5 @@
-import { ValidateBy } from 'class-validator';
 import type { Fields } from '#core';
-import { type Kind, oneOf, Required, Setting } from '#validation';
+import { type Kind, oneOf, Passes, Required, Setting } from '#validation';
 import { anyFields, duration, section, text } from '../schema/kinds.js';
 
 export class PluginSettings {
@@ -22,7 +21,7 @@ export const pluginEntry: Kind = {
   ...section(PluginSettings),
   expected: 'a path, a package name, or a mapping with a module',
   read: (typed) => typed.trim(),
-  rules: [ValidateBy({ name: 'plugin', validator: { validate: isEntry } })],
+  rules: [Passes(isEntry)],
 };
 
 /** One of these names, or one that a plugin adds. Which those are is known only once the plugins are loaded. */

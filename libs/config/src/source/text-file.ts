@@ -19,7 +19,3 @@ export async function readText(file: string): Promise<string> {
   if (!isUtf8(bytes) || bytes.includes(0)) throw unreadable('it is not UTF-8 text; save it as UTF-8');
   return new TextDecoder().decode(bytes);
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

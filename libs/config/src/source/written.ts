@@ -25,13 +25,23 @@ export function scalarOf(written: Written | undefined): Scalar | undefined {
   return content instanceof Map || Array.isArray(content) ? undefined : content;
 }
 
+/** A scalar's text, with no variable filled in. Empty for anything else. */
+export function typedText(written: Written | undefined): string {
+  return scalarOf(written)?.text ?? '';
+}
+
+/** Whether it is there with nothing after it, or with a null or an empty text. */
+export function isBlank(written: Written): boolean {
+  return scalarOf(written)?.text === '';
+}
+
 export function entriesOf(written: Written | undefined): Map<string, Written> {
   return written?.content instanceof Map ? written.content : new Map<string, Written>();
 }
 
 /** A list's items. A lone value stands for a list of one. */
 export function itemsOf(written: Written | undefined): Written[] {
-  if (!written || scalarOf(written)?.text === '') return [];
+  if (!written || isBlank(written)) return [];
   return Array.isArray(written.content) ? written.content : [written];
 }
 
