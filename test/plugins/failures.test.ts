@@ -70,6 +70,8 @@ test.each([
   ['refused with an invalid status, code or header', refusal(200, { code: 'no' })],
   ['refused with an invalid status, code or header', refusal(400, { code: SECRET })],
   ['refused with an invalid status, code or header', refusal(400, { code: 'no', headers: { a: 'b\nc' } })],
+  ['refused with an invalid status, code or header', refusal(400, { code: 'no', headers: { 'Content-Length': '3' } })],
+  ['refused with an invalid status, code or header', refusal(400, { code: 7n })],
 ])('onRequest %s (%#)', async (problem, hook) => {
   const onRequest = (body) => (body.model === 'm' ? hook(body) : undefined);
   await expectContained(await behind({}, { onRequest }), `onRequest ${problem}`);
@@ -84,6 +86,9 @@ test.each([
   ["rule 'r' did not return a request body", rule(() => ({ ok: true }))],
   ["rule 'r' did not return a request body", rule((body) => ({ ...body, messages: 'Hi' }))],
   ["rule 'r' did not return a request body", rule((body) => ({ ...body, seed: 1n }))],
+  ["rule 'r' did not return a request body", rule((body) => Object.assign(body, { self: body }))],
+  ["rule 'r' did not return a request body", rule((body) => body.messages.push(null) && body)],
+  ["rule 'r' did not return a request body", rule((body) => ({ ...body, messages: [{ content: never() }] }))],
   ['stage threw an error', { stages: [boom] }],
   ['stage has no push and end', { stages: [() => {}] }],
   ['stage threw an error', stage(() => ({ push: boom }))],
@@ -93,6 +98,10 @@ test.each([
   ['stage threw an error', stage(() => ({ push: async () => boom() }))],
   ['stage threw an error', stage(() => ({ end: async () => boom() }))],
   ['stage passed on an invalid event', stage((next) => ({ push: () => next.push({ type: 'text', text: 7 }) }))],
+  [
+    'stage passed on an invalid event',
+    stage((next) => ({ push: () => next.push({ type: 'call', call: { name: '', arguments: '{}' } }) })),
+  ],
   ['stage passed on an invalid ending', stage((next) => ({ end: () => next.end() }))],
   ['stage did not pass the end on', stage(() => ({ end() {} }))],
   [
@@ -112,6 +121,12 @@ test.each([
   ['failureIn did not return a string', { failureIn: () => true }, { stream: true }, undefined],
   ['readError threw an error', { readError: boom }, {}, refused],
   ['readError did not return an error with a status and a message', { readError: () => ({}) }, {}, refused],
+  [
+    'readError did not return an error with a status and a message',
+    { readError: (error) => ({ ...error, param: 1n }) },
+    {},
+    refused,
+  ],
   ["rule 'r' threw an error", { concessions: [{ name: 'r', refusal: /./, apply: boom }] }, {}, refused],
   ['forceCalls cannot be async', { forceCalls: never }, { tools }, { calls: [{ name: 'read', arguments: {} }] }],
   ['continuation threw an error', { continuation: boom }, {}, { error: { status: 429 } }],
@@ -154,6 +169,22 @@ test("a stage is not blamed for the next one's error, and cannot swallow it", as
     models: [{ name: 'm', deployments: [{ url, adapter: 'acme' }] }],
   });
   expect(await (await send(gateway)).text()).toContain("The plugin 'second' failed");
+});
+
+test.each([
+  ['a rule that changes the body in place', rule((body) => Object.assign(body, { at: new Date(0), run() {} })), ''],
+  [
+    'a stage that lets go of its last text after the end',
+    stage((next) => ({ end: (ending) => [next.end(ending), next.push({ type: 'text', text: 'PS' })] })),
+    'PS',
+  ],
+  [
+    'a stage whose extra fields hold a function',
+    stage((next) => ({ push: (one) => [one, { type: 'extra', scope: 'reply', fields: { boom } }].map(next.push) })),
+    '',
+  ],
+])('%s loses nothing', async (_, adapter, added) => {
+  expect(await ask(await behind(adapter), { key })).toMatchObject({ text: `Fine.${added}` });
 });
 
 test('a renderPrompt that hangs is given up, and the request served', async () => {

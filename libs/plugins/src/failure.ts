@@ -1,5 +1,8 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { GatewayError } from '#core';
+import { type BackendError, GatewayError } from '#core';
+
+/** Copied from another service's reply, these would cut the error's body short or garble it. */
+const FRAMING = /^(?:content-length|content-encoding|transfer-encoding)$/i;
 
 /** A member of a plugin. Both names are fixed when it is loaded, and so can be logged. */
 export interface Site {
@@ -29,10 +32,19 @@ export function asFailure(site: Site, error: unknown): PluginError {
   return error instanceof PluginError ? error : new PluginError(site, 'threw an error', error);
 }
 
+/** Whether an error's body can be written. If it could not, the client would get no reply at all. */
+export function isWorded({ message, code, param, type }: Partial<Record<keyof BackendError, unknown>>): boolean {
+  const details = [code, param, type];
+  return typeof message === 'string' && details.every((one) => ['string', 'number'].includes(typeof (one ?? '')));
+}
+
 /** The code goes into the request's record, so it must be a word and no free text. */
-function canBeSent({ status, code, headers }: GatewayError): boolean {
+function canBeSent(error: GatewayError): boolean {
+  const { status, code, headers } = error;
+  if (!isWorded(error)) return false;
   try {
     for (const [name, value] of Object.entries(headers)) {
+      if (FRAMING.test(name)) return false;
       validateHeaderName(name);
       validateHeaderValue(name, value);
     }

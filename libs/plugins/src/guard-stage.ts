@@ -1,15 +1,17 @@
 import { inspect } from 'node:util';
 import {
-  type Fields,
+  type Ending,
   fieldsOf,
   isFields,
+  readJson,
   type ReplyEvent,
   type Stage,
   type StageContext,
   type StageFactory,
+  writeJson,
 } from '#core';
 import { callNow, PluginError, type Site } from './failure.js';
-import { copyJson, isJson } from './json.js';
+import { isJson } from './json.js';
 import { isBuiltInKind } from './members.js';
 
 /** Of a plugin that declares no kinds. Each kind is a metric's label. */
@@ -33,7 +35,8 @@ export function guardStage(factory: StageFactory, site: Site, declared?: Record<
 
   const guarded: StageFactory = (next, { request, family, report }) => {
     const border = new Border(site);
-    let hasEnded = false;
+    /** It waits until the stage has returned, so that what is pushed after it is not lost. */
+    let passedEnding: Ending | undefined;
     const passOn: Stage['push'] = (event) =>
       border.leave(isEvent(event), 'passed on an invalid event', () => {
         border.passed++;
@@ -41,8 +44,7 @@ export function guardStage(factory: StageFactory, site: Site, declared?: Record<
       });
     const passEnd: Stage['end'] = (ending) => {
       border.leave(!border.isBehind, 'cannot be async', () => {});
-      border.leave(isEnding(ending), 'passed on an invalid ending', () => next.end(ending));
-      hasEnded = true;
+      border.leave(isEnding(ending), 'passed on an invalid ending', () => (passedEnding = ending));
     };
     const outlet: Stage = { push: passOn, end: passEnd };
     const context: StageContext = {
@@ -64,7 +66,8 @@ export function guardStage(factory: StageFactory, site: Site, declared?: Record<
       push: (event) => border.step(() => stage.push(unshared(event))),
       end(ending) {
         border.step(() => stage.end(ending));
-        if (!hasEnded) throw new PluginError(site, 'did not pass the end on');
+        if (!passedEnding) throw new PluginError(site, 'did not pass the end on');
+        next.end(passedEnding);
       },
     };
   };
@@ -144,7 +147,7 @@ class Border {
 
 /** Chunks may share their fields, as may the replies of a stage, and either side may change what it is given. */
 function unshared(event: ReplyEvent): ReplyEvent {
-  return event.type === 'extra' ? { ...event, fields: copyJson(event.fields) as Fields } : event;
+  return event.type === 'extra' ? { ...event, fields: fieldsOf(readJson(writeJson(event.fields))) } : event;
 }
 
 function isEvent(event: unknown): boolean {
@@ -153,7 +156,7 @@ function isEvent(event: unknown): boolean {
     return ['reply', 'choice', 'message'].includes(scope as string) && isFields(fields) && isJson(fields);
   if (type !== 'call') return ['reasoning', 'text', 'refusal'].includes(type as string) && typeof text === 'string';
   const { id, name, arguments: written, extra } = fieldsOf(call);
-  return [id ?? '', name, written].every((part) => typeof part === 'string') && isJson(extra);
+  return [name ? (id ?? '') : id, name, written].every((part) => typeof part === 'string') && isJson(extra);
 }
 
 function isEnding(ending: unknown): boolean {

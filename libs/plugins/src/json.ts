@@ -1,13 +1,19 @@
 import { isFields, readJson, writeJson } from '#core';
 
-/** Whether it can be written as JSON. A promise can, but only as `{}`. */
+/** Whether it can be written as JSON. A promise can, but only as `{}`. No string is read, so a whole request is cheap. */
 export function isJson(value: unknown): boolean {
   try {
-    writeJson(value);
-    return !(value instanceof Promise);
+    return isWritable(value);
   } catch {
+    // A cycle overflows the stack.
     return false;
   }
+}
+
+function isWritable(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value !== 'bigint';
+  if ('toJSON' in value && typeof value.toJSON === 'function') return isWritable((value.toJSON as () => unknown)());
+  return !(value instanceof Promise) && (Array.isArray(value) ? value : Object.values(value)).every(isWritable);
 }
 
 /** A deep copy that shares its strings, which are most of a request. Throws at what JSON cannot hold. */
