@@ -1,5 +1,5 @@
 // Asks a moderation service about each request, and refuses those that it flags. The service speaks OpenAI's
-// `/v1/moderations`. If it is down or slow, the request fails: nothing passes unchecked.
+// `/v1/moderations`. If it is down, slow or gives no verdict on a text, the request fails: nothing passes unchecked.
 //
 //   plugins:
 //     - module: ./plugins/guard.mjs
@@ -21,17 +21,20 @@ export default ({ url, token, trusted_teams: trusted = [] }) => {
       const input = textsOf(body);
       if (input.length === 0) return;
       const request = { method: 'POST', headers: { ...headers, 'x-request-id': id }, body: JSON.stringify({ input }) };
-      const response = await fetch(url, { ...request, signal });
-      // An error's code reaches the gateway's log, and its message does not.
-      if (!response.ok) throw Object.assign(new Error('No verdict.'), { code: `HTTP_${response.status}` });
+      const response = await fetch(url, { ...request, signal, redirect: 'manual' });
+      if (!response.ok) throw failure(`HTTP_${response.status}`);
       /** @type {{ results: { flagged: boolean }[] }} */
       const { results } = await response.json();
       if (results.some(({ flagged }) => flagged)) {
         refuse('The request breaks the content policy.', { status: 400, code: 'content_policy_violation' });
       }
+      if (!input.every((_, at) => results[at]?.flagged === false)) throw failure('NO_VERDICT');
     },
   };
 };
+
+/** An error's code reaches the gateway's log, and its message does not. */
+const failure = (/** @type {string} */ code) => Object.assign(new Error('No verdict.'), { code });
 
 /**
  * The text of a conversation, a completion, an embedding or a rerank. Images, token ids, tools and calls go unread.

@@ -29,8 +29,9 @@ export default ({ url, token, batch = 100, seconds = 10 }) => {
   async function sendAll() {
     while (waiting.length > 0) {
       const records = waiting.slice(0, batch);
-      const signal = AbortSignal.timeout(SEND_MS);
-      const response = await fetch(url, { method: 'POST', headers, body: JSON.stringify({ records }), signal });
+      const request = { method: 'POST', headers, body: JSON.stringify({ records }) };
+      // A redirect that is followed can become a GET, whose 200 would pass for a receipt.
+      const response = await fetch(url, { ...request, signal: AbortSignal.timeout(SEND_MS), redirect: 'manual' });
       await response.body?.cancel();
       if (!response.ok) throw new Error(`HTTP ${response.status}`);
       waiting.splice(0, records.length);
@@ -39,10 +40,13 @@ export default ({ url, token, batch = 100, seconds = 10 }) => {
     }
   }
 
+  const warn = (/** @type {string} */ why) =>
+    log.warn(`${waiting.length} records are unsent, and ${dropped} dropped: ${why}`);
+
   /** One at a time, and it never rejects. */
   const flush = () =>
     (sending ??= sendAll()
-      .catch((error) => log.warn(`${waiting.length} records are unsent, and ${dropped} dropped: ${error.message}`))
+      .catch((error) => warn(error.cause?.code ?? error.message))
       .finally(() => (sending = undefined)));
 
   return {
@@ -57,8 +61,9 @@ export default ({ url, token, batch = 100, seconds = 10 }) => {
       else waiting.push({ id, time, key, team, model, outcome, prompt_tokens, completion_tokens, spend });
       if (waiting.length % batch === 0 && waiting.length < MAX_WAITING) void flush();
     },
-    async close() {
+    async close({ signal }) {
       clearInterval(timer);
+      signal.addEventListener('abort', () => warn('the time to close is up'));
       // The first may be one that is under way, and that leaves a rest.
       await flush();
       await flush();
