@@ -29,6 +29,7 @@ test.each([
 
 test.each([
   [reply(503, 'text/plain', 'its own words'), { status: 503, problem: 'the server answered with HTTP 503' }],
+  [reply(401, 'text/plain', 'never ends', 99), { status: 401, problem: 'the server answered with HTTP 401' }],
   [reply(307, 'text/plain', ''), { problem: 'the server redirects; give the address that it redirects to' }],
   [reply(200, 'application/json', '<html>'), { status: 200, problem: 'the reply is not JSON' }],
 ])('its failure is put in our words (%#)', async (bytes, trouble) => {

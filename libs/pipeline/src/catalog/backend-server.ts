@@ -36,8 +36,11 @@ export class BackendServer implements Server {
       signal: AbortSignal.timeout(Math.ceil(this.timeoutSeconds * 1000)),
     });
     const status = reply.statusCode;
+    if (status >= 300) {
+      void reply.body.dump();
+      throw Object.assign(new Error(`The server answered with HTTP ${status}.`), { status });
+    }
     const text = await reply.body.text();
-    if (status >= 300) throw Object.assign(new Error(`The server answered with HTTP ${status}.`), { status });
     return text && /[/+]json\b/.test(String(reply.headers['content-type'])) ? fieldsOf(JSON.parse(text)) : {};
   }
 }
