@@ -48,6 +48,7 @@ it("runs the manual's plugins with their options, and lets the webhook flush bef
 it.each([
   [{ module: './own.mjs' }, /plugins\[0\]: `files` has no "own.mjs"/],
   [{ module: 'own', options: { api_key: 'hunter2' } }, /plugins\[0\].options.api_key: a key may not go into/],
+  [{ module: 'own', options: { headers: { Authorization: 'hunter2' } } }, /options.Authorization: a key may not go/],
   [{ module: 'own', options: { token: '${UNSET}' } }, /nothing sets \$\{UNSET\}/],
   [{ module: 'own', option: {} }, /'option' not allowed/],
 ])('refuses %j', async (plugin, message) => {

@@ -30,9 +30,12 @@
   {{- if hasPrefix "." (toString $plugin.module) }}
     {{- $_ := set $paths (printf "plugins[%d]" $at) $plugin.module }}
   {{- end }}
-  {{- range $name, $value := $plugin.options }}
-    {{- if and (kindIs "string" $value) (regexMatch "(?i)(authorization|key|token|secret|password)$" $name) }}
-      {{- $_ := set $keys (printf "plugins[%d].options.%s" $at $name) $value }}
+  {{- /* Read as JSON, so that a nested one is seen too. */}}
+  {{- range regexFindAll `(?i)"[\w. -]*(authorization|key|token|secret|password)":"(\\.|[^"\\])*"` (toJson $plugin.options) -1 }}
+    {{- range $name, $value := fromJson (printf "{%s}" .) }}
+      {{- if and $value (not (regexMatch `\$\{\w+(:-)?\}` $value)) }}
+        {{- $_ := set $keys (printf "plugins[%d].options.%s" $at $name) $value }}
+      {{- end }}
     {{- end }}
   {{- end }}
 {{- end }}
