@@ -67,7 +67,8 @@ describe.each([
   });
 
   test('each dependency is imported, but for two that it shares with Nest', () => {
-    const scripts = filesOf().filter((file) => file.endsWith('.js'));
+    // A plugin's compiler follows the imports of the declarations.
+    const scripts = filesOf().filter((file) => /\.(js|d\.ts)$/.test(file));
     const code = scripts.map((file) => readFileSync(join(installed, file), 'utf8')).join('\n');
     const isImported = (name) => new RegExp(`(from |import[ (])'${name}['/]`).test(code);
     expect(Object.keys(manifest.dependencies).filter((name) => !isImported(name))).toEqual(['fastify', 'rxjs']);
