@@ -3,6 +3,7 @@ import type { Server } from 'node:net';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
 const CROWD = 500;
+const LARGE_CROWD = 2000;
 const MUCH_BYTES = 200 * 1024 * 1024;
 const LOOK_EVERY_MS = 200;
 
@@ -11,7 +12,7 @@ interface MemoryUse {
   growthPercent: number;
   /** Small buffers are cut from a pool of this size, and a request's body keeps all of it for as long as its stream lasts. */
   poolBytes: number;
-  /** Streams leave the heap full of holes, which V8 is otherwise slow to close. */
+  /** Streams leave the heap full of holes, which V8 is otherwise slow to close. This also shrinks the young generation. */
   compacts: boolean;
 }
 
@@ -33,7 +34,7 @@ export function saveMemoryWhenCrowded(server: Server): void {
   let isLarge = false;
   let current = USUAL;
   const review = (): void => {
-    const wanted = isLarge ? LARGE : connections >= CROWD ? CROWDED : USUAL;
+    const wanted = isLarge || connections >= LARGE_CROWD ? LARGE : connections >= CROWD ? CROWDED : USUAL;
     if (wanted !== current) apply((current = wanted));
   };
   const onClose = (): void => {
