@@ -60,6 +60,7 @@ test.each([
   ['threw an error', boom],
   ['threw an error', () => Promise.reject(SECRET)],
   ['threw an error', () => Promise.reject(Object.assign(new Error(SECRET), { stack: null }))],
+  ['threw an error', (body) => Object.defineProperty(body, 'messages', { get: boom })],
   ['took over 0.05s', never],
   ['returned neither a request body nor undefined', () => false],
   ["left 'messages' invalid", () => ({ allow: true })],
@@ -120,6 +121,13 @@ test.each([
   ['hidesUnfinishedCalls threw an error', { hidesUnfinishedCalls: boom }, { tools }, undefined],
   ['failureIn did not return a string', { failureIn: () => true }, { stream: true }, undefined],
   ['readError threw an error', { readError: boom }, {}, refused],
+  ['readError threw an error', { readError: () => Object.defineProperty({}, 'status', { get: boom }) }, {}, refused],
+  [
+    'readError did not return an error with a status and a message',
+    { readError: (error) => void (error.message = null) },
+    {},
+    refused,
+  ],
   ['readError did not return an error with a status and a message', { readError: () => ({}) }, {}, refused],
   [
     'readError did not return an error with a status and a message',

@@ -94,6 +94,20 @@ test("a shutdown closes the running plugins, though a reload is still waiting fo
   expect(late.close).toHaveBeenCalledOnce();
 });
 
+test('check and doctor end, though a plugin sets a timer when it is imported', async () => {
+  const folder = temporaryFolder();
+  writeFileSync(
+    join(folder, 'ticking.mjs'),
+    'setInterval(() => {}, 1000); export default { apiVersion: 1, onRequest() {} };',
+  );
+  const models = [{ name: 'qwen3', deployments: [{ url: (await backend({ models: { qwen3: {} } })).url }] }];
+  const config = writeConfig({ models, plugins: ['./ticking.mjs'] }, join(folder, 'c.yaml'));
+
+  const [checked, examined] = await Promise.all(['check', 'doctor'].map((name) => runTelltale([name, '-c', config])));
+  expect(checked).toMatchObject({ status: 0, stdout: expect.stringContaining('is valid') });
+  expect(examined).toMatchObject({ status: 1, stdout: expect.stringMatching(/until the faults are cured.\n$/) });
+});
+
 test('check starts no plugin; doctor starts those whose code it runs, and calls no hook', async () => {
   const folder = temporaryFolder();
   const source = (name, more) => `const say = (moment) => () => console.error('${name}', moment);

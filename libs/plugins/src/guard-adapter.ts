@@ -1,5 +1,6 @@
 import {
   type Adapter,
+  type BackendError,
   type Extension,
   type Fields,
   fieldsOf,
@@ -55,6 +56,9 @@ export function guardAdapter<Part extends Extension>(part: Part, plugin: LoadedP
     const value = fieldsOf(part)[member];
     if (value !== undefined) guarded[member] = typeof value === 'function' ? (value as Call).bind(part) : value;
   }
+  // One that returns nothing may have changed what it was given.
+  const readError = guarded['readError'] as Adapter['readError'];
+  if (readError) guarded['readError'] = (error: BackendError): unknown => readError(error) ?? error;
   for (const [member, [expected, fits]] of Object.entries(RESULTS)) {
     const call = guarded[member] as Call | undefined;
     if (!call) continue;
@@ -87,7 +91,8 @@ function checked(site: Site, call: Call, [expected, fits]: Result): Call {
   return (...given) => {
     const before = { ...fieldsOf(given[0]) };
     const result = callNow(site, () => call(...given));
-    if (!fits(result, before)) throw new PluginError(site, `did not return ${expected}`);
+    // Reading the result can run the plugin's getters.
+    if (!callNow(site, () => fits(result, before))) throw new PluginError(site, `did not return ${expected}`);
     return result ?? undefined;
   };
 }

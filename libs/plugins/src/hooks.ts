@@ -2,7 +2,7 @@ import { setImmediate as otherWork } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { type Fields, GatewayError, isFields, type RequestBody, type RequestContext, type SettledRequest } from '#core';
 import type { RequestRecord } from '#telemetry';
-import { asFailure, callWithin, PluginError, type Site } from './failure.js';
+import { asFailure, callNow, callWithin, PluginError, type Site } from './failure.js';
 import { copyJson } from './json.js';
 import type { LoadedPlugin } from './load.js';
 
@@ -72,7 +72,7 @@ export class Hooks {
         controller,
       );
       const after = result === undefined ? own : result;
-      if (isDeepStrictEqual(after, body)) continue;
+      if (callNow(site, () => isDeepStrictEqual(after, body))) continue;
       body = await accept(site, after, body, screening);
       screening.onChange(name);
     }

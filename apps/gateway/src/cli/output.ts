@@ -24,3 +24,8 @@ export function endWithOutput(): void {
     process.exit(EXIT_OF_SIGPIPE);
   });
 }
+
+/** For a command that loads plugins and then ends: their timers and sockets would keep it alive. */
+export function exitOncePrinted(): void {
+  process.stderr.write('', () => process.stdout.write('', () => process.exit()));
+}

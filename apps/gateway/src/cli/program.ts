@@ -13,6 +13,7 @@ import {
   readGatewayUrl,
   readSeconds,
 } from './options.js';
+import { exitOncePrinted } from './output.js';
 import type { ReplayCommandOptions } from './replay.js';
 import type { ServeOptions } from './serve.js';
 import type { SimulateOptions } from './simulate.js';
@@ -56,6 +57,7 @@ program
   .description('Lists every mistake in a config file, or else what it would serve. It calls no server.')
   .addOption(configOption().makeOptionMandatory())
   .addHelpText('after', examples('telltale check --config telltale.yaml'))
+  .hook('postAction', exitOncePrinted)
   .action(async (options: { config: string }) => (await import('./check.js')).check(options));
 
 program
@@ -83,6 +85,7 @@ program
     'after',
     examples('telltale doctor --backend localhost:8000', 'telltale doctor --config telltale.yaml --model qwen --json'),
   )
+  .hook('postAction', exitOncePrinted)
   .action(async (options: DoctorOptions) => (await import('./doctor.js')).doctor(options));
 
 program
@@ -107,6 +110,7 @@ program
       'telltale replay capture.json --backend localhost:8000',
     ),
   )
+  .hook('postAction', exitOncePrinted)
   .action(async (source: string, options: ReplayCommandOptions) =>
     (await import('./replay.js')).replayCommand(source, options),
   );
