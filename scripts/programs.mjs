@@ -141,7 +141,8 @@ function find(name, folders) {
 }
 
 function run(command, args) {
-  execFileSync(command, args, { stdio: ['ignore', 'ignore', 'pipe'] });
+  // A compiler's warnings can run to megabytes.
+  execFileSync(command, args, { stdio: ['ignore', 'ignore', 'pipe'], maxBuffer: Infinity });
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
