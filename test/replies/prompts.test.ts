@@ -78,6 +78,19 @@ test('a server that may be a paid provider gets no probe, and its refusal is rem
   expect(server.probes.map(({ path }) => path)).toEqual(['/v1/models']);
 });
 
+test("one replica's refusal changes nothing for a replica that accepts the request", async () => {
+  const strict = (body) => {
+    if (body.messages[1]?.role === 'system') throw new RangeError('System message must be at the beginning.');
+    return complete(body);
+  };
+  const failing = await deploy('a', { error: { status: 503 } }, { template: strict });
+  const healthy = await deploy('b');
+  const gateway = await gatewayFor([failing.deployment, healthy.deployment]);
+  expect((await send(gateway, { messages: TWO_SYSTEMS })).status).toBe(200);
+  expect(failing.requests.map(({ body }) => body.messages.length)).toEqual([3, 2]);
+  expect(healthy.requests.map(({ body }) => body.messages)).toEqual([TWO_SYSTEMS]);
+});
+
 test('nothing is learned from a server whose prompt does not show the control', async () => {
   const { server, ask } = await serving(() => 'the same prompt');
   await ask(TWO_SYSTEMS);
@@ -116,6 +129,82 @@ test('a picture leaves a result only if the template does not show it there', as
     });
   expect(await (await serving(complete)).prompt(messages, { tools })).toMatch(/\[tool\]<picture>\n$/);
   expect(await (await serving(blind)).prompt(messages, { tools })).toMatch(/\[user\].*<picture>\n$/);
+});
+
+describe('a picture', () => {
+  const picture = { type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } };
+  const fromUser = [user([{ type: 'text', text: 'What is this?' }, picture])];
+  const reply = { content: 'A cat.' };
+  const fromTool = [user('Look.'), called('a'), result('a', [picture])];
+  const textOnly = (one) =>
+    Array.isArray(one.content) ? { ...one, content: one.content.filter(({ text }) => text) } : one;
+  const blind = (body) => complete({ ...body, messages: body.messages.map(textOnly) });
+
+  test.each([
+    ['the user', fromUser],
+    ['a tool', fromTool],
+  ])('from %s is a 400 where the template leaves out all pictures', async (_, messages) => {
+    const { server, ask } = await serving(blind);
+    expect((await ask(messages)).error).toMatchObject({
+      code: 'prompt_incomplete',
+      message: expect.stringContaining('a picture'),
+    });
+    expect(server.requests).toEqual([]);
+  });
+
+  test('is reported in observe mode, and sent', async () => {
+    const { server, ask } = await serving(blind, { model: { mode: 'observe' }, reply });
+    expect((await ask(fromUser)).telltale.findings).toEqual([
+      { kind: 'prompt_incomplete', action: 'flagged', part: 'a picture' },
+    ]);
+    expect(server.requests[0].body.messages).toEqual(fromUser);
+  });
+
+  test.each([
+    ['the template shows it', complete, 'vllm'],
+    ['only the route that renders prompts leaves it out', (body) => (body.max_tokens ? complete : blind)(body), 'vllm'],
+    ['there are only token counts, which may leave pictures out', blind, 'localai'],
+  ])('is sent unchanged if %s', async (_, template, kind) => {
+    const { server, ask } = await serving(template, { server: kind, reply });
+    expect((await ask(fromUser)).telltale).toBeUndefined();
+    expect(server.requests[0].body.messages).toEqual(fromUser);
+  });
+});
+
+describe('with thinking turned off', () => {
+  const off = { chat_template_kwargs: { enable_thinking: false } };
+  const opening = (isOn) => (body) => complete(body) + (isOn(body) ? '<think>\n' : '');
+  const isAsked = (body) => body.chat_template_kwargs?.enable_thinking !== false;
+  const model = { family: 'qwen3' };
+
+  test('a template that ignores the switch is reported, and its reasoning stays out of the answer', async () => {
+    const reply = { content: 'The sign says 19:45.</think>At 19:45.' };
+    const { ask } = await serving(
+      opening(() => true),
+      { model, reply },
+    );
+    const { choices, telltale } = await ask([user('When?')], off);
+    expect(choices[0].message).toMatchObject({ content: 'At 19:45.', reasoning_content: 'The sign says 19:45.' });
+    expect(telltale.findings).toContainEqual({ kind: 'parameter_ignored', action: 'flagged', part: 'thinking' });
+  });
+
+  test('reasoning with no answer is not passed off as the answer where the switch is ignored', async () => {
+    const { ask } = await serving(
+      opening(() => true),
+      { model, reply: { reasoning: 'Let me see.' } },
+    );
+    expect(await ask([user('When?')], off)).toMatchObject({ error: { code: 'reasoning_only' } });
+  });
+
+  test.each([
+    ['heeds the switch', opening(isAsked)],
+    ['heeds it only on the chat route', opening((body) => !body.max_tokens || isAsked(body))],
+    ['has no reasoning block', complete],
+  ])('an answer is clean if the template %s', async (_, template) => {
+    const { ask } = await serving(template, { model, reply: { content: 'At 19:45.' } });
+    const { choices, telltale } = await ask([user('When?')], off);
+    expect([choices[0].message.content, telltale]).toEqual(['At 19:45.', undefined]);
+  });
 });
 
 test('results are put in the order of their calls, and empty call lists and last turns are removed', async () => {

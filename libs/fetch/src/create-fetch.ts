@@ -23,6 +23,8 @@ export interface FetchOptions {
     fail_on?: FindingKind[];
     resume?: boolean;
   };
+  /** With `store: false`, the reasoning that comes with a call is not kept for the next request. */
+  reasoning?: { store?: boolean };
   /** Called for each finding of a request, before its reply ends. */
   onFinding?: (finding: Finding, request: { model: string }) => void;
   /** Sends the requests to the server. The default is the global `fetch`. */
@@ -30,7 +32,7 @@ export interface FetchOptions {
 }
 
 const MAX_SERVERS = 64;
-const OPTIONS = ['adapter', 'family', 'recovery', 'onFinding', 'fetch'];
+const OPTIONS = ['adapter', 'family', 'recovery', 'reasoning', 'onFinding', 'fetch'];
 const RECOVERY_CHECKS: Record<keyof Policy['recovery'], (value: unknown) => boolean> = {
   attempts: (value) => Number.isInteger(value) && Number(value) >= 0,
   thinking_off: (value) => value === 'auto' || value === 'always' || value === 'never',
@@ -53,6 +55,7 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
   const { family, onFinding, fetch: fetcher = (input, init) => fetch(input, init) } = options;
   const adapter = adapterOf(options.adapter);
   const policy = policyOf(options.recovery);
+  const keepsReasoning = keepsReasoningBy(options.reasoning);
   const families = new Families();
   // This throws now if there is no such family.
   if (family !== undefined) families.get(family);
@@ -91,6 +94,7 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
 
   return engineFetch({
     routerFor,
+    keepsReasoning,
     onResult: ({ summary }, { body: { model } }) =>
       summary.report()?.findings.forEach((one) => onFinding?.(one, { model })),
     fetch: fetcher,
@@ -118,6 +122,12 @@ function adapterOf(given: FetchOptions['adapter'] = 'openai'): Adapter {
   if (adapter) return adapter;
   const known = BUILT_IN_ADAPTERS.map(({ name }) => name).join(', ');
   throw new TypeError(`There is no adapter ${JSON.stringify(given)}. Known: ${known}.`);
+}
+
+function keepsReasoningBy(given: FetchOptions['reasoning'] = {}): boolean {
+  const { store = true, ...others } = given;
+  if (typeof given === 'object' && typeof store === 'boolean' && Object.keys(others).length === 0) return store;
+  throw new TypeError(`reasoning cannot be ${JSON.stringify(given)}. To keep none, use { store: false }.`);
 }
 
 function policyOf(given: FetchOptions['recovery'] = {}): Policy {

@@ -30,6 +30,7 @@ export interface Call {
 }
 
 export interface EngineFetchOptions {
+  keepsReasoning?: boolean;
   routerFor(call: Call): Router;
   /** Called before the reply ends. If it throws, the request fails with that error. */
   onResult(result: ExchangeResult, call: Call): void;
@@ -89,7 +90,8 @@ async function serve(
   const request = await api.decode(fields, { requestId: randomUUID().replaceAll('-', ''), callerId, headers });
   const call = { ...given, body: request.body };
   const router = options.routerFor(call);
-  const memory = new ReasoningMemory(reasoning, `${callerId} ${request.body.model}`);
+  const memory =
+    options.keepsReasoning === false ? undefined : new ReasoningMemory(reasoning, `${callerId} ${request.body.model}`);
   const result = await runExchange({
     request,
     api,

@@ -157,8 +157,26 @@ test.each([
   [{ onfinding() {} }, /no option "onfinding"/],
   [{ recovery: { onFailure: 'pass' } }, /no option "recovery.onFailure"/],
   [{ recovery: { attempts: -1 } }, /recovery.attempts cannot be -1/],
+  [{ reasoning: false }, /reasoning cannot be false. To keep none, use/],
+  [{ reasoning: { ttl: 5 } }, /reasoning cannot be {"ttl":5}/],
 ])('%j is refused at once', (options, message) => {
   expect(() => createFetch(options)).toThrow(message);
+});
+
+test.each([
+  [true, 'First the forecast.'],
+  [false, undefined],
+])('with `reasoning.store: %s`, a replayed call has the reasoning %j', async (store, expected) => {
+  const reply = { reasoning: 'First the forecast.', calls: [{ name: 'weather', arguments: { city: 'Oslo' } }] };
+  const { openai, server } = await clientsOf(reply, { reasoning: { store } });
+  const request = { model, tools: [{ type: 'function', function: { name: 'weather', parameters } }] };
+  const { tool_calls: calls } = (await openai.chat.completions.create({ ...request, messages })).choices[0].message;
+  const turn = [
+    { role: 'assistant', tool_calls: calls },
+    { role: 'tool', tool_call_id: calls[0].id, content: 'Rain.' },
+  ];
+  await openai.chat.completions.create({ ...request, messages: [...messages, ...turn] });
+  expect(server.requests.at(-1).body.messages[1].reasoning_content).toBe(expected);
 });
 
 test("Anthropic clients that share a fetch do not get each other's reasoning", async () => {

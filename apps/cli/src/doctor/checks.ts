@@ -88,7 +88,7 @@ export async function checkPrompt({ family, promptOpens }: ServedModel): Promise
 const VIEWS = { ...SOURCES, token_counts: "the server's counts of prompt tokens" };
 
 /** Shows each part of a conversation that the template drops or refuses, and what Telltale does about it. */
-export async function checkTemplate({ fit, transport, backend }: ServedModel): Promise<Outcome> {
+export async function checkTemplate({ fit, traits, transport, backend }: ServedModel): Promise<Outcome> {
   if (transport === 'raw') return { status: 'ok', detail: 'Telltale writes the prompt itself' };
   const survey = await fit.survey();
   if (!survey)
@@ -104,7 +104,7 @@ export async function checkTemplate({ fit, transport, backend }: ServedModel): P
     const meanwhile = backend.settings.mode === 'observe' ? 'Only reports it, since the mode is `observe`.' : adapts;
     return [{ kind: 'prompt_incomplete', part, cure: `Use a chat template that shows ${part}.`, meanwhile }];
   });
-  const reasoning = (await fit.showsReasoning('current')) ? 'shows' : 'does not show';
+  const reasoning = (await traits.showsReasoning('current')) ? 'shows' : 'does not show';
   const rest = `${reasoning} the reasoning beside a call; by ${VIEWS[view.source]}`;
   if (faults.length === 0) return { status: 'ok', detail: `shows every part of a conversation; ${rest}` };
   const isUnfixed = backend.settings.mode === 'observe' || [...fixes.values()].includes('lost');
@@ -113,11 +113,11 @@ export async function checkTemplate({ fit, transport, backend }: ServedModel): P
 }
 
 /** Shows a template that ignores the family's thinking switch or the effort. */
-export async function checkThinking({ fit, family }: ServedModel): Promise<Outcome> {
+export async function checkThinking({ traits, family }: ServedModel): Promise<Outcome> {
   const { thinking_on: on, thinking_off: off } = family;
   if (!on || !off || family.harmony) return { status: 'ok', detail: 'no switch depends on the template' };
   const effort = (level: string): Fields => ({ chat_template_kwargs: { reasoning_effort: level } });
-  const [switches, hasEfforts] = [await fit.heeds(on, off), await fit.heeds(effort('low'), effort('high'))];
+  const [switches, hasEfforts] = [await traits.heeds(on, off), await traits.heeds(effort('low'), effort('high'))];
   if (switches === undefined) return { status: 'skipped', detail: 'the prompt cannot be read' };
   const detail = `the template ${switches ? 'heeds' : 'ignores'} the switch, and ${hasEfforts ? 'heeds' : 'ignores'} an effort`;
   if (switches || hasEfforts || family.thinking === 'unknown') return { status: 'ok', detail };

@@ -2,7 +2,7 @@
 import { type BackendError, CONTEXT_OVERFLOW, escapeRegExp, isFields, vouch } from '#engine/protocol';
 import type { RewriteRule } from '../deployment/rewrites.js';
 import type { ServedModel } from '../deployment/served-model.js';
-import { adaptationAfter } from '../prompt/adapt/adaptations.js';
+import { adaptationAfter, type AdaptationName } from '../prompt/adapt/adaptations.js';
 import type { Addition } from '../prompt/edits.js';
 import { LOOSER_SCHEMAS } from '../prompt/loose-schemas.js';
 import type { Prepared } from '../prompt/prepare.js';
@@ -30,6 +30,8 @@ const MOST_USEFUL = ['thinking_switch', 'adaptation', 'transport'];
 export interface Trial {
   readonly served: ServedModel;
   readonly rules: readonly RewriteRule[];
+  /** These may get the request past a template that has refused it. */
+  readonly adaptations: readonly AdaptationName[];
   /** The additions that are left out. */
   readonly omitted: readonly string[];
   /** Those of them that a refusal named. */
@@ -45,7 +47,9 @@ export interface Trial {
 
 /** A trial does not carry over to another server. */
 export function trialOn(served: ServedModel, { trial }: Changes): Trial {
-  return trial?.served === served ? trial : { served, rules: [], omitted: [], named: [], looseness: 0 };
+  return trial?.served === served
+    ? trial
+    : { served, rules: [], adaptations: [], omitted: [], named: [], looseness: 0 };
 }
 
 /** Adds to the result of an attempt the `rewrite` with which the server may accept the request, if there is one. */
@@ -60,7 +64,7 @@ export function withRewrite(result: AttemptResult, prepared: Prepared, given: Tr
   }
   if (end.kind !== 'refused') return result;
   const { error } = end;
-  const known = knownRewrite(error, result, prepared, trial);
+  const known = knownRewrite(error, prepared, trial);
   const rewrite = known ? { trial, ...known } : withoutAddition(error, result, prepared.additions, trial);
   if (rewrite) return { ...result, rewrite };
   // Leaving an addition out may cause a new error, which would only hide the real one.
@@ -68,8 +72,9 @@ export function withRewrite(result: AttemptResult, prepared: Prepared, given: Tr
   return isSideEffect && given.suspect && step.followsFreeAttempt ? { ...result, ...trial.refusal } : result;
 }
 
-function remember({ served, rules, named, suspect }: Trial, { additions, facts }: Prepared): void {
-  const { rewrites, backend } = served;
+function remember({ served, rules, adaptations, named, suspect }: Trial, { additions, facts }: Prepared): void {
+  const { rewrites, backend, fit } = served;
+  fit.confirm(adaptations);
   const refused = suspect ? [...named, suspect] : named;
   for (const { name } of additions) rewrites.noteAccepted(name);
   for (const name of refused) rewrites.noteRefused(name);
@@ -81,7 +86,6 @@ function remember({ served, rules, named, suspect }: Trial, { additions, facts }
 /** The change that the words of the refusal ask for. Observe mode makes none of these. */
 function knownRewrite(
   error: BackendError,
-  { step }: AttemptResult,
   { backendRequest, conversation, facts }: Prepared,
   trial: Trial,
 ): Changes | undefined {
@@ -106,8 +110,8 @@ function knownRewrite(
 
   const mayAdapt = facts.transport === 'chat' && !trial.omitted.includes('adaptation');
   const name = mayAdapt && adaptationAfter(refusal, conversation, family);
-  const { adaptations = [] } = step.changes;
-  return name && !adaptations.includes(name) ? { adaptations: [...adaptations, name] } : undefined;
+  const { adaptations } = trial;
+  return name && !adaptations.includes(name) ? { trial: { ...trial, adaptations: [...adaptations, name] } } : undefined;
 }
 
 /** Leaves out one more of Telltale's own additions. When none is left, the request is as the client sent it. */

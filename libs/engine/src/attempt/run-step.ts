@@ -46,9 +46,8 @@ export async function runStep(step: Step, context: AttemptContext): Promise<Step
   }
 }
 
-function learnFrom({ step, end, verdicts }: AttemptResult, served: ServedModel): void {
+function learnFrom({ end, verdicts }: AttemptResult, served: ServedModel): void {
   if (verdicts.some(({ reasoned }) => reasoned)) served.noteReasoning();
-  if (end.kind === 'replied') served.fit.confirm(step.changes.adaptations ?? []);
   // A server that went away may come back with other flags.
   if (end.kind === 'unreachable') {
     served.rewrites.forget();

@@ -1,5 +1,5 @@
 import { applyRules, type ChatBody, fieldsOf, omit, overlay, type Server } from '#engine/protocol';
-import { sampleOf } from '../prompt/adapt/shapes.js';
+import { sampleOf } from '../prompt/adapt/samples.js';
 import { readSwitch } from '../prompt/thinking.js';
 import { ServerError } from './backend-server.js';
 import { countedView, type Measure, type PromptView, renderedView } from './prompt-view.js';
@@ -15,37 +15,39 @@ const NO_SUCH_ROUTE = [404, 405, 501];
 /** Chooses the best way to see a served model's prompts, with tools or without. Rejects if the server cannot be asked now. */
 export async function viewOf(served: ServedModel, withTools: boolean): Promise<PromptView | undefined> {
   const { adapter, parts } = served.backend;
-  const server: Server = {
-    get: (path) => parts.server.get(path),
-    post: (path, body) => parts.server.post(path, body, TIMEOUT_SECONDS),
-  };
   const onServer = adapter.renderPrompt?.bind(adapter);
-  const counted = async (): Promise<PromptView | undefined> => {
-    // This adapter may stand in front of a paid provider.
-    if (adapter.mayBeStrict || served.backend.settings.external) return undefined;
-    return countedView(
-      asSent(served, async (body) => {
-        const reply = await server.post(`${parts.server.url}/chat/completions`, { ...body, max_tokens: 1 });
-        return Number(fieldsOf(reply['usage'])['prompt_tokens']) || 0;
-      }),
-    );
-  };
-
   const rendered =
     onServer &&
     (await renderedView(
       'server',
-      asSent(served, (body) => onServer(body, server)),
+      asSent(served, (body) => onServer(body, serverOf(served))),
     ));
   if (rendered) {
     // The routes that render a prompt in older releases ignore tools, although the chat route shows them.
     const tools = sampleOf({}, { system: false, tools: 'offered' });
-    const second = withTools && !(await rendered.shows(tools)) ? await counted() : undefined;
+    const second = withTools && !(await rendered.shows(tools)) ? await countsOf(served) : undefined;
     return second && (await second.shows(tools)) ? second : rendered;
   }
   const { template } = parts;
   const fromFile = template && asSent(served, (body) => template.render(body).catch(() => undefined));
-  return (fromFile && (await renderedView('chat_template', fromFile))) ?? counted();
+  return (fromFile && (await renderedView('chat_template', fromFile))) ?? countsOf(served);
+}
+
+/** The view through the server's counts of prompt tokens. A server that may be a paid provider is not asked. */
+export async function countsOf(served: ServedModel): Promise<PromptView | undefined> {
+  const { adapter, settings, parts } = served.backend;
+  if (adapter.mayBeStrict || settings.external) return undefined;
+  return countedView(
+    asSent(served, async (body) => {
+      const reply = await serverOf(served).post(`${parts.server.url}/chat/completions`, { ...body, max_tokens: 1 });
+      return Number(fieldsOf(reply['usage'])['prompt_tokens']) || 0;
+    }),
+  );
+}
+
+function serverOf({ backend }: ServedModel): Server {
+  const { server } = backend.parts;
+  return { get: (path) => server.get(path), post: (path, body) => server.post(path, body, TIMEOUT_SECONDS) };
 }
 
 /** Sends a probe as a client's request would be sent: with the deployment's template variables, and through the adapter's rules. */

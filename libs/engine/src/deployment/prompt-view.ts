@@ -1,6 +1,6 @@
 // The ways to find out what reaches a model: reading its prompt, or comparing the server's counts of prompt tokens.
 import { type ChatBody, fieldsOf, writeJson } from '#engine/protocol';
-import { MARKER } from '../prompt/adapt/shapes.js';
+import { MARKER } from '../prompt/adapt/samples.js';
 
 /** Gives a conversation's prompt, or its number of tokens. It is `undefined` if the conversation is refused. */
 export type Measure<Result> = (body: ChatBody) => Promise<Result | undefined>;

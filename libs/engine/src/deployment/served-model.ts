@@ -4,9 +4,11 @@ import type { Backend } from './backend.js';
 import { countsCachedTokens } from './cached-tokens.js';
 import { Learning } from './learning.js';
 import type { TokenLimits } from './model-list.js';
+import { ProbeAnswers } from './probe-answers.js';
 import { PromptFit } from './prompt-fit.js';
 import { PromptOpens } from './prompt-opens.js';
 import { Rewrites } from './rewrites.js';
+import { TemplateTraits } from './template-traits.js';
 
 /** A server can be restarted with other flags between two requests, so what was seen of it holds only this long. */
 const KNOWN_MS = 10 * 60_000;
@@ -16,7 +18,9 @@ export class ServedModel {
   family: Family;
   /** The operator has said what the template demands of a conversation. */
   readonly hasOwnHistory: boolean;
+  readonly answers = new ProbeAnswers(this);
   readonly fit = new PromptFit(this);
+  readonly traits = new TemplateTraits(this);
   promptOpens: PromptOpens;
   readonly learning: Learning;
   readonly rewrites: Rewrites;
@@ -105,7 +109,7 @@ export class ServedModel {
   /** Whether reasoning that is put back on a call would reach the model: in the current turn, or in earlier ones too. */
   async showsReasoning(turn: 'current' | 'earlier'): Promise<boolean> {
     if (this.backend.settings.mode === 'observe') return false;
-    const learned = this.transport === 'chat' ? await this.fit.showsReasoning(turn) : undefined;
+    const learned = this.transport === 'chat' ? await this.traits.showsReasoning(turn) : undefined;
     return learned ?? (turn === 'current' && this.family.thinking !== 'never');
   }
 

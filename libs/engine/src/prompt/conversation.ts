@@ -20,19 +20,20 @@ export async function forServer(
   context: RuleContext,
   preparation: Preparation,
 ): Promise<ServerConversation> {
-  const { served, step, api, trial, edits, onFix } = preparation;
+  const { served, api, trial, edits, onFix } = preparation;
   const { adapter, settings } = served.backend;
-  const joinsText = transport !== 'chat' || !(await served.fit.losesTextIfJoined(given));
+  const mayLoseText = transport === 'chat' && settings.mode === 'repair' && hasTextBeforeCall(given);
+  const joinsText = !mayLoseText || (await served.traits.showsTextBesideCall()) !== false;
   let body = edits.apply(given, [splitTurnRule(joinsText), ...GENERAL_RULES], context);
   // A server that may refuse whatever OpenAI's API lacks gets no such field added. A chat client's own fields stay.
   if (!served.mayBeStrict) body = edits.apply(await withReasoning(body, preparation), [BOTH_REASONING_NAMES], context);
 
   // Only the chat route uses the template that the probes see.
-  const { adaptations } = step.changes;
+  const { adaptations } = trial;
   const adapted =
     transport === 'chat' ? await served.fit.fit(body, adaptations) : { ...served.fit.assume(body), losses: [] };
   // After the template has refused the request, there is no point in sending it unadapted again.
-  const isOmitted = !adaptations && edits.add('adaptation', body, adapted.body) !== adapted.body;
+  const isOmitted = adaptations.length === 0 && edits.add('adaptation', body, adapted.body) !== adapted.body;
   const fitted = isOmitted ? { ...adapted, body, applied: [] } : adapted;
   fitted.applied.forEach(onFix);
   const loose = LOOSER_SCHEMAS.slice(0, trial.looseness).reduce((before, loosen) => loosen(before), fitted.body);
@@ -50,6 +51,12 @@ export async function forServer(
     hasToolsInPrompt: describesTools(fitted),
     findings: lost.map((part) => ({ kind: 'prompt_incomplete', action: 'flagged', part })),
   };
+}
+
+function hasTextBeforeCall({ messages }: ChatBody): boolean {
+  return messages.some(
+    ({ role, content }, at) => role === 'assistant' && content && messages[at + 1]?.tool_calls?.length,
+  );
 }
 
 /** Puts back the reasoning that the client has left out, on the calls for which the template would show it. */

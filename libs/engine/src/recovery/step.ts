@@ -2,7 +2,6 @@ import type { AttemptReason } from '#engine/protocol';
 import type { PartFinding } from '#engine/repair';
 import type { Trial } from '../attempt/rewrite.js';
 import type { Route } from '../contract.js';
-import type { AdaptationName } from '../prompt/adapt/adaptations.js';
 
 /** One attempt as it is planned: what it is for, where it goes, and how its request differs from the client's. */
 export type Step = Goal & {
@@ -32,8 +31,6 @@ export type Goal =
 export interface Changes {
   readonly thinkingOff?: boolean;
   readonly overChat?: boolean;
-  /** These may get the request past a template that has refused it. */
-  readonly adaptations?: readonly AdaptationName[];
   /** How the request is rewritten for a server that has refused it. */
   readonly trial?: Trial;
   /** The token limit that the server would accept, or `null` if it has not said how much. */

@@ -215,6 +215,31 @@ test.each([{ examples: ['Oslo'] }, { prefixItems: [{ const: 'Oslo' }] }, { patte
   },
 );
 
+describe('the description of a whole schema', () => {
+  const template = LOSSY['shows only the names of parameters'];
+  const requestWith = (description) => {
+    const parameters = {
+      type: 'object',
+      description,
+      properties: { where: { type: 'string', description: 'Where.' } },
+    };
+    return { model: 'm', messages: [user], tools: [toolOf('find', parameters)] };
+  };
+
+  test("joins the tool's description where the template has no place for it", async () => {
+    const { tools } = await fitFor(template)(requestWith('Give a town or a code.'));
+    expect(tools[0].function.description).toBe('Finds.\nGive a town or a code.');
+  });
+
+  test.each([
+    ['the template shows it', complete, 'Give a town or a code.'],
+    ['the tool has the same description', template, 'Finds.'],
+  ])('changes nothing if %s', async (_, shown, description) => {
+    const request = requestWith(description);
+    expect(await fitFor(shown)(request)).toBe(request);
+  });
+});
+
 test.each([[[]], [[{ role: 'developer', content: 'word2.' }]]])(
   'developer messages arrive where a template shows instructions only before a last user message',
   async (late) => {

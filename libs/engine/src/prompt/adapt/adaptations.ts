@@ -19,6 +19,7 @@ import {
 import {
   completed,
   type SchemaFeature,
+  withDescriptionInTool,
   withPlainSchema,
   withReferencesInlined,
   withSchemaInDescription,
@@ -60,6 +61,7 @@ export const ADAPTATIONS = {
   tools_in_prompt: { apply: (body, family) => toolsInPrompt(body, family, true) },
   tools_only_in_prompt: { apply: (body, family) => toolsInPrompt(body, family, false), refusal: NO_TOOLS },
   complete_tools: ofTools(completed),
+  description_in_tool: ofTools(withDescriptionInTool),
   inline_references: ofTools(withReferencesInlined),
   schema_in_description: ofTools(withSchemaInDescription),
   plain_schema: ofTools(withPlainSchema),

@@ -1,20 +1,29 @@
 // The shapes of conversation that templates lose or refuse. Each has a fixed sample, whose marker words must all arrive.
-import { type ChatBody, type ChatMessage, type ChatTool, type Fields, isTextOnly } from '#engine/protocol';
+import { type ChatBody, type ChatMessage, type Fields, isTextOnly, omit } from '#engine/protocol';
 import type { AdaptationName, Scope } from './adaptations.js';
+import {
+  assistant,
+  bare,
+  calls,
+  developer,
+  type Mark,
+  object,
+  parts,
+  result,
+  type SampleParts,
+  sampleStep,
+  system,
+  text,
+  user,
+} from './samples.js';
 import { featuresOf, type SchemaFeature } from './tool-schemas.js';
 
-/** Returns a new marker word. */
-type Mark = () => string;
 type Fix = readonly AdaptationName[];
 
-export interface Shape extends Scope {
+export interface Shape extends Scope, SampleParts {
   /** What it is, for errors and for `doctor`. */
   name: string;
   isIn(body: ChatBody): boolean;
-  /** The sample's turns, which follow its system message. The default is one user message. */
-  turns?(mark: Mark): ChatMessage[];
-  /** The sample's tool, which is offered beside a plain one. */
-  tool?(mark: Mark): Omit<ChatTool['function'], 'name'>;
   /** What to try first if the sample does not arrive, from the smallest change to the largest. */
   fixes: readonly Fix[];
 }
@@ -34,35 +43,6 @@ export const GENERAL_FIXES: readonly Fix[] = [
   ['tools_only_in_prompt', 'transcript_as_user'],
 ];
 
-const SAMPLE_TOOL = 'look_up';
-const PIXEL =
-  'data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAACAAAAAgAQAAAABbAUdZAAAADElEQVR42mNgGNwAAACgAAFhJX1HAAAAAElFTkSuQmCC';
-export const SAMPLE_PICTURE = { type: 'image_url', image_url: { url: PIXEL } };
-
-const said =
-  (role: string) =>
-  (content: ChatMessage['content']): ChatMessage => ({ role, content });
-const [system, developer, user, assistant] = [said('system'), said('developer'), said('user'), said('assistant')];
-const parts = (mark: Mark): ChatMessage['content'] => [mark(), mark()].map((word) => ({ type: 'text', text: word }));
-const idOf = (number: number): string => `call_sample_of_an_id_${number}`;
-const result = (number: number, content: ChatMessage['content']): ChatMessage => ({
-  role: 'tool',
-  tool_call_id: idOf(number),
-  content,
-});
-
-function calls(mark: Mark, numbers: number[], content: string | null = null, name = SAMPLE_TOOL): ChatMessage {
-  const call = (number: number): NonNullable<ChatMessage['tool_calls']>[number] => ({
-    id: idOf(number),
-    type: 'function',
-    function: { name, arguments: JSON.stringify({ query: mark() }) },
-  });
-  return { role: 'assistant', content, tool_calls: numbers.map(call) };
-}
-
-/** A question, a call and its result. */
-export const sampleStep = (mark: Mark): ChatMessage[] => [user(mark()), calls(mark, [1]), result(1, mark())];
-
 const isInstruction = ({ role }: ChatMessage): boolean => role === 'system' || role === 'developer';
 const isInParts = (message: ChatMessage): boolean => Array.isArray(message.content) && isTextOnly(message);
 const hasCalls = (message?: ChatMessage): boolean => Boolean(message?.tool_calls?.length);
@@ -76,15 +56,6 @@ const follows = (role: string, earlier: string): Shape['isIn'] =>
 const isLate = (role: string): Shape['isIn'] =>
   some((one, before) => one.role === role && before !== undefined && !isInstruction(before));
 
-const text = (description: string): Fields => ({ type: 'string', description });
-const object = (properties: Fields, more?: Fields): Fields => ({
-  type: 'object',
-  description: 'Fields.',
-  properties,
-  required: [],
-  ...more,
-});
-const bare = (properties: Fields): Fields => ({ type: 'object', properties });
 const SCHEMA_FIXES: readonly Fix[] = [['schema_in_description'], ['plain_schema']];
 
 function schema(name: string, feature: SchemaFeature, parameters: (mark: Mark) => Fields, ...fixes: Fix[]): Shape {
@@ -92,7 +63,7 @@ function schema(name: string, feature: SchemaFeature, parameters: (mark: Mark) =
     name,
     feature,
     isIn: ({ tools }) => Boolean(tools?.some((tool) => featuresOf(tool).has(feature))),
-    tool: (mark) => ({ description: 'Does a thing.', parameters: parameters(mark) }),
+    tool: (mark) => ({ description: 'Does a thing.', parameters: omit(parameters(mark), 'description') }),
     fixes: [...fixes, ...SCHEMA_FIXES],
   };
 }
@@ -105,6 +76,10 @@ export const SHAPES: readonly Shape[] = [
     fixes: [['tools_in_prompt'], ['tools_only_in_prompt']],
   },
   { ...schema('a tool with no description or parameters', 'bare', () => ({}), ['complete_tools']), tool: () => ({}) },
+  {
+    ...schema('the description of a whole schema', 'described', () => ({}), ['description_in_tool']),
+    tool: (mark) => ({ description: 'Does a thing.', parameters: object({ a: text('A.') }, { description: mark() }) }),
+  },
   schema(
     'a schema with $ref',
     'reference',
@@ -320,35 +295,3 @@ export const SHAPES: readonly Shape[] = [
   },
   { name: 'a system message', isIn: ({ messages }) => messages[0]?.role === 'system', fixes: [] },
 ];
-
-/** Templates take other paths when there are tools or a system message, so a sample has these if the request does. */
-export interface Context {
-  system: boolean;
-  /** `described` means that the tools are already in the system message, so the template need only accept them. */
-  tools: 'none' | 'offered' | 'described';
-}
-
-export const MARKER = /zq[a-z]{2}/g;
-
-export function sampleOf(shape: Pick<Shape, 'turns' | 'tool'>, context: Context): ChatBody {
-  let count = 0;
-  const next = (prefix: string): string =>
-    prefix + String.fromCharCode(97 + Math.floor(count / 26), 97 + (count++ % 26));
-  const mark: Mark = () => next('zq');
-  const markTool: Mark = () => next(context.tools === 'offered' ? 'zq' : 'no');
-  const turns = shape.turns?.(mark) ?? [user(mark())];
-  const opensWithSystem = context.system && turns[0]?.role !== 'system';
-  const messages = opensWithSystem ? [system(mark()), ...turns] : turns;
-  if (context.tools === 'none') return { model: '', messages };
-  const plain = {
-    name: SAMPLE_TOOL,
-    description: markTool(),
-    parameters: object({ query: text('A query.'), [markTool()]: text('A.') }),
-  };
-  const own = shape.tool ? [{ name: markTool(), ...shape.tool(markTool) }] : [];
-  return {
-    model: '',
-    messages,
-    tools: [plain, ...own].map((definition) => ({ type: 'function', function: definition })),
-  };
-}

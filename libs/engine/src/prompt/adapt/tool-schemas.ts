@@ -24,6 +24,7 @@ const KEYWORDS = ['description', 'type', 'properties', 'required', 'items', 'tit
 
 export type SchemaFeature =
   | 'bare'
+  | 'described'
   | 'reference'
   | 'object'
   | 'array'
@@ -48,6 +49,8 @@ function findFeatures({ function: { description, parameters } }: ChatTool): Set<
   const found = new Set<SchemaFeature>();
   if (description == null || !isFields(parameters?.['properties'])) found.add('bare');
   const root = fieldsOf(parameters);
+  // Pydantic and zod often give the tool and its schema the same description.
+  if (!textOf(description).includes(textOf(root['description']))) found.add('described');
   const pending = [root];
   for (let schema = pending.pop(); schema; schema = pending.pop()) {
     const isRoot = schema === root;
@@ -121,6 +124,12 @@ export function withReferencesInlined(definition: ChatTool['function'], maxInlin
   const remains = !isComplete || writeJson(omit(inlined, '$defs', 'definitions')).includes('"$ref"');
   const parameters = remains ? inlined : omit(inlined, '$defs', 'definitions');
   return { ...(remains ? withSchemaInDescription(definition) : definition), parameters };
+}
+
+/** Adds the description of the whole schema to that of the tool. */
+export function withDescriptionInTool(definition: ChatTool['function']): ChatTool['function'] {
+  const ofSchema = textOf(definition.parameters?.['description']);
+  return { ...definition, description: `${textOf(definition.description)}\n${ofSchema}`.trimStart() };
 }
 
 const SCHEMA_INTRODUCTION = 'The full JSON Schema of its arguments: ';
