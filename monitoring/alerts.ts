@@ -149,6 +149,14 @@ export const ALERTS: readonly Alert[] = [
     description: 'The generated keys, teams, usage and spent budgets of {{ $labels.job }} are gone.',
   },
   {
+    name: 'TelltaleStateFileNotWritable',
+    severity: 'critical',
+    expr: `min by (namespace, job) (${series('state_file_writable')}) == 0`,
+    for: '2m',
+    summary: 'The state file cannot be written.',
+    description: '{{ $labels.job }} refuses changes to keys and teams, and a restart would lose its recent usage.',
+  },
+  {
     name: 'TelltaleConfigReloadFailed',
     severity: 'warning',
     expr: `min by (namespace, job) (${series('config_last_reload_successful')}) == 0`,

@@ -119,6 +119,12 @@ const CASES = {
     says: 'A replica of telltale cannot use Redis, so it enforces limits by its own counts only.',
     quiet: { 'for a moment': replicas('telltale_redis_up', '1x29 0'), 'with no Redis': replicas('up', '1x30') },
   },
+  TelltaleStateFileNotWritable: {
+    fires: replicas('telltale_state_file_writable', '1x20 0x9'),
+    labels: { job: 'telltale' },
+    says: 'telltale refuses changes to keys and teams, and a restart would lose its recent usage.',
+    quiet: { 'for a moment': replicas('telltale_state_file_writable', '1x29 0'), 'with Redis': replicas('up', '1x30') },
+  },
   TelltaleConfigReloadFailed: {
     fires: replicas('telltale_config_last_reload_successful', '1x20 0x9'),
     labels: { job: 'telltale' },

@@ -106,6 +106,15 @@ groups:
           summary: Redis has lost its data.
           description: The generated keys, teams, usage and spent budgets of {{ $labels.job }} are gone.
           runbook_url: docs/runbook.md#telltaleredisdatalost
+      - alert: TelltaleStateFileNotWritable
+        expr: min by (namespace, job) (telltale_state_file_writable{job="telltale"}) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The state file cannot be written.
+          description: '{{ $labels.job }} refuses changes to keys and teams, and a restart would lose its recent usage.'
+          runbook_url: docs/runbook.md#telltalestatefilenotwritable
       - alert: TelltaleConfigReloadFailed
         expr: min by (namespace, job) (telltale_config_last_reload_successful{job="telltale"}) == 0
         for: 5m
