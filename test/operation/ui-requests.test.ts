@@ -4,6 +4,7 @@ import { bearer } from '../support/ask.js';
 import { enterKey, soon, useBrowser } from '../support/browser.js';
 import { movableClock } from '../support/clock.js';
 import { backend, deploy } from '../support/gateway.js';
+import { startIssuer } from '../support/issuer.js';
 import { GatewayProcess, writeConfig } from '../support/process.js';
 import { RedisServer } from '../support/redis.js';
 import { call } from '../support/replicas.js';
@@ -161,4 +162,14 @@ test('usage refreshes and names teams and users, the audit log lists changes, an
   expect(await page.content()).not.toContain('Norway');
   await page.getByRole('link', { name: 'Usage' }).click();
   await expect.poll(textOf('#usage tfoot'), soon).toMatch(/^Total\s+1\s/);
+});
+
+test("a single sign-on token opens the page: a member sees their own requests, and an admin sees everyone's", async () => {
+  const issuer = await startIssuer();
+  const jwt = { ...issuer.settings, admin_groups: ['platform'] };
+  const { send, open } = await start({ auth: { master_key: MASTER, jwt, teams: [{ name: 'search' }] } });
+  const [ann, bob] = [await issuer.token('ann', ['search']), await issuer.token('bob', ['search'])];
+  const [anns, bobs] = [await send('empty', bearer(ann)), await send('empty', bearer(bob))];
+  await expect.poll((await open('requests', ann)).ids, soon).toEqual([anns]);
+  await expect.poll((await open('requests', await issuer.token('eve', ['platform']))).ids, soon).toEqual([bobs, anns]);
 });
