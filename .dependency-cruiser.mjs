@@ -14,6 +14,7 @@ const LIBS = {
   auth: ['engine', 'config', 'storage', 'observability'],
   routing: ['engine', 'config', 'observability', 'plugins'],
   fetch: ['engine', 'apis'],
+  replay: ['engine', 'apis', 'config', 'fetch', 'observability', 'routing'],
 };
 
 /** Which other parts of the engine each part may import, besides `protocol`. */
@@ -48,6 +49,7 @@ export default {
       ),
     ),
     rule('every-lib-is-listed', { path: '^libs/', pathNot: `^libs/${anyOf(Object.keys(LIBS))}/` }, {}),
+    rule('the-gateway-imports-no-command', { path: '^apps/gateway/' }, { path: '^apps/(cli|simulator)/' }),
     rule('libs-are-free-of-nest', { path: '^libs/' }, { path: 'node_modules/(@nestjs|fastify)/' }),
     rule(
       'the-library-loads-no-gateway-package',

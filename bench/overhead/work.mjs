@@ -58,7 +58,7 @@ const stream = { messages, stream: true };
  */
 export const WORK = {
   small: {
-    ...work('1 KB request, whole reply', CHAT, { messages }),
+    ...work('1 KB request, non-streaming', CHAT, { messages }),
     must: 2.5,
     variants: [work('keys in Redis', CHAT, { messages }, { needsRedis: true })],
   },

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { BUILT_IN_ADAPTERS as adapters } from '#engine/backends/adapters';
-import { caseOf, faultsIn, readCapture, redact, replay } from '../../apps/cli/src/replay/index.js';
+import { caseOf, faultsIn, readCapture, redact, replay } from '#replay';
 import { FAILURES, withTool } from '../../apps/cli/src/demo/failures.js';
 import { bearer } from '../support/ask.js';
 import { deploy, gatewayFor, setUp } from '../support/gateway.js';

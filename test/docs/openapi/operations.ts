@@ -1,5 +1,5 @@
 // What the route table and the validators cannot tell. The test sends each example, in this order.
-import { CAPTURE_SHAPE } from '../../../apps/cli/src/replay/index.js';
+import { CAPTURE_SHAPE } from '#replay';
 import { RequestsQueryDto } from '../../../apps/gateway/src/records/index.js';
 import {
   CHAT_SHAPE,

@@ -1,6 +1,7 @@
 import { BUILT_IN_ADAPTERS as adapters } from '#engine/backends/adapters';
 import { loadConfig } from '#config';
 import { whileStarted } from '#plugins';
+import { escapeControls } from '#replay';
 import {
   BUILT_IN_CONVERSATIONS,
   CAUSES,
@@ -16,7 +17,7 @@ import {
   subjectAt,
   subjectIn,
 } from '../compare/index.js';
-import { endWithOutput, escapeControls, paint, print, warn } from './output.js';
+import { endWithOutput, paint, print, warn } from './output.js';
 
 export interface CompareOptions extends Omit<Plan, 'conversations'> {
   config?: string;

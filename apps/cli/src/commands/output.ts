@@ -29,8 +29,3 @@ export function endWithOutput(): void {
 export function exitOncePrinted(): void {
   process.stderr.write('', () => process.stdout.write('', () => process.exit()));
 }
-
-/** Keeps a server's text on one line, so that it cannot control the terminal. */
-export function escapeControls(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_C}]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}

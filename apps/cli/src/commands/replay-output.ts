@@ -1,7 +1,7 @@
 import type { Finding } from '#engine/protocol';
-import type { Capture, CapturedAttempt, Transcript } from '#engine/capture';
-import { faultsIn, type Replayed } from '../replay/index.js';
-import { escapeControls, paint } from './output.js';
+import type { Transcript } from '#engine/capture';
+import { escapeControls, type Replayed } from '#replay';
+import { paint } from './output.js';
 
 const MAX_SHOWN_CHARS = 2000;
 
@@ -17,26 +17,6 @@ export function describe({ outcome, capture }: Replayed, sent: string, delivers:
     ...(findings.length > 0 ? [row('findings', findings.map(named).join(', '))] : []),
   ]);
   return [...replies, paint('green', `${delivers} (${outcome})`), ...passages(delivered), ''];
-}
-
-/** Says whether the faults that the gateway saw occur again. */
-export function verdictOn(original: Capture, replayed: Capture, where: string): string {
-  const [before, now] = [faultsIn(original), faultsIn(replayed)];
-  const list = (faults: string[]): string => escapeControls(faults.join(', '));
-  if (before.length === 0) return `That attempt had no fault. There is ${list(now) || 'none'} ${where}.`;
-  const [same, gone] = [true, false].map((stays) => before.filter((fault) => now.includes(fault) === stays));
-  if (!same?.length) return `The fault does not show ${where}: it was ${list(before)}.`;
-  return `The fault still shows ${where}: ${list(same)}${gone?.length ? `; but not ${list(gone)}` : ''}.`;
-}
-
-export function serverLine({ setup, server_version: version = 'unknown' }: CapturedAttempt): string {
-  return escapeControls(`Server: ${setup.adapter}, version ${version}. Model: ${setup.served}.`);
-}
-
-/** The command uses the usual local address, because the real one is private. */
-export function curlLine(route: string, data: string): string {
-  const quoted = `'${escapeControls(data).replaceAll("'", "'\\''")}'`;
-  return `curl http://localhost:8000/v1${route} -H 'content-type: application/json' -d ${quoted}`;
 }
 
 function passages(transcript: Transcript): string[] {

@@ -10,15 +10,18 @@ import { whileStarted } from '#plugins';
 import {
   type Case,
   caseOf,
-  fetchCapture,
+  curlLine,
   type LiveServer,
   readCapture,
   redact,
   replay,
   replayLive,
-} from '../replay/index.js';
+  serverLine,
+  verdictOn,
+} from '#replay';
+import { fetchCapture } from './fetch-capture.js';
 import { endWithOutput, print } from './output.js';
-import { curlLine, describe, serverLine, verdictOn } from './replay-output.js';
+import { describe } from './replay-output.js';
 
 export interface ReplayCommandOptions {
   gateway: string;

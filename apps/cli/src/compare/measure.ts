@@ -16,7 +16,7 @@ import {
   textOf,
 } from '#engine/protocol';
 import { serverAt } from '#routing';
-import { ProbeClient } from '../doctor/index.js';
+import { ProbeClient } from '#replay';
 import { type Conversation, OPEN_PROMPTS } from './built-in.js';
 import type { TokenChoice } from './statistics.js';
 import type { Subject } from './subjects.js';

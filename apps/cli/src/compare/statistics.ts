@@ -1,3 +1,5 @@
+import { sumOf } from '#engine/protocol';
+
 /** One generated token, and the logprobs of the likeliest tokens in its place. */
 export interface TokenChoice {
   picked: string;
@@ -14,8 +16,6 @@ export interface PairedRates {
 const Z_99 = 2.576;
 /** From 0.02, which is as good as greedy, to 2.5. */
 const TEMPERATURES = Array.from({ length: 125 }, (_, step) => (step + 1) / 50);
-
-export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 export function median(values: readonly (number | undefined)[]): number | undefined {
   const sorted = values.filter((value) => value !== undefined).sort((a, b) => a - b);
@@ -46,7 +46,7 @@ export function logprobGap({ top: one }: TokenChoice, { top: other }: TokenChoic
     const within = (top: TokenChoice['top']): number => top.get(token) ?? Math.min(known, ...top.values());
     return Math.abs(within(one) - within(other));
   });
-  return sum(gaps) / gaps.length;
+  return sumOf(gaps, (gap) => gap) / gaps.length;
 }
 
 /** The distance from the likeliest token to the least likely one that is listed. */
@@ -76,6 +76,6 @@ function logLikelihoods(tokens: readonly TokenChoice[]): number[] {
     return own === undefined ? [] : [[...top.values()].map((logprob) => logprob - own)];
   });
   const surprise = (gaps: number[], temperature: number): number =>
-    Math.log(gaps.reduce((total, gap) => total + Math.exp(gap / temperature), 0));
-  return TEMPERATURES.map((temperature) => -sum(rivals.map((gaps) => surprise(gaps, temperature))));
+    Math.log(sumOf(gaps, (gap) => Math.exp(gap / temperature)));
+  return TEMPERATURES.map((temperature) => -sumOf(rivals, (gaps) => surprise(gaps, temperature)));
 }

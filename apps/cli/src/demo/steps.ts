@@ -1,8 +1,8 @@
 import { BUILT_IN_ADAPTERS as adapters } from '#engine/backends/adapters';
 import type { Page } from '../../../gateway/src/records/index.js';
-import { caseOf, fetchCapture, redact } from '../replay/index.js';
+import { caseOf, redact, serverLine, verdictOn } from '#replay';
 import { paint } from '../commands/output.js';
-import { serverLine, verdictOn } from '../commands/replay-output.js';
+import { fetchCapture } from '../commands/fetch-capture.js';
 import type { Snapshot } from '../../../ui/src/snapshot.js';
 
 const REPLAY_SECONDS = 60;

@@ -1,6 +1,7 @@
 import { type Config, type DeploymentSettings, deploymentName, type ModelSettings } from '#config';
 import { GatewayError, SetupError, wildcardMatch } from '#engine/protocol';
 import { Catalog } from '#routing';
+import { ANYONE, ProbeClient, SILENT } from '#replay';
 import {
   checkAdapter,
   checkFamily,
@@ -11,7 +12,6 @@ import {
   checkThinking,
 } from './checks.js';
 import { listModels } from './listing.js';
-import { ANYONE, ProbeClient, SILENT } from './probe-client.js';
 import { probeAnswer, probeJson, probeLongPrompt, probeResponses, probeTokenLimit, probeToolCall } from './probes.js';
 import { type Check, type Diagnosis, type Examination, type Outcome, type Subject, worstOf } from './report.js';
 

@@ -2,4 +2,3 @@ export * from './backend.js';
 export * from './doctor.js';
 export * from './report.js';
 export { troubleOf } from './listing.js';
-export { ProbeClient } from './probe-client.js';

@@ -2,8 +2,8 @@ import type { OpenAI } from 'openai';
 import type { ExchangeResult } from '#engine';
 import { CONTEXT_OVERFLOW, fixFor, fieldsOf, listOf } from '#engine/protocol';
 import { serverAt } from '#routing';
+import type { ProbeClient } from '#replay';
 import { troubleOf } from './listing.js';
-import type { ProbeClient } from './probe-client.js';
 import type { Outcome } from './report.js';
 import { verdictOn } from './verdict.js';
 

@@ -27,6 +27,7 @@ import {
   omit,
   type Originals,
   type Reserve,
+  sumOf,
   textOf,
   type Upload,
   vouch,
@@ -104,7 +105,7 @@ export class InferenceRequest {
     const failed = error !== undefined && error.status !== CLIENT_LEFT;
     await caller.settle(charges, { model, deployment, user: this.user, failed });
     result.end();
-    const spend = charges.reduce((sum, { cost }) => sum + cost, 0);
+    const spend = sumOf(charges, ({ cost }) => cost);
     return { record: this.record(result), spend, result, recorder: this.recorder };
   }
 

@@ -1,10 +1,9 @@
-import type { ApiName, AttemptSummary, RequestSummary } from '#engine/protocol';
+import { type ApiName, type AttemptSummary, type RequestSummary, sumOf } from '#engine/protocol';
 import type { AttemptRecord, RequestRecord } from '#observability';
 
 export function summaryOf(record: RequestRecord, endedAt: number, replica: string): RequestSummary & { api: ApiName } {
   const { id, clientRequestId, api, model, key, team, outcome, status = 200, code, seconds, fixes, attempts } = record;
-  const total = (count: 'promptTokens' | 'completionTokens'): number =>
-    attempts.reduce((sum, attempt) => sum + attempt[count], 0);
+  const total = (count: 'promptTokens' | 'completionTokens'): number => sumOf(attempts, (attempt) => attempt[count]);
   return {
     id,
     client_request_id: clientRequestId ?? null,

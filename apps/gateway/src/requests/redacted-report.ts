@@ -1,7 +1,6 @@
 import type { Capture } from '#engine/capture';
 import { type Adapter, GatewayError, SetupError, writeJson } from '#engine/protocol';
-import { curlLine, serverLine, verdictOn } from '../../../cli/src/commands/replay-output.js';
-import { caseOf, readCapture, redact } from '../../../cli/src/replay/index.js';
+import { caseOf, curlLine, readCapture, redact, serverLine, verdictOn } from '#replay';
 
 const REPLAY_SECONDS = 8;
 

@@ -1,3 +1,4 @@
+import { sumOf } from '#engine/protocol';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Deployment } from '#routing';
 import type { LastCall } from './counters.js';
@@ -43,8 +44,7 @@ export function latestCall(seen: readonly DeploymentReport[]): LastCall | undefi
 
 /** Combines what every replica has seen. A deployment is `serving` only if a call or a probe shows it. */
 export function healthOf(seen: readonly DeploymentReport[], check: Check | undefined, now = Date.now()): Health {
-  const sum = (count: 'endpoints' | 'ejected' | 'inFlight'): number =>
-    seen.reduce((total, one) => total + one[count], 0);
+  const sum = (count: 'endpoints' | 'ejected' | 'inFlight'): number => sumOf(seen, (one) => one[count]);
   const call = latestCall(seen);
   const isHealthy = check && check.at > (call?.at ?? 0) ? check.isHealthy : undefined;
   const cameBackAt = check?.cameBackAt ?? 0;

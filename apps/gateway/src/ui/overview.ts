@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { FINDING_KINDS, fixFor, type RequestSummary, type FindingKind } from '#engine/protocol';
+import { FINDING_KINDS, type FindingKind, fixFor, type RequestSummary, sumOf } from '#engine/protocol';
 import { addedKinds } from '#plugins';
 import { type Deployment } from '#routing';
 import { Pipeline } from '../inference/pipeline.js';
@@ -70,7 +70,7 @@ export class Overview {
       .flatMap(({ deployments }) => deployments.filter(({ model, name }) => model === own.model && name === own.name));
     const deployment = this.deployment(own.model, own.name);
     const check = deployment && (await checkOf(deployment, latestCall(seen)));
-    const inFlight = seen.reduce((sum, one) => sum + one.inFlight, 0);
+    const inFlight = sumOf(seen, (one) => one.inFlight);
     const { model, name, adapter, endpoints, ejected } = own;
     return { model, name, adapter, endpoints, ejected, inFlight, health: healthOf(seen, check) };
   }

@@ -61,3 +61,7 @@ export function contains(fields: Fields, patch: Fields): boolean {
     isFields(value) ? contains(fieldsOf(fields[key]), value) : fields[key] === value,
   );
 }
+
+export function sumOf<Item>(items: readonly Item[], measure: (item: Item) => number): number {
+  return items.reduce((total, item) => total + measure(item), 0);
+}

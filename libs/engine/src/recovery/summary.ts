@@ -12,7 +12,8 @@ export class Summary {
   /** The reply that the client got. It is absent if the client got an error. */
   readonly delivered: Candidate | undefined;
   /** The findings of each attempt, in order. */
-  private readonly findings: readonly RatedFinding[][];
+  private readonly byAttempt: readonly RatedFinding[][];
+  private readonly findings: readonly RatedFinding[];
 
   constructor(
     readonly attempts: readonly AttemptResult[] = [],
@@ -21,7 +22,8 @@ export class Summary {
     private readonly conclusion?: Conclusion,
   ) {
     this.delivered = conclusion?.candidate;
-    this.findings = attempts.map((attempt, at) => this.withActions(attempt, at === 0 ? [...omissions] : []));
+    this.byAttempt = attempts.map((attempt, at) => this.withActions(attempt, at === 0 ? [...omissions] : []));
+    this.findings = this.byAttempt.flat();
   }
 
   /** Whether the client got a part of what this attempt wrote. */
@@ -36,15 +38,15 @@ export class Summary {
   }
 
   findingsOf(attempt: AttemptResult): Finding[] {
-    return (this.findings[this.attempts.indexOf(attempt)] ?? []).map(withoutSeverity);
+    return (this.byAttempt[this.attempts.indexOf(attempt)] ?? []).map(withoutSeverity);
   }
 
   /** The report is absent if there is no finding, and every check was made. */
   report(): Report | undefined {
-    const findings = this.findings.flat();
-    const verdicts = this.attempts.flatMap((attempt) => (this.isDelivered(attempt) ? attempt.verdicts : []));
-    const unchecked = [...new Set(verdicts.flatMap((verdict) => verdict.unchecked))];
-    if (findings.length + unchecked.length === 0) return undefined;
+    const { findings } = this;
+    const incomplete = this.attempts.filter((attempt) => hasUnchecked(attempt) && this.isDelivered(attempt));
+    if (findings.length + incomplete.length === 0) return undefined;
+    const unchecked = [...new Set(incomplete.flatMap(({ verdicts }) => verdicts.flatMap((one) => one.unchecked)))];
     const distinct = new Map(findings.map((one) => [`${one.kind} ${one.action} ${one.function} ${one.part}`, one]));
     const report = { findings: [...distinct.values()].map(withoutSeverity), attempts: this.attempts.length };
     return unchecked.length > 0 ? { ...report, unchecked } : report;
@@ -52,7 +54,7 @@ export class Summary {
 
   /** Throws if the reply has a finding that the policy does not let through. */
   enforce(policy: Policy): void {
-    const blocking = this.findings.flat().filter((finding) => isBlocking(finding, policy));
+    const blocking = this.findings.filter((finding) => isBlocking(finding, policy));
     // A prompt that was cut explains whatever else is wrong.
     const finding = blocking.find(({ kind }) => kind === 'prompt_truncated') ?? blocking[0];
     const invalidParts = this.delivered?.verdicts.flatMap((verdict) => verdict.invalidParts);
@@ -65,7 +67,7 @@ export class Summary {
       const foundNoCapacity = error.status === 503 && this.attempts.length === 0;
       return error.status < 500 || foundNoCapacity ? 'rejected' : 'failed';
     }
-    const findings = this.findings.flat().filter((one) => !this.omissions.includes(one) && !isRemovedField(one));
+    const findings = this.findings.filter((one) => !this.omissions.includes(one) && !isRemovedField(one));
     if (findings.some(({ action }) => action === 'flagged')) return 'flagged';
     // A request that only had to be rewritten has not met a failure.
     if (this.attempts.filter(({ rewrite }) => !rewrite || rewrite.overChat || rewrite.trial?.isNonStreaming).length > 1)
@@ -89,6 +91,10 @@ export class Summary {
     }
     return findings;
   }
+}
+
+function hasUnchecked({ verdicts }: AttemptResult): boolean {
+  return verdicts.some(({ unchecked }) => unchecked.length > 0);
 }
 
 /** A removed field says nothing about the model or its server, so it does not change a request's outcome. */

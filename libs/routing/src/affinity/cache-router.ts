@@ -1,3 +1,4 @@
+import { sumOf } from '#engine/protocol';
 import { BlockIndex, type PromptBlocks } from './prompt-blocks.js';
 import type { ServerCache } from './server-cache.js';
 
@@ -57,7 +58,7 @@ export class CacheRouter {
     const underused = belowShare(able, 1);
     const candidates = able.filter((one) => one.weight >= homeWeight || underused.includes(one));
 
-    const meanWeight = sum(replicas, ({ weight }) => weight) / replicas.length;
+    const meanWeight = sumOf(replicas, ({ weight }) => weight) / replicas.length;
     const chosen = lowest(candidates, (replica) => {
       const wait = (replica.cache.backlog(now) * meanWeight) / replica.weight;
       // A shared prefix is worth reading once on every replica, so it counts as cached everywhere.
@@ -71,7 +72,7 @@ export class CacheRouter {
 
   /** The first blocks, which so many conversations begin with that no one replica should serve them all. */
   private sharedBlocks(prompt: PromptBlocks, replicas: readonly Replica[]): number {
-    const smallestShare = Math.min(...replicas.map(({ weight }) => weight)) / sum(replicas, ({ weight }) => weight);
+    const smallestShare = Math.min(...replicas.map(({ weight }) => weight)) / sumOf(replicas, ({ weight }) => weight);
     const recent = POPULARITY_WINDOW * -Math.expm1(-this.age);
     const least = Math.log(2.5 + (recent * smallestShare) / 2) + this.age;
     return this.popularity.matched(prompt, (count) => count >= least);
@@ -105,13 +106,13 @@ function homesOf<R extends Replica>(
 
 /** The replicas that have less than this multiple of their share of the requests in flight, plus so many requests. */
 function notOverloaded<R extends Replica>(replicas: readonly R[], multiple: number, slack: number): R[] {
-  const perWeight = (sum(replicas, ({ inFlight }) => inFlight) + 1) / sum(replicas, ({ weight }) => weight);
+  const perWeight = (sumOf(replicas, ({ inFlight }) => inFlight) + 1) / sumOf(replicas, ({ weight }) => weight);
   // A model server handles four requests at once with ease.
   return replicas.filter(({ inFlight, weight }) => inFlight < Math.max(4, multiple * perWeight * weight + slack));
 }
 
 function belowShare<R extends Replica>(replicas: readonly R[], multiple: number): R[] {
-  const perWeight = sum(replicas, ({ cache }) => cache.demand) / sum(replicas, ({ weight }) => weight);
+  const perWeight = sumOf(replicas, ({ cache }) => cache.demand) / sumOf(replicas, ({ weight }) => weight);
   return replicas.filter(({ cache, weight }) => cache.demand <= multiple * perWeight * weight);
 }
 

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { FindingKind } from '#engine/protocol';
+import { type FindingKind, sumOf } from '#engine/protocol';
 
 /** The test looks for a fault that spoils this share of the replies that would have been good. */
 const SPOILED = 0.05;
@@ -106,7 +106,7 @@ export class QualityComparison {
 }
 
 function total(replicas: readonly Quality[], counts: ReadonlyMap<Quality, Counts>): Counts {
-  const sum = (field: keyof Counts): number => replicas.reduce((all, one) => all + (counts.get(one)?.[field] ?? 0), 0);
+  const sum = (field: keyof Counts): number => sumOf(replicas, (one) => counts.get(one)?.[field] ?? 0);
   return { replies: sum('replies'), bad: sum('bad') };
 }
 

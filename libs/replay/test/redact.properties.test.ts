@@ -3,7 +3,7 @@ import { decode } from 'gpt-tokenizer/encoding/o200k_base';
 import { expect, test } from 'vitest';
 import { BUILT_IN_ADAPTERS as adapters } from '#engine/backends/adapters';
 import type { CapturedAttempt } from '#engine/capture';
-import { type Case, faultsIn, redact, replay } from '../../src/replay/index.js';
+import { type Case, faultsIn, redact, replay } from '#replay';
 
 const how = { adapters, timeout: 60 };
 /** Each run is two replays. */

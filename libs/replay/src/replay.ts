@@ -13,8 +13,8 @@ import {
 import { configFromObject } from '#config';
 import { Cancellation, type Client, runExchange } from '#engine';
 import { type Capture, type CapturedAttempt, Recorder } from '#engine/capture';
-import { ProbeClient } from '../doctor/index.js';
 import { playBack } from './playback.js';
+import { ProbeClient } from './probe-client.js';
 
 const APIS: Partial<Record<ApiName, ClientApi>> = PLAIN_APIS;
 /** This is large enough for any capture that a gateway can be set to keep. */

@@ -1,7 +1,7 @@
 import { fieldsOf, parseJson, SetupError, textOf } from '#engine/protocol';
-import { troubleOf } from '../doctor/index.js';
 import type { Capture } from '#engine/capture';
-import { readCapture } from './file.js';
+import { readCapture } from '#replay';
+import { troubleOf } from '../doctor/index.js';
 
 const TIMEOUT_MS = 30_000;
 
