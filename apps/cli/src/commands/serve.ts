@@ -13,6 +13,8 @@ const V8_FLAGS = [
   '--no-allocation-site-pretenuring',
   // For a collection of one millisecond, waking other threads costs more than it saves.
   '--no-parallel-scavenge',
+  // On a large machine, V8 would let the heap grow to four times its live size between full collections.
+  '--heap-growing-percent=100',
 ];
 
 export async function serve({ host, port, ...source }: ServeOptions): Promise<void> {
