@@ -117,19 +117,20 @@ export class AdmittedKey implements Principal {
 
   /** Tokens count under each deployment that worked on the request. The request itself counts under one. */
   private dailyOf(attempts: readonly Charge[], count: RequestCount | undefined): DailyUsage[] {
-    const who = { account: this.ofKey.name, key: this.key, team: this.team, user: this.user ?? count?.user };
     const day = dayOf(Date.now());
-    const row = ({ model, deployment, ...used }: Charge, requests = 0, failed = 0): DailyUsage => ({
-      series: { ...who, model, deployment },
-      day,
-      requests,
-      failed,
-      ...used,
-    });
-    const rows = attempts.map((attempt) => row(attempt));
+    const user = this.user ?? count?.user;
+    const row = ({ model, deployment, promptTokens, completionTokens, cost }: Charge): DailyUsage => {
+      const series = { account: this.ofKey.name, key: this.key, team: this.team, user, model, deployment };
+      return { series, day, requests: 0, failed: 0, promptTokens, completionTokens, cost };
+    };
+    const rows = attempts.map(row);
     if (!count) return rows;
     const { model, deployment, failed } = count;
-    return [...rows, row({ model, deployment, promptTokens: 0, completionTokens: 0, cost: 0 }, 1, Number(failed))];
+    let counted = rows.find(({ series }) => series.model === model && series.deployment === deployment);
+    if (!counted) rows.push((counted = row({ model, deployment, promptTokens: 0, completionTokens: 0, cost: 0 })));
+    counted.requests = 1;
+    counted.failed = Number(failed);
+    return rows;
   }
 }
 

@@ -34,7 +34,7 @@ export class HttpClient implements Client {
   }
 
   start(status: number, headers: Record<string, string>): void {
-    this.response.writeHead(status, { ...this.headers, ...headers });
+    this.response.writeHead(status, Object.assign({}, this.headers, headers));
   }
 
   /** `ServerResponse` makes four writes and a tick for each chunk, so this frames the chunk itself when it can. */

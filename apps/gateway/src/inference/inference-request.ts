@@ -127,7 +127,7 @@ export class InferenceRequest {
     const recorder = isCaptured ? new Recorder(request, captures.max_bytes) : undefined;
     const routed = { id, api: api.name, body: request.body, caller, mayFallBack, cancellation, upstream, recorder };
     this.recorder = recorder;
-    this.router = new RequestRouter(catalog, target, { ...routed, traceHeaders: () => trace.attempt() });
+    this.router = new RequestRouter(catalog, target, { traceHeaders: () => trace.attempt(), ...routed });
     return runExchange({
       request: recorder?.watched() ?? request,
       api,

@@ -131,7 +131,7 @@ function add(batch: Batch | undefined, later: Settlement): Batch {
   const usage = sumByModel([...earlier.usage, ...later.usage]);
   const modelTokens = new Map(earlier.modelTokens);
   for (const [model, tokens] of later.modelTokens ?? []) modelTokens.set(model, tokens + (modelTokens.get(model) ?? 0));
-  return { ...batch, settlement: { ...later, leases, usage, modelTokens: [...modelTokens] } };
+  return { settlement: { ...later, leases, usage, modelTokens: [...modelTokens] }, daily, since: batch.since };
 }
 
 function addDaily(sums: Map<string, DailyUsage>, usage: DailyUsage): void {

@@ -55,7 +55,7 @@ export function trialOn(served: ServedModel, { trial }: Changes): Trial {
 /** Adds to the result of an attempt the `rewrite` with which the server may accept the request, if there is one. */
 export function withRewrite(result: AttemptResult, prepared: Prepared, given: Trial): AttemptResult {
   const { end, step } = result;
-  const trial = { ...given, suspect: undefined };
+  const trial = given.suspect ? { ...given, suspect: undefined } : given;
   if (end.kind === 'replied') {
     remember(given, prepared);
     const mayHideError = end.isEmpty && trial.served.backend.adapter.hidesStreamErrors && step.goal === 'reply';

@@ -51,16 +51,16 @@ export class PromptFit {
     const forMedia = given.messages.every(isTextOnly) ? [] : await this.fixForMedia(given, losses);
     const start = (view?: PromptView): Adapted =>
       adapted(this.assume(given, trying, view), forMedia, this.served.family);
-    if (!SHAPES.some((shape) => shape.isIn(given))) return { ...start(), losses };
+    if (!SHAPES.some((shape) => shape.isIn(given))) return { losses, ...start() };
     let view: PromptView | undefined;
     try {
       view = await this.served.answers.view(Boolean(given.tools?.length));
       const assumed = start(view);
       const fitted = view ? await this.fixShapes(assumed, 0, view, losses) : assumed;
-      return { ...(this.observes ? assumed : fitted), losses };
+      return { losses, ...(this.observes ? assumed : fitted) };
     } catch (error) {
       if (!(error instanceof NotLearned)) throw error;
-      return { ...(view && !this.observes ? this.fixKnownShapes(start(), view) : start()), losses: [] };
+      return { losses: [], ...(view && !this.observes ? this.fixKnownShapes(start(), view) : start()) };
     }
   }
 

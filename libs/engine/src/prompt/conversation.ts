@@ -31,7 +31,7 @@ export async function forServer(
   // Only the chat route uses the template that the probes see.
   const { adaptations } = trial;
   const adapted =
-    transport === 'chat' ? await served.fit.fit(body, adaptations) : { ...served.fit.assume(body), losses: [] };
+    transport === 'chat' ? await served.fit.fit(body, adaptations) : { losses: [], ...served.fit.assume(body) };
   // After the template has refused the request, there is no point in sending it unadapted again.
   const isOmitted = adaptations.length === 0 && edits.add('adaptation', body, adapted.body) !== adapted.body;
   const fitted = isOmitted ? { ...adapted, body, applied: [] } : adapted;
@@ -47,7 +47,7 @@ export async function forServer(
   const lost = settings.mode === 'observe' || isOmitted ? fitted.losses : [];
   const observes = settings.mode === 'observe' || asksForLogprobs(body);
   return {
-    body: edits.apply(loose, rules, { ...context, transport, observes }),
+    body: edits.apply(loose, rules, { transport, observes, ...context }),
     hasToolsInPrompt: describesTools(fitted),
     findings: lost.map((part) => ({ kind: 'prompt_incomplete', action: 'flagged', part })),
   };

@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, hash, randomBytes } from 'node:crypto';
 import { type ChatBody, type ChatMessage, messageReasoning, withMessages } from '#engine/protocol';
 
 /** Longer reasoning is not kept, and one request gets no more than this back. In UTF-16 units. */
@@ -27,11 +27,12 @@ export class ReasoningMemory {
   /** A store that is down costs the model its earlier reasoning, and never costs the request. */
   async keep(callId: string, reasoning: string): Promise<void> {
     if (reasoning.length > MAX_KEPT_CHARS) return;
-    const { id, key } = this.derive(callId);
     const iv = randomBytes(IV_BYTES);
-    const cipher = createCipheriv('aes-256-gcm', key, iv);
+    const cipher = createCipheriv('aes-256-gcm', this.keyOf(callId), iv);
     const encrypted = Buffer.concat([cipher.update(reasoning), cipher.final()]);
-    await this.store.put(id, Buffer.concat([iv, cipher.getAuthTag(), encrypted]).toString('base64')).catch(() => {});
+    await this.store
+      .put(this.idOf(callId), Buffer.concat([iv, cipher.getAuthTag(), encrypted]).toString('base64'))
+      .catch(() => {});
   }
 
   /** Puts reasoning back on the calls that lack it, from the message at `from` on. */
@@ -42,15 +43,14 @@ export class ReasoningMemory {
       const id = String(turn.tool_calls?.[0]?.id);
       if (!byId.has(id)) byId.set(id, turn);
     }
-    const turns = [...byId.values()];
+    const turns = [...byId];
     if (turns.length === 0) return body;
-    const entries = [...byId.keys()].map((id) => this.derive(id));
-    const texts = await this.store.get(entries.map(({ id }) => id)).catch(() => []);
+    const texts = await this.store.get(turns.map(([callId]) => this.idOf(callId))).catch(() => []);
     const restored = new Map<ChatMessage, ChatMessage>();
     let chars = 0;
-    for (const [at, turn] of turns.entries()) {
-      const [text, key] = [texts[at], entries[at]?.key];
-      const reasoning = text && key && chars < MAX_RESTORED_CHARS && decrypted(text, key);
+    for (const [at, [callId, turn]] of turns.entries()) {
+      const text = texts[at];
+      const reasoning = text && chars < MAX_RESTORED_CHARS && decrypted(text, this.keyOf(callId));
       if (!reasoning) continue;
       chars += reasoning.length;
       restored.set(turn, { ...turn, reasoning, reasoning_content: reasoning });
@@ -61,9 +61,13 @@ export class ReasoningMemory {
     );
   }
 
-  private derive(callId: string): { id: string; key: Buffer } {
-    const bytes = createHmac('sha512', this.secret).update(callId).digest();
-    return { id: bytes.toString('base64url', 0, 24), key: bytes.subarray(32) };
+  /** An agent's request names hundreds of calls, and a plain hash costs much less than an HMAC. */
+  private idOf(callId: string): string {
+    return hash('sha256', `${this.secret}\n${callId}`, 'base64url');
+  }
+
+  private keyOf(callId: string): Buffer {
+    return createHmac('sha256', this.secret).update(callId).digest();
   }
 }
 
