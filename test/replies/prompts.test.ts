@@ -38,6 +38,13 @@ describe.each(['vllm', 'llamacpp', 'ollama', 'localai', 'trtllm'])('on %s', (kin
     expect(await gateway.metric('telltale_request_fixes_total', { rule: 'single_system' })).toBe(3);
   });
 
+  test('an external deployment gets no probe', async () => {
+    const server = await deploy('a', { content: 'At 19:45.' }, { server: kind, template: FIRST_SYSTEM_ONLY });
+    const gateway = await gatewayFor([{ ...server.deployment, adapter: kind, external: true }]);
+    expect((await send(gateway, { messages: TWO_SYSTEMS, tools })).status).toBe(200);
+    expect(server.probes.filter(({ body }) => Object.keys(body).length > 0)).toEqual([]);
+  });
+
   test('probes are marked, hold no user text, and are not repeated, even after a reload', async () => {
     const { server, gateway, ask } = await serving(FIRST_SYSTEM_ONLY, { server: kind });
     const posts = () => server.probes.filter(({ body }) => Object.keys(body).length > 0);
@@ -194,6 +201,19 @@ describe('with thinking turned off', () => {
       { model, reply: { reasoning: 'Let me see.' } },
     );
     expect(await ask([user('When?')], off)).toMatchObject({ error: { code: 'reasoning_only' } });
+  });
+
+  test.each([
+    ['a message', [system('/no_think'), user('When?')], off],
+    ['another variable', [user('When?')], { chat_template_kwargs: { enable_thinking: false, mode: 'no_think' } }],
+  ])('an answer is clean if the template takes its switch from %s', async (_, messages, more) => {
+    const template = opening((body) => !JSON.stringify(body).includes('no_think'));
+    const { ask } = await serving(template, { model, reply: { content: 'At 19:45.' } });
+    const { choices, telltale } = await ask(messages, more);
+    expect([choices[0].message, telltale]).toEqual([
+      { role: 'assistant', content: 'At 19:45.', refusal: null },
+      undefined,
+    ]);
   });
 
   test.each([

@@ -14,8 +14,8 @@ const NO_SUCH_ROUTE = [404, 405, 501];
 
 /** Chooses the best way to see a served model's prompts, with tools or without. Rejects if the server cannot be asked now. */
 export async function viewOf(served: ServedModel, withTools: boolean): Promise<PromptView | undefined> {
-  const { adapter, parts } = served.backend;
-  const onServer = adapter.renderPrompt?.bind(adapter);
+  const { adapter, settings, parts } = served.backend;
+  const onServer = settings.external ? undefined : adapter.renderPrompt?.bind(adapter);
   const rendered =
     onServer &&
     (await renderedView(

@@ -93,8 +93,8 @@ export class ServedModel {
 
   /** Whether a stream that ends with token counts of zero has failed. */
   async countsStreams(): Promise<boolean> {
-    const { adapter, parts } = this.backend;
-    if (!adapter.countsStreams) return false;
+    const { adapter, settings, parts } = this.backend;
+    if (!adapter.countsStreams || settings.external) return false;
     if (!this.streamProbe || !isRecent(this.streamProbe.at)) {
       this.streamProbe = { answer: adapter.countsStreams(this.name, parts.server), at: performance.now() };
     }

@@ -1,4 +1,11 @@
-import type { ChatBody, ChatMessage, ContentPart, Fields } from '#engine/protocol';
+import {
+  type ChatBody,
+  type ChatMessage,
+  contains,
+  type ContentPart,
+  type Fields,
+  messageText,
+} from '#engine/protocol';
 import { type Mark, SAMPLE_PICTURE, sampleOf, sampleStep } from '../prompt/adapt/samples.js';
 import { countsOf } from './prompt-probes.js';
 import type { ServedModel } from './served-model.js';
@@ -7,6 +14,7 @@ type Turn = 'current' | 'earlier';
 
 const PLAIN = sampleOf({}, { system: false, tools: 'none' });
 const STEP = sampleOf({ turns: sampleStep }, { system: false, tools: 'offered' });
+const TEMPLATE_FIELDS = ['chat_template', 'chat_template_kwargs', 'reasoning_effort', 'reasoning'];
 const unknown = (): undefined => undefined;
 
 /** What a template does with reasoning, pictures and switches. An answer is `undefined` if the server cannot show it. */
@@ -37,15 +45,13 @@ export class TemplateTraits {
     return this.makesNoDifference('picture', ...withAndWithoutPicture(PLAIN));
   }
 
-  /** Whether the model thinks whatever its family's switch says: the prompt opens the reasoning block with the switch off too. */
-  async cannotStopThinking(): Promise<boolean> {
+  /** Whether the prompt opens the reasoning block although this request has the family's switch off. */
+  async ignoresThinkingOff(body: ChatBody): Promise<boolean> {
     const { family, promptOpens } = this.served;
+    const { thinking_on: on, thinking_off: off = {} } = family;
     if (!family.markers || !(await promptOpens.after('user')).opens) return false;
-    return this.makesNoDifference(
-      'thinking',
-      { ...PLAIN, ...family.thinking_on },
-      { ...PLAIN, ...family.thinking_off },
-    );
+    const isIgnored = await this.makesNoDifference('thinking', { ...PLAIN, ...on }, { ...PLAIN, ...off });
+    return isIgnored && !mayHaveOwnSwitch(body, off);
   }
 
   /** Whether these two sets of request fields make different prompts. Token counts are too coarse to tell. */
@@ -82,6 +88,14 @@ export class TemplateTraits {
       fit.arrivesAdapted(sampleOf({ turns }, { system: false, tools: 'offered' }), view),
     );
   }
+}
+
+/** A template may have a switch that no probe has tried: another field, or words such as `/no_think` in a message. */
+function mayHaveOwnSwitch(body: ChatBody, probed: Fields): boolean {
+  const fields = Object.fromEntries(
+    TEMPLATE_FIELDS.flatMap((name) => (body[name] == null ? [] : [[name, body[name]]])),
+  );
+  return !contains(probed, fields) || body.messages.some((message) => /think|reason/i.test(messageText(message)));
 }
 
 function withAndWithoutPicture(sample: ChatBody): [ChatBody, ChatBody] {

@@ -129,7 +129,7 @@ async function prepareConversation(request: Conversation, preparation: Preparati
   const written = wanted ? writeSwitch(plain, wanted, family) : unswitched;
   const switched = edits.add('thinking_switch', plain, written);
   const mayBeIgnored = wanted?.on === false && isSwitchable && served.transport === 'chat';
-  const isUnswitched = switched !== written || (mayBeIgnored && (await served.traits.cannotStopThinking()));
+  const isUnswitched = switched !== written || (mayBeIgnored && (await served.traits.ignoresThinkingOff(switched)));
   const context: RuleContext = { family, thinking: isSwitchable && !isUnswitched ? wanted?.on : undefined };
   if (switched !== plain && !turnsOff) onFix('thinking_switch');
   const transport = transportFor(switched, context, preparation);

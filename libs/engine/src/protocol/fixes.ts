@@ -38,7 +38,8 @@ const FIXES: Record<FindingKind, string> = {
   prompt_truncated: "Raise the server's context length, or send less.",
   prompt_incomplete:
     'Use a chat template that shows this part, or set `mode: repair`, which moves it to a place that is shown.',
-  parameter_ignored: 'Upgrade the server, take the field out of `drop_fields`, or stop sending it.',
+  parameter_ignored:
+    'Upgrade the server or its chat template, take the field out of `drop_fields`, or stop sending it.',
   usage_missing: 'Upgrade the server, and check that no proxy on the way drops `stream_options`.',
   invalid_embedding: 'Serve the model in `bfloat16` or `float32`: its values overflow in a narrower type.',
 };
