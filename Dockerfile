@@ -10,6 +10,8 @@ FROM node:24-slim
 ENV NODE_ENV=production
 # Large buffers go back to the system when they are freed, and leave no holes in the heap of malloc.
 ENV MALLOC_MMAP_THRESHOLD_=1048576
+# Node 24 would give the young generation four times the memory that Node 20 does. This flag works only at launch.
+ENV NODE_OPTIONS=--max-semi-space-size=16
 # From here, a plugin that is mounted anywhere can import telltale-gateway/plugin.
 WORKDIR /node_modules/telltale-gateway
 COPY --from=build /build/package.json ./

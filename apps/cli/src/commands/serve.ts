@@ -14,7 +14,7 @@ const V8_FLAGS = [
   // For a collection of one millisecond, waking other threads costs more than it saves.
   '--no-parallel-scavenge',
   // On a large machine, V8 would let the heap grow to four times its live size between full collections.
-  '--heap-growing-percent=100',
+  '--heap-growing-percent=50',
 ];
 
 export async function serve({ host, port, ...source }: ServeOptions): Promise<void> {
