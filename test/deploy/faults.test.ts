@@ -1,10 +1,12 @@
 // Each test causes a real fault at a running gateway, and waits for a real Prometheus to fire the chart's alert.
+import { rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { ALERTS } from '../../monitoring/alerts.js';
 import { ask } from '../support/ask.js';
 import { deploy, TestGateway } from '../support/gateway.js';
+import { temporaryFolder } from '../support/process.js';
 import { RedisServer } from '../support/redis.js';
 import { newKey } from '../support/replicas.js';
 import { MASTER, tools } from '../support/samples.js';
@@ -20,7 +22,7 @@ const FORMAT = { response_format: { type: 'json_schema', json_schema: { name: 's
 const ON_A = { model: 'm', deployment: 'a' };
 
 /** A gateway whose model `m` is on the server `a`, with the server `b` and a Redis to use if a case wants them. */
-async function startScene(host: string, { model = {}, usesB = '', hasRedis = false }) {
+async function startScene(host: string, { model = {}, usesB = '', hasRedis = false, hasFile = false }) {
   const [a, b] = await Promise.all(['a', 'b'].map((name) => deploy(name, undefined, { server: 'vllm' })));
   const [onA, onB] = [a, b].map(({ deployment }) => ({ ...deployment, adapter: 'vllm' }));
   const redis = hasRedis ? await RedisServer.start() : undefined;
@@ -37,12 +39,14 @@ async function startScene(host: string, { model = {}, usesB = '', hasRedis = fal
     },
     { name: 'cloud', deployments: [onB], health },
   ];
-  const settings = { models, auth: { master_key: MASTER }, ...(redis && { redis: { url: redis.url } }) };
+  const state_dir = hasFile ? temporaryFolder() : undefined;
+  const settings = { models, auth: { master_key: MASTER }, state_dir, ...(redis && { redis: { url: redis.url } }) };
   const gateway = await TestGateway.start(settings, { host, port: PORT });
   const send = (question = {}) => ask(gateway, { key: MASTER, ...question });
   return {
     a,
     redis,
+    state_dir,
     gateway,
     send,
     /** Sends a few requests a second until the test ends. */
@@ -157,6 +161,16 @@ const CASES = [
       await redis.revive();
     },
     also: ['RedisDown'],
+  },
+  {
+    alert: 'StateFileNotWritable',
+    fault: 'a file takes the place of its folder',
+    hasFile: true,
+    cause: ({ state_dir, keepSending }) => {
+      rmSync(state_dir, { recursive: true });
+      writeFileSync(state_dir, '');
+      keepSending();
+    },
   },
   { alert: 'ConfigReloadFailed', fault: 'the config is broken', cause: ({ gateway }) => gateway.reload({ models: 1 }) },
   { alert: 'Down', fault: 'the gateway stops', cause: ({ gateway }) => gateway.running.close() },

@@ -43,7 +43,7 @@ export function buildImage(folder: string): Image {
         }
       },
       RUN: () => execSync(rest, { cwd: here(), env: { ...outsideOfNpm(), ...image.env }, encoding: 'utf8' }),
-      ENV: () => Object.assign(image.env, Object.fromEntries(words.map((pair) => pair.split('=')))),
+      ENV: () => Object.assign(image.env, Object.fromEntries(words.map((pair) => pair.split(/=(.*)/)))),
       USER: () => (image.user = rest),
       ENTRYPOINT: () => (image.entrypoint = JSON.parse(rest)),
       CMD: () => (image.cmd = JSON.parse(rest)),
