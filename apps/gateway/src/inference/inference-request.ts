@@ -100,7 +100,8 @@ export class InferenceRequest {
     if (error instanceof PluginError) this.services.hooks?.report(error, id);
 
     // The caller is charged before the reply ends, so that its next request is judged by what this one used.
-    const charges: Charge[] = [...(this.router?.placements ?? [])].flatMap(([one, place]) => chargeFor(one, place));
+    const charges: Charge[] = [];
+    this.router?.placements.forEach((place, attempt) => charges.push(...chargeFor(attempt, place)));
     const { model, deployment } = summary.lastDelivered?.servedBy ?? this.lastTried;
     const failed = error !== undefined && error.status !== CLIENT_LEFT;
     await caller.settle(charges, { model, deployment, user: this.user, failed });

@@ -30,10 +30,11 @@ export const STANDARD_FIELDS: readonly RequestRule<ChatBody>[] = [
 ];
 
 export function splitTurnRule(joinsText: boolean): RequestRule<ChatBody> {
-  return optional({
+  return {
     name: 'split_turn',
     apply: (body) => withMessages(body, joinSplitTurns(body.messages, joinsText)),
-  });
+    optional: true,
+  };
 }
 
 /** These rules apply to every server and template. */
