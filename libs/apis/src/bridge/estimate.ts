@@ -1,4 +1,4 @@
-import { type ChatBody, type ChatMessage, messageReasoning, messageText } from '#engine/protocol';
+import { type ChatBody, type ChatMessage, messageReasoning, messageText, sumOf } from '#engine/protocol';
 
 const BYTES_PER_TOKEN = 4;
 /** This accounts for the markers that a template puts around a message. */
@@ -7,7 +7,7 @@ const TOKENS_PER_ATTACHMENT = 1000;
 
 /** Estimates the size of a prompt, for when no server can count it. */
 export function estimateTokens({ messages, tools }: ChatBody): number {
-  return messages.reduce((sum, message) => sum + messageTokens(message), tools ? tokensIn(JSON.stringify(tools)) : 0);
+  return sumOf(messages, messageTokens) + (tools ? tokensIn(JSON.stringify(tools)) : 0);
 }
 
 function messageTokens(message: ChatMessage): number {

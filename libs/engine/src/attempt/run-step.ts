@@ -48,12 +48,7 @@ export async function runStep(step: Step, context: AttemptContext): Promise<Step
 
 function learnFrom({ end, verdicts }: AttemptResult, served: ServedModel): void {
   if (verdicts.some(({ reasoned }) => reasoned)) served.noteReasoning();
-  // A server that went away may come back with other flags.
-  if (end.kind === 'unreachable') {
-    served.rewrites.forget();
-    served.learning.expire();
-    served.fit.forget();
-  }
+  if (end.kind === 'unreachable') served.forget();
   if (end.kind === 'unreachable' || (end.kind === 'replied' && end.broken)) served.noteSplitting(false);
   else if (verdicts.some(({ serverSplits }) => serverSplits)) served.noteSplitting(true);
 }

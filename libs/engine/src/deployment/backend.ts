@@ -52,9 +52,18 @@ export interface BackendParts {
   log?: LogMethod;
 }
 
+/** The ways in which a server may be probed. */
+interface Probes {
+  renderPrompt?: Adapter['renderPrompt'];
+  countsStreams?: Adapter['countsStreams'];
+  /** It may be sent chat requests, for their token counts. A server that may be a paid provider is not. */
+  mayGenerate?: boolean;
+}
+
 /** One model's server as the engine sees it: its settings, and everything that has been learned about it. */
 export class Backend {
   readonly adapter: Adapter;
+  readonly probes: Probes;
   private readonly servedModels = new LRUCache<string, ServedModel>({ max: MAX_SERVED_NAMES });
   private readonly logged = new Set<string>();
   private known: { version: Promise<string | undefined>; until: number } | undefined;
@@ -64,6 +73,7 @@ export class Backend {
     readonly parts: BackendParts,
   ) {
     this.adapter = parts.adapter;
+    this.probes = settings.external ? {} : probesOf(parts.adapter);
   }
 
   get isWildcard(): boolean {
@@ -108,4 +118,12 @@ export class Backend {
     const version = textOf(response?.['version'] ?? response?.['build_info']);
     return VERSION_FORM.test(version) ? version : undefined;
   }
+}
+
+function probesOf(adapter: Adapter): Probes {
+  return {
+    renderPrompt: adapter.renderPrompt?.bind(adapter),
+    countsStreams: adapter.countsStreams?.bind(adapter),
+    mayGenerate: !adapter.mayBeStrict,
+  };
 }

@@ -11,9 +11,9 @@ export const ASK_AGAIN_MS = 60_000;
 const WAIT_MS = 3000;
 
 /** The ways in which a deployment's prompts can be seen, the best first. */
-export function renderersOf({ parts, settings }: Backend): [RenderSource, (body: ChatBody) => Promise<string>][] {
-  const { template, adapter, server } = parts;
-  const onServer = settings.external ? undefined : adapter.renderPrompt?.bind(adapter);
+export function renderersOf({ parts, probes }: Backend): [RenderSource, (body: ChatBody) => Promise<string>][] {
+  const { template, server } = parts;
+  const { renderPrompt: onServer } = probes;
   const renderers: ReturnType<typeof renderersOf> = template ? [['chat_template', template.render]] : [];
   return onServer ? [...renderers, ['server', (body) => onServer(body, server)]] : renderers;
 }

@@ -73,9 +73,7 @@ export class PromptFit {
     for (const name of names) this.confirmed.set(name, performance.now());
   }
 
-  /** The server may have come back with another template. */
   forget(): void {
-    this.served.answers.forget();
     this.confirmed.clear();
   }
 

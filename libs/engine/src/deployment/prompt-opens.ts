@@ -62,7 +62,7 @@ export class PromptOpens {
 
     const { backend } = this.served;
     const pending = this.decide(lastTurn, thinking).then((ending) => {
-      const mayImprove = ending.source === 'family' && 'renderPrompt' in backend.adapter;
+      const mayImprove = ending.source === 'family' && backend.probes.renderPrompt;
       this.answers.set(key, { ending, until: mayImprove ? performance.now() + ASK_AGAIN_MS : Infinity });
       const details = { last_turn: lastTurn, ...ending };
       backend.logOnce(`${key} ${ending.source}`, 'decided whether the prompt opens the reasoning block', details);

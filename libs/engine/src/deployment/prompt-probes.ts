@@ -14,8 +14,8 @@ const NO_SUCH_ROUTE = [404, 405, 501];
 
 /** Chooses the best way to see a served model's prompts, with tools or without. Rejects if the server cannot be asked now. */
 export async function viewOf(served: ServedModel, withTools: boolean): Promise<PromptView | undefined> {
-  const { adapter, settings, parts } = served.backend;
-  const onServer = settings.external ? undefined : adapter.renderPrompt?.bind(adapter);
+  const { probes, parts } = served.backend;
+  const { renderPrompt: onServer } = probes;
   const rendered =
     onServer &&
     (await renderedView(
@@ -33,10 +33,10 @@ export async function viewOf(served: ServedModel, withTools: boolean): Promise<P
   return (fromFile && (await renderedView('chat_template', fromFile))) ?? countsOf(served);
 }
 
-/** The view through the server's counts of prompt tokens. A server that may be a paid provider is not asked. */
+/** The view through the server's counts of prompt tokens. */
 export async function countsOf(served: ServedModel): Promise<PromptView | undefined> {
-  const { adapter, settings, parts } = served.backend;
-  if (adapter.mayBeStrict || settings.external) return undefined;
+  const { probes, parts } = served.backend;
+  if (!probes.mayGenerate) return undefined;
   return countedView(
     asSent(served, async (body) => {
       const reply = await serverOf(served).post(`${parts.server.url}/chat/completions`, { ...body, max_tokens: 1 });

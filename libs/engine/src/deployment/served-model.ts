@@ -80,9 +80,9 @@ export class ServedModel {
     return adapter.mayBeStrict === true && !isKnown && !this.hasShownReasoning;
   }
 
-  /** Whether `prompt_tokens` includes cached tokens. A server that may be a paid provider is not probed, so that stays unknown. */
+  /** Whether `prompt_tokens` includes cached tokens. That stays unknown if the server may not be probed. */
   async countsCachedTokens(): Promise<boolean | undefined> {
-    if (this.backend.adapter.mayBeStrict || this.backend.settings.external) return undefined;
+    if (!this.backend.probes.mayGenerate) return undefined;
     if (!this.cacheProbe || !isRecent(this.cacheProbe.at)) {
       this.cacheProbe = { answer: countsCachedTokens(this.backend.parts.server, this.name), at: performance.now() };
     }
@@ -93,10 +93,10 @@ export class ServedModel {
 
   /** Whether a stream that ends with token counts of zero has failed. */
   async countsStreams(): Promise<boolean> {
-    const { adapter, settings, parts } = this.backend;
-    if (!adapter.countsStreams || settings.external) return false;
+    const { probes, parts } = this.backend;
+    if (!probes.countsStreams) return false;
     if (!this.streamProbe || !isRecent(this.streamProbe.at)) {
-      this.streamProbe = { answer: adapter.countsStreams(this.name, parts.server), at: performance.now() };
+      this.streamProbe = { answer: probes.countsStreams(this.name, parts.server), at: performance.now() };
     }
     return this.streamProbe.answer.catch((error: unknown) => {
       // A busy server proves nothing. One that fails the probe has most likely failed the stream too.
@@ -111,6 +111,14 @@ export class ServedModel {
     if (this.backend.settings.mode === 'observe') return false;
     const learned = this.transport === 'chat' ? await this.traits.showsReasoning(turn) : undefined;
     return learned ?? (turn === 'current' && this.family.thinking !== 'never');
+  }
+
+  /** A server that went away may come back with other flags, or another template. */
+  forget(): void {
+    this.rewrites.forget();
+    this.learning.expire();
+    this.answers.forget();
+    this.fit.forget();
   }
 
   noteReasoning(): void {

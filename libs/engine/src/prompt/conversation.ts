@@ -1,6 +1,11 @@
 import { asksForLogprobs, type ChatBody, type Finding, type RuleContext, type TransportName } from '#engine/protocol';
 import { describesTools } from './adapt/adaptations.js';
-import { BOTH_REASONING_NAMES, GENERAL_RULES, splitTurnRule, STANDARD_FIELDS } from './general-rules.js';
+import {
+  BOTH_REASONING_NAMES,
+  GENERAL_RULES,
+  GENERAL_RULES_KEEPING_TEXT_APART,
+  STANDARD_FIELDS,
+} from './general-rules.js';
 import { LOOSER_SCHEMAS } from './loose-schemas.js';
 import type { Preparation } from './preparation.js';
 import { lacksReasoning } from './reasoning-memory.js';
@@ -24,7 +29,7 @@ export async function forServer(
   const { adapter, settings } = served.backend;
   const mayLoseText = transport === 'chat' && settings.mode === 'repair' && hasTextBeforeCall(given);
   const joinsText = !mayLoseText || (await served.traits.showsTextBesideCall()) !== false;
-  let body = edits.apply(given, [splitTurnRule(joinsText), ...GENERAL_RULES], context);
+  let body = edits.apply(given, joinsText ? GENERAL_RULES : GENERAL_RULES_KEEPING_TEXT_APART, context);
   // A server that may refuse whatever OpenAI's API lacks gets no such field added. A chat client's own fields stay.
   if (!served.mayBeStrict) body = edits.apply(await withReasoning(body, preparation), [BOTH_REASONING_NAMES], context);
 

@@ -29,14 +29,6 @@ export const STANDARD_FIELDS: readonly RequestRule<ChatBody>[] = [
   eachMessage('standard_fields', (message) => omit(message, 'reasoning', 'reasoning_content')),
 ];
 
-export function splitTurnRule(joinsText: boolean): RequestRule<ChatBody> {
-  return {
-    name: 'split_turn',
-    apply: (body) => withMessages(body, joinSplitTurns(body.messages, joinsText)),
-    optional: true,
-  };
-}
-
 /** These rules apply to every server and template. */
 const RULES: readonly RequestRule<ChatBody>[] = [
   {
@@ -78,7 +70,14 @@ const RULES: readonly RequestRule<ChatBody>[] = [
   }),
 ];
 
-export const GENERAL_RULES = RULES.map(optional);
+const generalRules = (joinsText: boolean): RequestRule<ChatBody>[] => {
+  const joined = (body: ChatBody): ChatBody => withMessages(body, joinSplitTurns(body.messages, joinsText));
+  return [{ name: 'split_turn', apply: joined }, ...RULES].map(optional);
+};
+
+export const GENERAL_RULES = generalRules(true);
+/** For a template that drops the text beside a call. */
+export const GENERAL_RULES_KEEPING_TEXT_APART = generalRules(false);
 
 /** Clients replay a call that was malformed, and a server that parses history would refuse the whole conversation. */
 function withJsonArguments(call: MessageToolCall): MessageToolCall {

@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import { type ClientEvent, type Ending, type GatewayError, tokensIn, type Usage } from '#engine/protocol';
+import { type ClientEvent, type Ending, type GatewayError, sumOf, tokensIn, type Usage } from '#engine/protocol';
 import { type CheckedCall, isReadable, type Verdict } from '#engine/repair';
 import { type AttemptResult, type StepResult, wasSent } from '../attempt/result.js';
 import type { Policy } from '../contract.js';
@@ -100,9 +100,9 @@ function usageOf(
   const isOfOneAttempt = suppliers.length === 0 && (continued.length === 0 || base.step.goal === 'restart');
   if (!usage || !verdict || isOfOneAttempt) return usage;
   if (suppliers.length > 0) {
-    const supplied = suppliers.reduce((sum, { tokens }) => sum + tokens.completionTokens, 0);
+    const supplied = sumOf(suppliers, ({ tokens }) => tokens.completionTokens);
     const own = verdict.calls.filter((call) => base.verdicts[0]?.calls.includes(call));
-    const kept = own.reduce((chars, { call }) => chars + call.arguments.length, verdict.chars);
+    const kept = verdict.chars + sumOf(own, ({ call }) => call.arguments.length);
     return { promptTokens: usage.promptTokens, completionTokens: tokensIn(kept) + supplied };
   }
   const earlier = tokensIn(continued.at(-1)?.verdicts[0]?.chars ?? 0);

@@ -132,7 +132,3 @@ function lowest<Item>(items: readonly Item[], measure: (item: Item) => number): 
   const measures = items.map(measure);
   return items[measures.indexOf(Math.min(...measures))];
 }
-
-export function sum<Item>(items: readonly Item[], measure: (item: Item) => number): number {
-  return items.reduce((total, item) => total + measure(item), 0);
-}

@@ -1,4 +1,4 @@
-import { sum } from '../affinity/cache-router.js';
+import { sumOf } from '#engine/protocol';
 import type { Host } from './hosts.js';
 import type { Endpoint, LeaseRequest, Member } from './types.js';
 
@@ -38,7 +38,7 @@ export function byLoad<S extends Host>(hosts: readonly S[], given?: S): S | unde
   // The load is rounded down. Otherwise a heavy endpoint with one request would always lose to a light one with none.
   const idlest = least(hosts, (host) => Math.floor(host.state.inFlight / (weightOf(host) / lightest)));
   if (given && !idlest.includes(given)) return given;
-  const total = sum(idlest, weightOf);
+  const total = sumOf(idlest, weightOf);
   for (const host of idlest) host.state.currentWeight += weightOf(host);
   const chosen = given ?? least(idlest, ({ state }) => -state.currentWeight)[0];
   if (chosen) chosen.state.currentWeight -= total;

@@ -1,6 +1,6 @@
 import type { ModelSettings } from '#config';
-import { type GatewayError, tryAgainShortly } from '#engine/protocol';
-import { CacheRouter, sum } from '../affinity/cache-router.js';
+import { type GatewayError, tryAgainShortly, sumOf } from '#engine/protocol';
+import { CacheRouter } from '../affinity/cache-router.js';
 import type { PromptBlocks } from '../affinity/prompt-blocks.js';
 import { ServerCache } from '../affinity/server-cache.js';
 import { type Claimant, Queue } from '../queue.js';
@@ -91,11 +91,11 @@ export class Pool<M extends Member> {
       return {
         name: member.name,
         endpoints: states.length,
-        serving: sum(states, ({ health }) => Number(health.isServing)),
-        ejected: areAllEjected ? 0 : sum(states, ({ health }) => Number(health.isEjected)),
+        serving: sumOf(states, ({ health }) => Number(health.isServing)),
+        ejected: areAllEjected ? 0 : sumOf(states, ({ health }) => Number(health.isEjected)),
         degradedBy: states.flatMap(({ quality }) => quality.degradedBy ?? []),
         silentMs: Math.max(0, ...states.map(({ activity }) => activity.unusualSilenceAt(performance.now()))),
-        inFlight: sum(states, ({ inFlight }) => inFlight),
+        inFlight: sumOf(states, ({ inFlight }) => inFlight),
       };
     });
     return { queued: this.queue.length, deployments };

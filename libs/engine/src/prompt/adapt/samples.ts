@@ -1,5 +1,5 @@
 // Builds the conversations that probes send. They hold no user's text, only marker words that must all reach the prompt.
-import { type ChatBody, type ChatMessage, type ChatTool, type Fields, omit } from '#engine/protocol';
+import { type ChatBody, type ChatMessage, type ChatTool, type Fields } from '#engine/protocol';
 
 /** Returns a new marker word. */
 export type Mark = () => string;
@@ -48,13 +48,9 @@ export const sampleStep = (mark: Mark): ChatMessage[] => [user(mark()), calls(ma
 
 export const text = (description: string): Fields => ({ type: 'string', description });
 export const bare = (properties: Fields): Fields => ({ type: 'object', properties });
-export const object = (properties: Fields, more?: Fields): Fields => ({
-  type: 'object',
-  description: 'Fields.',
-  properties,
-  required: [],
-  ...more,
-});
+/** A tool's own schema has no description, because a template that drops one is a shape of its own. */
+export const root = (properties: Fields, more?: Fields): Fields => ({ ...bare(properties), required: [], ...more });
+export const object = (properties: Fields): Fields => ({ type: 'object', description: 'Fields.', ...root(properties) });
 
 /** Templates take other paths when there are tools or a system message, so a sample has these if the request does. */
 export interface Context {
@@ -78,7 +74,7 @@ export function sampleOf(shape: SampleParts, context: Context): ChatBody {
   const plain = {
     name: SAMPLE_TOOL,
     description: markTool(),
-    parameters: omit(object({ query: text('A query.'), [markTool()]: text('A.') }), 'description'),
+    parameters: root({ query: text('A query.'), [markTool()]: text('A.') }),
   };
   const own = shape.tool ? [{ name: markTool(), ...shape.tool(markTool) }] : [];
   return {

@@ -1,5 +1,5 @@
 // The shapes of conversation that templates lose or refuse. Each has a fixed sample, whose marker words must all arrive.
-import { type ChatBody, type ChatMessage, type Fields, isTextOnly, omit } from '#engine/protocol';
+import { type ChatBody, type ChatMessage, type Fields, isTextOnly } from '#engine/protocol';
 import type { AdaptationName, Scope } from './adaptations.js';
 import {
   assistant,
@@ -10,6 +10,7 @@ import {
   object,
   parts,
   result,
+  root,
   type SampleParts,
   sampleStep,
   system,
@@ -63,7 +64,7 @@ function schema(name: string, feature: SchemaFeature, parameters: (mark: Mark) =
     name,
     feature,
     isIn: ({ tools }) => Boolean(tools?.some((tool) => featuresOf(tool).has(feature))),
-    tool: (mark) => ({ description: 'Does a thing.', parameters: omit(parameters(mark), 'description') }),
+    tool: (mark) => ({ description: 'Does a thing.', parameters: parameters(mark) }),
     fixes: [...fixes, ...SCHEMA_FIXES],
   };
 }
@@ -78,50 +79,53 @@ export const SHAPES: readonly Shape[] = [
   { ...schema('a tool with no description or parameters', 'bare', () => ({}), ['complete_tools']), tool: () => ({}) },
   {
     ...schema('the description of a whole schema', 'described', () => ({}), ['description_in_tool']),
-    tool: (mark) => ({ description: 'Does a thing.', parameters: object({ a: text('A.') }, { description: mark() }) }),
+    tool: (mark) => ({
+      description: 'Does a thing.',
+      parameters: { ...object({ a: text('A.') }), description: mark() },
+    }),
   },
   schema(
     'a schema with $ref',
     'reference',
-    (mark) => object({ who: { $ref: '#/$defs/Who' } }, { $defs: { Who: object({ [mark()]: text(mark()) }) } }),
+    (mark) => root({ who: { $ref: '#/$defs/Who' } }, { $defs: { Who: object({ [mark()]: text(mark()) }) } }),
     ['inline_references'],
   ),
   schema('a union in a schema', 'union', (mark) => {
     const either = (keyword: string): Fields => ({
       [keyword]: [object({ [mark()]: text('A.') }), { type: 'string', enum: [mark()] }, { type: 'null' }],
     });
-    return object({ any: either('anyOf'), one: either('oneOf') });
+    return root({ any: either('anyOf'), one: either('oneOf') });
   }),
   schema('a list of types in a schema', 'type_list', (mark) =>
-    object({ [mark()]: { type: ['string', 'null'], description: mark() } }),
+    root({ [mark()]: { type: ['string', 'null'], description: mark() } }),
   ),
   schema('an array in a schema', 'array', (mark) => {
     const list = (items: Fields): Fields => ({ type: 'array', description: 'A list.', items });
-    return object({
+    return root({
       rows: list(object({ [mark()]: { ...text(mark()), enum: [mark()] } })),
       tags: list({ ...text(mark()), enum: [mark()] }),
       grid: list(list(bare({ [mark()]: text('A.') }))),
     });
   }),
   schema('a nested object in a schema', 'object', (mark) =>
-    object({
+    root({
       outer: object({ [mark()]: text(mark()), inner: bare({ [mark()]: { ...text('A.'), enum: [mark()] } }) }),
     }),
   ),
   schema('a map in a schema', 'map', (mark) =>
-    object({ rows: { type: 'object', description: 'A map.', additionalProperties: object({ [mark()]: text('A.') }) } }),
+    root({ rows: { type: 'object', description: 'A map.', additionalProperties: object({ [mark()]: text('A.') }) } }),
   ),
-  schema('an enum in a schema', 'enum', (mark) => object({ kind: { ...text('A kind.'), enum: [mark(), mark()] } })),
+  schema('an enum in a schema', 'enum', (mark) => root({ kind: { ...text('A kind.'), enum: [mark(), mark()] } })),
   schema('a constraint or default in a schema', 'constraint', (mark) =>
-    object({ code: { ...text('A code.'), pattern: mark(), default: mark() } }),
+    root({ code: { ...text('A code.'), pattern: mark(), default: mark() } }),
   ),
   schema('a parameter that is named like a keyword', 'keyword_name', (mark) =>
-    object({ description: text(mark()), type: text(mark()) }),
+    root({ description: text(mark()), type: text(mark()) }),
   ),
   schema(
     'a parameter with no type or description',
     'untyped',
-    (mark) => object({ [mark()]: { type: 'string' }, [mark()]: { description: 'Anything.' } }),
+    (mark) => root({ [mark()]: { type: 'string' }, [mark()]: { description: 'Anything.' } }),
     ['complete_tools'],
   ),
   {

@@ -1,4 +1,4 @@
-import { messageText, type Usage } from '#engine/protocol';
+import { messageText, sumOf, type Usage } from '#engine/protocol';
 import { type Expectations, promptTexts } from '../expectations.js';
 
 /** Matches text that takes at least one token in any tokenizer: a word, or four characters of a script that has no spaces. */
@@ -17,7 +17,7 @@ export function isPromptCut(usage: Usage | undefined, expectations: Expectations
   // Some servers report cached tokens separately.
   const tokens = usage.promptTokens + (usage.cachedTokens ?? 0);
   const texts = expectations.sentMessages?.map(messageText) ?? promptTexts(expectations);
-  if (texts.reduce((chars, text) => chars + text.length, 0) < tokens * SUSPECT_CHARS_PER_TOKEN) return false;
+  if (sumOf(texts, ({ length }) => length) < tokens * SUSPECT_CHARS_PER_TOKEN) return false;
 
   let wordsLeft = Math.max(MIN_WORDS, tokens / FAR_FEWER);
   for (const text of texts) {
