@@ -19,8 +19,6 @@ const V8_FLAGS = [
 
 export async function serve({ host, port, ...source }: ServeOptions): Promise<void> {
   for (const flag of V8_FLAGS) setFlagsFromString(flag);
-  // A small body would keep all of a pooled buffer alive for as long as its stream lasts.
-  Buffer.poolSize = 0;
   // It listens for changes before it reads the config, so that none made during the start is missed.
   const reload = (): void => void starting.then((gateway) => gateway.reload()).catch(() => {});
   if (source.config) watchConfig(source.config, reload);

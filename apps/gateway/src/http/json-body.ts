@@ -9,6 +9,7 @@ import {
 import type { FastifyRequest } from 'fastify';
 import type { Observable } from 'rxjs';
 import { parseBody, type ParsedBody } from '#apis';
+import type { Fields } from '#engine/protocol';
 import { LiveConfig } from '../runtime/live-config.js';
 import { readBody } from './read-body.js';
 import { footprint } from './request-memory.js';
@@ -31,7 +32,8 @@ class JsonBodyPipe implements PipeTransform<FastifyRequest, Promise<ParsedBody>>
 function countValues(value: unknown): number {
   if (typeof value !== 'object' || value === null) return 1;
   let count = 1;
-  for (const member of Array.isArray(value) ? value : Object.values(value)) count += countValues(member);
+  if (Array.isArray(value)) for (const item of value) count += countValues(item);
+  else for (const key in value) count += countValues((value as Fields)[key]);
   return count;
 }
 

@@ -57,9 +57,11 @@ export function overlay(base: Fields, over: Fields): Fields {
 
 /** Whether merging `patch` into `fields` would change nothing. */
 export function contains(fields: Fields, patch: Fields): boolean {
-  return Object.entries(patch).every(([key, value]) =>
-    isFields(value) ? contains(fieldsOf(fields[key]), value) : fields[key] === value,
-  );
+  for (const key in patch) {
+    const value = patch[key];
+    if (isFields(value) ? !contains(fieldsOf(fields[key]), value) : fields[key] !== value) return false;
+  }
+  return true;
 }
 
 export function sumOf<Item>(items: readonly Item[], measure: (item: Item) => number): number {

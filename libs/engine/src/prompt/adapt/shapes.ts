@@ -17,7 +17,7 @@ import {
   text,
   user,
 } from './samples.js';
-import { featuresOf, type SchemaFeature } from './tool-schemas.js';
+import { type SchemaFeature, usesFeature } from './tool-schemas.js';
 
 type Fix = readonly AdaptationName[];
 
@@ -49,13 +49,17 @@ const isInParts = (message: ChatMessage): boolean => Array.isArray(message.conte
 const hasCalls = (message?: ChatMessage): boolean => Boolean(message?.tool_calls?.length);
 const some =
   (test: (message: ChatMessage, before: ChatMessage | undefined) => boolean) =>
-  ({ messages }: ChatBody): boolean =>
-    messages.some((message, at) => test(message, at > 0 ? messages[at - 1] : undefined));
+  ({ messages }: ChatBody): boolean => {
+    let before: ChatMessage | undefined;
+    for (const message of messages) {
+      if (test(message, before)) return true;
+      before = message;
+    }
+    return false;
+  };
 const inTurns = (turn: (message: ChatMessage) => boolean): Pick<Shape, 'isIn' | 'turn'> => ({ isIn: some(turn), turn });
-const follows = (role: string, earlier: string): Shape['isIn'] =>
-  some((one, before) => one.role === role && before?.role === earlier);
-const isLate = (role: string): Shape['isIn'] =>
-  some((one, before) => one.role === role && before !== undefined && !isInstruction(before));
+const follows = (role: string, ...earlier: string[]): Shape['isIn'] =>
+  some((one, before) => one.role === role && before !== undefined && earlier.includes(before.role));
 
 const SCHEMA_FIXES: readonly Fix[] = [['schema_in_description'], ['plain_schema']];
 
@@ -63,7 +67,7 @@ function schema(name: string, feature: SchemaFeature, parameters: (mark: Mark) =
   return {
     name,
     feature,
-    isIn: ({ tools }) => Boolean(tools?.some((tool) => featuresOf(tool).has(feature))),
+    isIn: (body) => usesFeature(body, feature),
     tool: (mark) => ({ description: 'Does a thing.', parameters: parameters(mark) }),
     fixes: [...fixes, ...SCHEMA_FIXES],
   };
@@ -136,8 +140,11 @@ export const SHAPES: readonly Shape[] = [
   },
   {
     name: 'a developer message in mid-conversation',
-    isIn: (body) =>
-      isLate('developer')(body) || follows('developer', 'developer')(body) || follows('system', 'developer')(body),
+    isIn: some((one, before) =>
+      one.role === 'developer'
+        ? before !== undefined && before.role !== 'system'
+        : one.role === 'system' && before?.role === 'developer',
+    ),
     turns: (mark) => [
       developer(mark()),
       developer(mark()),
@@ -151,7 +158,7 @@ export const SHAPES: readonly Shape[] = [
   {
     // A server may turn it into a system message, which some templates lose only in this place.
     name: 'a developer message after a user message or a result',
-    isIn: (body) => follows('developer', 'user')(body) || follows('developer', 'tool')(body),
+    isIn: follows('developer', 'user', 'tool'),
     turns: (mark) => [user(mark()), developer(mark()), assistant(mark()), ...sampleStep(mark), developer(mark())],
     fixes: [['developer_as_system']],
   },
@@ -175,7 +182,7 @@ export const SHAPES: readonly Shape[] = [
   },
   {
     name: 'a system message in mid-conversation',
-    isIn: isLate('system'),
+    isIn: some((one, before) => one.role === 'system' && before !== undefined && !isInstruction(before)),
     turns: (mark) => [user(mark()), assistant(mark()), system(mark()), user(mark())],
     fixes: [['single_system']],
   },
@@ -248,16 +255,10 @@ export const SHAPES: readonly Shape[] = [
   },
   {
     name: 'calls in an earlier turn',
-    isIn: ({ messages }) =>
-      messages
-        .slice(
-          0,
-          Math.max(
-            0,
-            messages.findLastIndex(({ role }) => role === 'user'),
-          ),
-        )
-        .some(hasCalls),
+    isIn: ({ messages }) => {
+      const first = messages.findIndex(hasCalls);
+      return first >= 0 && first < messages.findLastIndex(({ role }) => role === 'user');
+    },
     turns: (mark) => [...sampleStep(mark), assistant(mark()), user(mark()), calls(mark, [2]), result(2, mark())],
     fixes: [],
   },

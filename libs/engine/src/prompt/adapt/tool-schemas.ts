@@ -36,17 +36,21 @@ export type SchemaFeature =
   | 'constraint'
   | 'keyword_name';
 
-const known = new WeakMap<ChatTool, ReadonlySet<SchemaFeature>>();
+const known = new WeakMap<readonly ChatTool[], ReadonlySet<SchemaFeature>>();
 
-/** The features of JSON Schema that a tool uses, beyond named parameters of simple types. */
-export function featuresOf(tool: ChatTool): ReadonlySet<SchemaFeature> {
-  let features = known.get(tool);
-  if (!features) known.set(tool, (features = findFeatures(tool)));
-  return features;
+/** Whether any of the request's tools uses this feature. */
+export function usesFeature({ tools }: ChatBody, feature: SchemaFeature): boolean {
+  if (!tools) return false;
+  let features = known.get(tools);
+  if (!features) known.set(tools, (features = tools.reduce(withFeaturesOf, new Set<SchemaFeature>())));
+  return features.has(feature);
 }
 
-function findFeatures({ function: { description, parameters } }: ChatTool): Set<SchemaFeature> {
-  const found = new Set<SchemaFeature>();
+/** Adds the features of JSON Schema that a tool uses, beyond named parameters of simple types. */
+function withFeaturesOf(
+  found: Set<SchemaFeature>,
+  { function: { description, parameters } }: ChatTool,
+): Set<SchemaFeature> {
   if (description == null || !isFields(parameters?.['properties'])) found.add('bare');
   const root = fieldsOf(parameters);
   // Pydantic and zod often give the tool and its schema the same description.
@@ -88,7 +92,8 @@ export function withTools(
 ): ChatBody {
   const maxInlined = Math.min(MAX_INLINED_CHARS.tool, MAX_INLINED_CHARS.request / (body.tools?.length ?? 1));
   const tools = body.tools?.map((tool) => {
-    const definition = !feature || featuresOf(tool).has(feature) ? change(tool.function, maxInlined) : tool.function;
+    const definition =
+      !feature || withFeaturesOf(new Set(), tool).has(feature) ? change(tool.function, maxInlined) : tool.function;
     return definition === tool.function ? tool : { ...tool, function: definition };
   });
   return tools?.some((tool, at) => tool !== body.tools?.[at]) ? { ...body, tools } : body;

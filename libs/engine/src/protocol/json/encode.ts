@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as otherWork } from 'node:timers/promises';
-import { type Fields, isFields } from '../fields.js';
+import { type Fields, isFields, sumOf } from '../fields.js';
 import { YieldBudget } from '../yield-budget.js';
 import { writeJson } from './lossless.js';
 import { LONG_STRING, type Originals, SLICE } from './long-strings.js';
@@ -10,6 +10,7 @@ const MARK = randomUUID();
 
 /** A long string, or a long list of token ids. */
 type LongValue = string | unknown[];
+type Piece = string | Buffer;
 
 interface Cut {
   /** In the order in which they are written. */
@@ -35,21 +36,29 @@ export async function encodeJson(value: unknown, originals?: Originals): Promise
   const cut: Cut = { longValues: [], charsToSpare: originals ? 0 : SLICE };
   const outline = writeJson(cutInto(cut, value));
   const { longValues } = cut;
-  if (longValues.length === 0) return Buffer.from(outline);
+  if (longValues.length === 0) return joined([outline]);
 
-  const [first = '', ...afterEach] = outline.split(`"${MARK}"`);
-  const written: Buffer[] = [Buffer.from(first)];
+  const between = outline.split(`"${MARK}"`);
+  const pieces: Piece[] = between.slice(0, 1);
   const originalOf = originals?.finder();
   const budget = new YieldBudget();
   for (const [at, long] of longValues.entries()) {
     const known = typeof long === 'string' ? originalOf?.(long) : knownJson.get(long);
     for (const bytes of known ? [known] : slicesOf(long)) {
-      written.push(bytes);
+      pieces.push(bytes);
       if (budget.spend(bytes.length)) await otherWork();
     }
-    written.push(Buffer.from(afterEach[at] ?? ''));
+    pieces.push(between[at + 1] ?? '');
   }
-  return Buffer.concat(written);
+  return joined(pieces);
+}
+
+/** The buffer has memory of its own, because a body lives as long as its stream, and would keep all of Node's pool alive. */
+function joined(pieces: readonly Piece[]): Buffer {
+  const all = Buffer.allocUnsafeSlow(sumOf(pieces, (piece) => Buffer.byteLength(piece)));
+  let end = 0;
+  for (const piece of pieces) end += typeof piece === 'string' ? all.write(piece, end) : piece.copy(all, end);
+  return all;
 }
 
 /** A copy with a mark for each long value. */
@@ -62,9 +71,10 @@ function cutInto(cut: Cut, value: unknown): unknown {
   // An object with ordered keys, or one from a plugin, may have its own `toJSON`.
   if (!isFields(value) || typeof value['toJSON'] === 'function') return value;
   let copy: Fields | undefined;
-  for (const key of Object.keys(value)) {
-    const member = cutInto(cut, value[key]);
-    if (member !== value[key]) (copy ??= { ...value })[key] = member;
+  for (const key in value) {
+    const given = value[key];
+    const member = cutInto(cut, given);
+    if (member !== given) (copy ??= { ...value })[key] = member;
   }
   return copy ?? value;
 }
