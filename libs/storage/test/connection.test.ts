@@ -39,8 +39,8 @@ it('opens while Redis is down, fails with its own error, and connects when Redis
   expect(states).toEqual([{ status: 'down', cause: 'ECONNREFUSED' }]);
   await expect(store.documents.get(['id'])).rejects.toThrow(StoreUnavailableError);
   await server.revive();
-  await expect.poll(roundTrip, PATIENT).toEqual(['text']);
-  expect(states.at(-1)).toEqual({ status: 'up' });
+  await expect.poll(() => states.at(-1), PATIENT).toEqual({ status: 'up' });
+  expect(await roundTrip()).toEqual(['text']);
 });
 
 it('gives up on a Redis that hangs, and comes back with it', async () => {
