@@ -57,7 +57,6 @@ export function hasLimits(policy: Policy): boolean {
 
 /** Returns an account's limits for the model that has these names. */
 export function modelLimitsOf(account: string, { modelRpm, modelTpm }: Policy, names: readonly string[]): ModelLimit[] {
-  if (!modelRpm && !modelTpm) return [];
   return [...new Set(names)].flatMap((model) => {
     const [rpm, tpm] = [modelRpm, modelTpm].map((sizes) =>
       sizes && Object.hasOwn(sizes, model) ? sizes[model] : undefined,

@@ -80,6 +80,7 @@ export class AdmittedKey implements Principal {
 
   async admitModel(names: readonly string[]): Promise<void> {
     const accounts = this.ofTeam ? [this.ofKey, this.ofTeam] : [this.ofKey];
+    if (!accounts.some(({ policy }) => policy.modelRpm || policy.modelTpm)) return;
     const limits = accounts.flatMap(({ name, policy }) => modelLimitsOf(name, policy, names));
     if (limits.length === 0) return;
     this.asked = { names, limits };
@@ -138,12 +139,12 @@ export class AdmittedKey implements Principal {
 function usageOf(attempts: readonly Charge[]): ModelUsage[] {
   const rows = attempts.map(({ model, promptTokens, completionTokens, cost }) => ({
     model,
-    requests: 0,
+    requests: 1,
     promptTokens,
     completionTokens,
     cost,
   }));
-  return sumByModel(rows).map((usage) => ({ ...usage, requests: 1 }));
+  return rows.length > 1 ? sumByModel(rows).map((usage) => ({ ...usage, requests: 1 })) : rows;
 }
 
 /** The counts come from a backend. A negative count or NaN would corrupt a key's totals permanently. */

@@ -1,6 +1,7 @@
 import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Access } from '#auth';
+import { LiveConfig } from '../runtime/live-config.js';
 import { RequestMemory } from './request-memory.js';
 import { Traffic } from './traffic.js';
 
@@ -11,6 +12,7 @@ export class AccessGuard implements CanActivate {
     private readonly access: Access,
     private readonly traffic: Traffic,
     private readonly memory: RequestMemory,
+    private readonly config: LiveConfig,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -21,6 +23,7 @@ export class AccessGuard implements CanActivate {
     if (!['operator', 'captures', 'own'].includes(requires)) this.traffic.enter(reply);
     request.principal = await this.access.admit(request.headers, requires);
     if (requires === 'own' && !this.access.allows(request.principal, 'operator')) this.traffic.enter(reply);
+    request.limits = this.config.settings.server;
     request.memory = this.memory.reserve(request.principal, reply.raw);
     reply.headers(request.principal.headers);
     return true;

@@ -1,34 +1,27 @@
 import { MIMEType } from 'node:util';
-import { Injectable, type PipeTransform } from '@nestjs/common';
+import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import type { ParsedBody } from '#apis';
 import { GatewayError, type Upload } from '#engine/protocol';
-import { LiveConfig } from '../runtime/live-config.js';
-import { UnreadBody } from './json-body.js';
 import { readBody } from './read-body.js';
 
 /** A form is parsed in one step, so a form with very many parts would stall every other request. */
 const MAX_PARTS = 256;
 
 /** Reads a `multipart/form-data` body. A repeated field becomes a list. */
-@Injectable()
-class FormBodyPipe implements PipeTransform<FastifyRequest, Promise<ParsedBody>> {
-  constructor(private readonly config: LiveConfig) {}
-
-  async transform({ raw: message, memory }: FastifyRequest): Promise<ParsedBody> {
-    const bytes = await readBody(message, this.config.settings.server.max_body_bytes, memory);
-    const form = await parseForm(bytes, message.headers['content-type'] ?? '').catch((error: unknown) => {
-      throw error instanceof GatewayError ? error : malformed('must be multipart/form-data, with the audio in `file`');
-    });
-    const texts = new Map<string, string[]>();
-    const uploads: Upload[] = [];
-    for (const [field, value] of form) {
-      if (typeof value === 'string') texts.set(field, [...(texts.get(field) ?? []), value]);
-      else uploads.push({ field, file: value });
-    }
-    const fields = [...texts].map(([field, values]) => [field, values.length === 1 ? values[0] : values] as const);
-    return { fields: Object.fromEntries(fields), uploads };
+async function readForm(request: FastifyRequest): Promise<ParsedBody> {
+  const bytes = await readBody(request);
+  const form = await parseForm(bytes, request.headers['content-type'] ?? '').catch((error: unknown) => {
+    throw error instanceof GatewayError ? error : malformed('must be multipart/form-data, with the audio in `file`');
+  });
+  const texts = new Map<string, string[]>();
+  const uploads: Upload[] = [];
+  for (const [field, value] of form) {
+    if (typeof value === 'string') texts.set(field, [...(texts.get(field) ?? []), value]);
+    else uploads.push({ field, file: value });
   }
+  const fields = [...texts].map(([field, values]) => [field, values.length === 1 ? values[0] : values] as const);
+  return { fields: Object.fromEntries(fields), uploads };
 }
 
 async function parseForm(bytes: Buffer, contentType: string): Promise<FormData> {
@@ -45,4 +38,6 @@ function malformed(problem: string): GatewayError {
 }
 
 /** The body, as the fields and files of a form. */
-export const FormBody = (): ParameterDecorator => UnreadBody(FormBodyPipe);
+export const FormBody = createParamDecorator((_: unknown, context: ExecutionContext) =>
+  readForm(context.getArgByIndex(0)),
+);

@@ -4,29 +4,22 @@ import {
   type ExecutionContext,
   Injectable,
   type NestInterceptor,
-  type PipeTransform,
 } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import type { Observable } from 'rxjs';
 import { parseBody, type ParsedBody } from '#apis';
 import type { Fields } from '#engine/protocol';
-import { LiveConfig } from '../runtime/live-config.js';
 import { readBody } from './read-body.js';
 import { footprint } from './request-memory.js';
 
 /** Reads a body as JSON, whatever its content type says, because `curl -d` labels it as a form. */
-@Injectable()
-class JsonBodyPipe implements PipeTransform<FastifyRequest, Promise<ParsedBody>> {
-  constructor(private readonly config: LiveConfig) {}
-
-  async transform({ raw: message, memory }: FastifyRequest): Promise<ParsedBody> {
-    const { max_body_bytes: limit, max_json_depth: depth, max_json_values: values } = this.config.settings.server;
-    const bytes = await readBody(message, limit, memory);
-    const reserve = (count: number): unknown => memory.resize(footprint(bytes.length, count));
-    const body = await parseBody(bytes, { depth, values }, reserve);
-    await reserve(countValues(body.fields));
-    return body;
-  }
+async function readJsonBody(request: FastifyRequest): Promise<ParsedBody> {
+  const { max_json_depth: depth, max_json_values: values } = request.limits;
+  const bytes = await readBody(request);
+  const reserve = (count: number): unknown => request.memory.resize(footprint(bytes.length, count));
+  const body = await parseBody(bytes, { depth, values }, reserve);
+  await reserve(countValues(body.fields));
+  return body;
 }
 
 function countValues(value: unknown): number {
@@ -40,18 +33,14 @@ function countValues(value: unknown): number {
 /** Reads the body for `@Body()`. Interceptors run after guards and before pipes. */
 @Injectable()
 export class JsonBodyInterceptor implements NestInterceptor {
-  constructor(private readonly config: LiveConfig) {}
-
   async intercept(context: ExecutionContext, next: CallHandler): Promise<Observable<unknown>> {
     const request = context.switchToHttp().getRequest<FastifyRequest>();
-    request.body = (await new JsonBodyPipe(this.config).transform(request)).fields;
+    request.body = (await readJsonBody(request)).fields;
     return next.handle();
   }
 }
 
-export const UnreadBody = createParamDecorator((_: unknown, context: ExecutionContext): FastifyRequest =>
-  context.switchToHttp().getRequest<FastifyRequest>(),
+/** The body, as a JSON object. Parameters are read after guards, so an unauthenticated body is never parsed. */
+export const JsonBody = createParamDecorator((_: unknown, context: ExecutionContext) =>
+  readJsonBody(context.getArgByIndex(0)),
 );
-
-/** The body, as a JSON object. Pipes run after guards, so an unauthenticated body is never parsed. */
-export const JsonBody = (): ParameterDecorator => UnreadBody(JsonBodyPipe);

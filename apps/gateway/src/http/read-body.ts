@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import type { FastifyRequest } from 'fastify';
 import readBytes from 'raw-body';
 import { fieldsOf, GatewayError } from '#engine/protocol';
 import { footprint, type Reservation } from './request-memory.js';
@@ -9,7 +10,8 @@ const SHORT_BODY_BYTES = 32 * 1024;
 const STEPS = [256, 1024, 4096, 16_384].map((kibibytes) => kibibytes * 1024);
 
 /** Reserves memory for a body, and then reads it. */
-export async function readBody(message: IncomingMessage, limit: number, memory: Reservation): Promise<Buffer> {
+export async function readBody({ raw: message, limits, memory }: FastifyRequest): Promise<Buffer> {
+  const { max_body_bytes: limit } = limits;
   const { 'content-length': length, 'transfer-encoding': isChunked, 'content-encoding': encoding } = message.headers;
   if ((encoding ?? 'identity') !== 'identity') {
     throw new GatewayError(415, 'The request body is compressed. Send it uncompressed.', {

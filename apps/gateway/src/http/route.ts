@@ -9,6 +9,7 @@ import {
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyRequest } from 'fastify';
 import type { Principal, Requirement } from '#auth';
+import type { Settings } from '#config';
 import { type ApiName, GatewayError, type Reserve } from '#engine/protocol';
 import { JsonBodyInterceptor } from './json-body.js';
 import type { Reservation } from './request-memory.js';
@@ -24,8 +25,9 @@ declare module 'fastify' {
     api?: ApiName;
   }
   interface FastifyRequest {
-    /** Both are set by the guard. */
+    /** These are set by the guard. */
     principal: Principal;
+    limits: Settings['server'];
     memory: Reservation;
   }
 }

@@ -41,9 +41,10 @@ export function recordOf(attempt: AttemptResult, { deployment, match }: Placemen
     promptTokens: tokens.promptTokens,
     completionTokens: tokens.completionTokens,
     cachedTokens: attempt.usage?.cachedTokens,
-    finishReasons: verdicts.flatMap(({ ending: { reason = '' } }) =>
-      KNOWN_REASONS.includes(reason) ? vouch(reason) : [],
-    ),
+    finishReasons: verdicts
+      .map(({ ending }) => ending.reason ?? '')
+      .filter((reason) => KNOWN_REASONS.includes(reason))
+      .map(vouch),
     findings: summary.findingsOf(attempt).map(({ kind, action, function: name, argument, part }) => ({
       kind,
       action,

@@ -29,16 +29,16 @@ export class ClientResponse {
 
   /** Encodes the body now, which may throw, and returns the function that sends it. */
   prepareJson(body: Fields, report?: Report, error?: GatewayError): () => void {
-    return this.prepare(writeJson(body), { 'content-type': 'application/json' }, report, error);
+    return this.prepare(Buffer.from(writeJson(body)), { 'content-type': 'application/json' }, report, error);
   }
 
-  prepare(body: string | Buffer, given: Record<string, string>, report?: Report, error?: GatewayError): () => void {
-    const headers: Record<string, string> = { 'content-length': `${Buffer.byteLength(body)}`, ...given };
+  prepare(bytes: Buffer, given: Record<string, string>, report?: Report, error?: GatewayError): () => void {
+    const headers: Record<string, string> = { 'content-length': `${bytes.length}`, ...given };
     const kinds = report && [...new Set(report.findings.map(({ kind }) => kind))].join(',');
     if (kinds) headers['x-telltale-findings'] = kinds;
     return () => {
       this.start(error?.status ?? 200, Object.assign(headers, error?.headers));
-      this.client.end(body);
+      this.client.end(bytes);
     };
   }
 
@@ -62,5 +62,6 @@ export class ClientResponse {
 
 /** A name may be in any script, but a header must be ASCII. */
 function headerText(name: string): string {
+  if (/^[ -~]*$/.test(name)) return name;
   return name.replace(/[^ -~]+/g, (others) => Buffer.from(others).toString('hex').toUpperCase().replace(/../g, '%$&'));
 }

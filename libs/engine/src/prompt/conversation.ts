@@ -31,7 +31,10 @@ export async function forServer(
   const joinsText = !mayLoseText || (await served.traits.showsTextBesideCall()) !== false;
   let body = edits.apply(given, joinsText ? GENERAL_RULES : GENERAL_RULES_KEEPING_TEXT_APART, context);
   // A server that may refuse whatever OpenAI's API lacks gets no such field added. A chat client's own fields stay.
-  if (!served.mayBeStrict) body = edits.apply(await withReasoning(body, preparation), [BOTH_REASONING_NAMES], context);
+  if (!served.mayBeStrict) {
+    if (body.messages.some(lacksReasoning)) body = await withReasoning(body, preparation);
+    body = edits.apply(body, [BOTH_REASONING_NAMES], context);
+  }
 
   // Only the chat route uses the template that the probes see.
   const { adaptations } = trial;
@@ -66,7 +69,7 @@ function hasTextBeforeCall({ messages }: ChatBody): boolean {
 
 /** Puts back the reasoning that the client has left out, on the calls for which the template would show it. */
 async function withReasoning(body: ChatBody, { served, memory, edits, onFix }: Preparation): Promise<ChatBody> {
-  if (!memory || !body.messages.some(lacksReasoning) || !(await served.showsReasoning('current'))) return body;
+  if (!memory || !(await served.showsReasoning('current'))) return body;
   const from = (await served.showsReasoning('earlier'))
     ? 0
     : body.messages.findLastIndex(({ role }) => role === 'user') + 1;

@@ -15,6 +15,7 @@ export { type JsonLimits, limitPassed } from './json/limits.js';
 export { LongInteger, orderedEntries, readJson, writeJson } from './json/lossless.js';
 export * as shape from './json/shape.js';
 export type { Originals } from './json/long-strings.js';
+export * from './memoize.js';
 export * from './plugin-module.js';
 export * from './request.js';
 export * from './rules.js';

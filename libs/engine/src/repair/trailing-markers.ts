@@ -1,4 +1,4 @@
-import type { Ending } from '#engine/protocol';
+import { type Ending, type Family, memoize } from '#engine/protocol';
 import { isBlank, Markers, type Reading, startsOf, type Tape } from '#engine/parsing';
 import type { ChainEvent } from './context.js';
 import { TextStage } from './text-stage.js';
@@ -20,6 +20,13 @@ function* skipRun(tape: Tape, markers: readonly string[]): Reading {
   while (yield* tape.accept(...markers));
 }
 
+const endTokensOf = memoize((family: Family) => {
+  const { all: tokens } = new Markers([...family.end_tokens]);
+  // `</s>` is HTML too, in an answer that has opened that element.
+  const startTags = tokens.filter((token) => token.startsWith('</')).map((token) => token.replace('/', ''));
+  return { tokens, startTags, markers: new Markers([...tokens, ...startTags]) };
+});
+
 /** Drops end-of-turn tokens at the very end. A reply that the token limit cut has no end of turn. */
 export class LeakedEndTokens extends TrailingMarkers {
   private finished = false;
@@ -30,10 +37,7 @@ export class LeakedEndTokens extends TrailingMarkers {
   }
 
   protected *read(tape: Tape): Reading {
-    const { all: tokens } = Markers.of(...this.context.family.end_tokens);
-    // `</s>` is HTML too, in an answer that has opened that element.
-    const startTags = tokens.filter((token) => token.startsWith('</')).map((token) => token.replace('/', ''));
-    const markers = Markers.of(...tokens, ...startTags);
+    const { tokens, startTags, markers } = endTokensOf(this.context.family);
     for (let marker; (marker = yield* tape.passUntil(markers, this.answer));) {
       if (startTags.includes(marker)) yield* tape.passRest(this.answer);
       else yield* this.readRun(tape, tokens);

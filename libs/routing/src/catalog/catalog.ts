@@ -5,7 +5,7 @@ import { Pool } from '../pool/pool.js';
 import { RetryBudget } from '../retries.js';
 import { Backends } from './backends.js';
 import { Deployment } from './deployment.js';
-import { forbiddenControl } from './server-controls.js';
+import { type Control, controlNamed, forbiddenControl } from './server-controls.js';
 
 const MAX_NAME_CHARS = 256;
 
@@ -13,7 +13,7 @@ export interface Model {
   settings: ModelSettings;
   deployments: readonly Deployment[];
   /** The server-control fields that its callers may not send. */
-  forbidden: readonly string[];
+  forbidden: readonly Control[];
   pool: Pool<Deployment>;
   retryBudget: RetryBudget;
 }
@@ -130,6 +130,8 @@ function assemble(settings: ModelSettings, deployments: Deployment[], logger: Lo
     previous: before?.pool,
   });
   const adapters = deployments.map(({ adapter }) => adapter);
-  const forbidden = serverControls(adapters).filter((control) => !settings.allow_fields.includes(control));
+  const forbidden = serverControls(adapters)
+    .filter((control) => !settings.allow_fields.includes(control))
+    .map(controlNamed);
   return { settings, deployments, forbidden, pool, retryBudget: before?.retryBudget ?? new RetryBudget() };
 }

@@ -6,13 +6,28 @@ const MEDIA_HOLDERS = 'messages input query queries documents items text_1 text_
 /** These fields are media themselves: a voice to copy, and the input of a pooling plugin. */
 const TOP_LEVEL_MEDIA = ['ref_audio', 'data'];
 
+/** A request field that gives a caller power over the server. */
+export interface Control {
+  name: string;
+  /** Returns the path at which the body has it, if it does. */
+  findIn: (body: RequestBody, fields: readonly Field[]) => string | undefined;
+}
+
 type Field = [foldedName: string, value: unknown];
 
-/** The error for a field that would give the caller power over the server, if the body has one. */
-export function forbiddenControl(body: RequestBody, forbidden: readonly string[]): GatewayError | undefined {
+/** `name` is a field or a path with dots, or `media_urls`. */
+export function controlNamed(name: string): Control {
+  if (name === 'media_urls') return { name, findIn: linkIn };
+  const paths = name === 'chat_template' ? [name, 'chat_template_kwargs.chat_template'] : [name];
+  const tests = paths.map((path) => ({ path, isSet: testFor(path) }));
+  return { name, findIn: (_, fields) => tests.find(({ isSet }) => fields.some(isSet))?.path };
+}
+
+/** The error for the first of these controls that the body has, if it has one. */
+export function forbiddenControl(body: RequestBody, forbidden: readonly Control[]): GatewayError | undefined {
   const fields = Object.keys(body).map((key): Field => [folded(key), body[key]]);
-  for (const control of forbidden) {
-    const param = control === 'media_urls' ? linkIn(body) : pathOf(control, fields);
+  for (const { name: control, findIn } of forbidden) {
+    const param = findIn(body, fields);
     if (!param) continue;
     const problem = control === 'media_urls' ? 'must be a data: URL' : 'controls the server, and is not allowed';
     const message = `'${param}' ${problem}. The operator can allow it with allow_fields: [${control}].`;
@@ -26,20 +41,10 @@ function folded(name: string): string {
   return name.toUpperCase().toLowerCase();
 }
 
-function pathOf(control: string, fields: readonly Field[]): string | undefined {
-  if (isSet(control, fields)) return control;
-  return control === 'chat_template' ? pathOf('chat_template_kwargs.chat_template', fields) : undefined;
-}
-
-function isSet(path: string, fields: readonly Field[]): boolean {
-  const dot = path.indexOf('.');
-  const wanted = folded(dot < 0 ? path : path.slice(0, dot));
-  const inner = (value: unknown): unknown =>
-    path
-      .split('.')
-      .slice(1)
-      .reduce((outer, key) => fieldsOf(outer)[key], value);
-  return fields.some(([name, value]) => name === wanted && inner(value) != null);
+function testFor(path: string): (field: Field) => boolean {
+  const [outermost = '', ...inner] = path.split('.');
+  const wanted = folded(outermost);
+  return ([name, value]) => name === wanted && inner.reduce((outer, key) => fieldsOf(outer)[key], value) != null;
 }
 
 function linkIn(body: RequestBody): string | undefined {

@@ -1,5 +1,5 @@
 import type { ModelSettings } from '#config';
-import { type GatewayError, tryAgainShortly, sumOf } from '#engine/protocol';
+import { type GatewayError, sumOf, tryAgainShortly } from '#engine/protocol';
 import { CacheRouter } from '../affinity/cache-router.js';
 import type { PromptBlocks } from '../affinity/prompt-blocks.js';
 import { ServerCache } from '../affinity/server-cache.js';

@@ -1,9 +1,7 @@
 // What follows from a family's call forms. The grammars are computed once.
-import type { CallForm, Family } from '#engine/protocol';
+import { type CallForm, type Family, memoize } from '#engine/protocol';
 import { DIALECTS, type DialectName } from './dialects.js';
 import { type Grammar, grammarOf, isMarker, type Pairs } from './grammar.js';
-
-const grammars = new WeakMap<Family, readonly Grammar[]>();
 
 /** Any model that calls tools may write Hermes, since that is what fine-tunes and servers' stock templates teach. */
 export function formsOf({ dialects, call_forms: own = [] }: Family): CallForm[] {
@@ -11,11 +9,7 @@ export function formsOf({ dialects, call_forms: own = [] }: Family): CallForm[] 
   return [...own, ...[...names].flatMap((name): CallForm[] => DIALECTS[name as DialectName])];
 }
 
-export function grammarsOf(family: Family): readonly Grammar[] {
-  const known = grammars.get(family) ?? formsOf(family).map(grammarOf);
-  grammars.set(family, known);
-  return known;
-}
+export const grammarsOf = memoize((family: Family): readonly Grammar[] => formsOf(family).map(grammarOf));
 
 /** The markers that open and close a call in this form. */
 export function wrappingOf({ starts, closers, ending }: Grammar): string[] {

@@ -1,15 +1,9 @@
-import type { DeclaredTools, Family } from '#engine/protocol';
+import { type DeclaredTools, type Family, memoize } from '#engine/protocol';
 import { type Grammar, grammarsOf, isMarker, wrappingOf } from '#engine/models/families';
 import { Markers } from '../markers.js';
 import { otherSpellings } from './spellings.js';
 
-const known = new WeakMap<Family, Starts>();
-
-export function startsOf(family: Family): Starts {
-  const starts = known.get(family) ?? new Starts(grammarsOf(family));
-  known.set(family, starts);
-  return starts;
-}
+export const startsOf = memoize((family: Family) => new Starts(grammarsOf(family)));
 
 /**
  * The ways in which a family's calls can begin. Prose is only searched for these, so its cost does not grow with the

@@ -1,5 +1,5 @@
 // Tagged values are not escaped, so a value may hold any markup, including its own end tag or a complete call.
-import { escapeRegExp, GrowingText } from '#engine/protocol';
+import { escapeRegExp, GrowingText, memoize } from '#engine/protocol';
 import { type Grammar, isMarker, type Pairs } from '#engine/models/families';
 import { Markers } from '../markers.js';
 import { type Reading, SPACE, type Tape, type TextSink } from '../tape.js';
@@ -225,17 +225,16 @@ export class ValueText {
   }
 }
 
-const openerPatterns = new WeakMap<Pairs, RegExp>();
+function openerWith({ keyStart, keyEnd }: Pairs, key: string): RegExp {
+  return new RegExp(`(?<!["'\`])${escapeRegExp(keyStart)}${key}${escapeRegExp(keyEnd)}`, 'g');
+}
+
+const anyOpener = memoize((pairs: Pairs) => openerWith(pairs, `[^<>\\n]{1,${MAX_NAME_CHARS}}?`));
 
 /** Matches the start of an argument, unless quotation marks show that it is only mentioned. */
 function openerPattern({ pairs, endTag }: ValuePlace): RegExp {
-  const { keyStart, keyEnd, valueEnd } = pairs;
-  const withKey = (key: string): RegExp =>
-    new RegExp(`(?<!["'\`])${escapeRegExp(keyStart)}${key}${escapeRegExp(keyEnd)}`, 'g');
   // An end tag that names its key is matched only by an opener with the same key.
-  const [before = '', after] = valueEnd.split('{key}');
-  if (after !== undefined) return withKey(escapeRegExp(endTag.slice(before.length, endTag.length - after.length)));
-  const pattern = openerPatterns.get(pairs) ?? withKey(`[^<>\\n]{1,${MAX_NAME_CHARS}}?`);
-  openerPatterns.set(pairs, pattern);
-  return pattern;
+  const [before = '', after] = pairs.valueEnd.split('{key}');
+  if (after === undefined) return anyOpener(pairs);
+  return openerWith(pairs, escapeRegExp(endTag.slice(before.length, endTag.length - after.length)));
 }

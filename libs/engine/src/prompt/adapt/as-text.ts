@@ -6,6 +6,7 @@ import {
   type Family,
   fieldsOf,
   listOf,
+  memoize,
   type MessageToolCall,
   messageText,
   omit,
@@ -22,19 +23,16 @@ import { readsBack, SAMPLE_CALLS } from '#engine/models/learning';
 const [COMMON_FORM] = DIALECTS.hermes as [CallForm];
 const EXAMPLE = { name: 'tool_name', arguments: { parameter: 'value', count: 2 } };
 
-const ownForms = new WeakMap<Family, CallForm>();
+/** The model's own form, if a call that is written in it reads back. */
+const ownFormOf = memoize((family: Family): CallForm => {
+  const [dialect] = family.harmony ? [] : family.dialects;
+  const own = family.call_forms?.[0] ?? DIALECTS[dialect as DialectName]?.[0];
+  return own && readsBack(family, written(SAMPLE_CALLS, own), { calls: SAMPLE_CALLS }) ? own : COMMON_FORM;
+});
 
-/** The model's own form, if a call that is written in it reads back. A server strips special tokens from a request with no tools. */
+/** A server strips special tokens from a request with no tools. */
 function formFor({ tools }: ChatBody, family: Family): CallForm {
-  if (!tools) return COMMON_FORM;
-  let form = ownForms.get(family);
-  if (!form) {
-    const [dialect] = family.harmony ? [] : family.dialects;
-    const own = family.call_forms?.[0] ?? DIALECTS[dialect as DialectName]?.[0];
-    form = own && readsBack(family, written(SAMPLE_CALLS, own), { calls: SAMPLE_CALLS }) ? own : COMMON_FORM;
-    ownForms.set(family, form);
-  }
-  return form;
+  return tools ? ownFormOf(family) : COMMON_FORM;
 }
 
 function written(calls: readonly { name: string; arguments: unknown }[], form: CallForm): string {

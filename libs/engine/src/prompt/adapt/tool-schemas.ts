@@ -6,6 +6,7 @@ import {
   fieldsOf,
   isFields,
   listOf,
+  memoize,
   omit,
   textOf,
   writeJson,
@@ -36,14 +37,11 @@ export type SchemaFeature =
   | 'constraint'
   | 'keyword_name';
 
-const known = new WeakMap<readonly ChatTool[], ReadonlySet<SchemaFeature>>();
+const featuresIn = memoize((tools: readonly ChatTool[]) => tools.reduce(withFeaturesOf, new Set<SchemaFeature>()));
 
 /** Whether any of the request's tools uses this feature. */
 export function usesFeature({ tools }: ChatBody, feature: SchemaFeature): boolean {
-  if (!tools) return false;
-  let features = known.get(tools);
-  if (!features) known.set(tools, (features = tools.reduce(withFeaturesOf, new Set<SchemaFeature>())));
-  return features.has(feature);
+  return tools ? featuresIn(tools).has(feature) : false;
 }
 
 /** Adds the features of JSON Schema that a tool uses, beyond named parameters of simple types. */
