@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { modelsFor } from '../../apps/cli/src/demo/models.js';
+import { modelsFor } from '../../apps/cli/src/demo/simulated.js';
 import { DEMO_REQUESTS } from '../../apps/cli/src/demo/requests.js';
 import { ruleFile } from '../../monitoring/alerts.js';
 import { buildDashboard } from '../../monitoring/dashboard.js';

@@ -14,7 +14,7 @@ import {
   readGatewayUrl,
   readSeconds,
 } from './commands/options.js';
-import { exitOncePrinted } from './commands/output.js';
+import { exitOncePrinted } from './commands/exit.js';
 import type { ReplayCommandOptions } from './commands/replay.js';
 import type { ServeOptions } from './commands/serve.js';
 import type { SimulateOptions } from './commands/simulate.js';
@@ -164,7 +164,7 @@ program
   .description("Prints a LiteLLM config file in Telltale's form. What does not carry over is named on standard error.")
   .argument('<file>', "LiteLLM's config.yaml")
   .addHelpText('after', examples('telltale convert config.yaml > telltale.yaml'))
-  .action(async (file: string) => (await import('./commands/convert.js')).convert(file));
+  .action(async (file: string) => (await import('./commands/check.js')).convert(file));
 
 program
   .command('demo')

@@ -19,7 +19,7 @@ export interface Dialect {
   /** The error for a prompt that does not fit. A server without one carries on. */
   overflow?(tokens: number, limit: number): ErrorText;
   /** The error for a token limit that does not fit beside a prompt that does. */
-  noRoom?(asked: number, tokens: number, limit: number): ErrorText | undefined;
+  overTokenLimit?(asked: number, tokens: number, limit: number): ErrorText | undefined;
   /** The 400 for tools, if it has no parser for their calls. */
   withoutToolParser?(choice: unknown): string;
   /** The reply that takes the place of the overflow error, if the server does not answer 400. */

@@ -156,7 +156,7 @@ export class ModelServer {
     const { contextLength = Infinity } = this.options;
     return tokens > contextLength
       ? this.dialect.overflow?.(tokens, contextLength)
-      : this.dialect.noRoom?.(body.max_completion_tokens ?? body.max_tokens ?? 0, tokens, contextLength);
+      : this.dialect.overTokenLimit?.(body.max_completion_tokens ?? body.max_tokens ?? 0, tokens, contextLength);
   }
 
   private errorWith({ message, details }: ErrorText): Json {

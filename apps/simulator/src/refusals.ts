@@ -22,7 +22,7 @@ export const VLLM_REFUSALS = {
   overflow: (_, limit) => ({
     message: `${maximumContext(limit)}. However, your prompt contains at least ${limit + 1} input tokens`,
   }),
-  noRoom: (asked, _, limit) =>
+  overTokenLimit: (asked, _, limit) =>
     asked > limit ? { message: `max_tokens=${asked} cannot be greater than max_model_len=${limit}.` } : undefined,
 } satisfies Partial<Dialect>;
 
@@ -32,7 +32,7 @@ export const SGLANG_REFUSALS = {
   overflow: (tokens, limit) => ({
     message: `Input length (${tokens} tokens) exceeds the maximum allowed length (${limit} tokens). ${maximumContext(limit)}`,
   }),
-  noRoom(asked, tokens, limit) {
+  overTokenLimit(asked, tokens, limit) {
     if (asked + tokens < limit) return undefined;
     const total = `You requested a total of ${asked + tokens} tokens: ${tokens} tokens from the input messages`;
     return {

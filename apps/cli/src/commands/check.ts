@@ -1,5 +1,6 @@
+// The commands that read a config file, and serve nothing.
 import { BUILT_IN_ADAPTERS } from '#engine/backends/adapters';
-import { type AuthSettings, loadConfig, type ModelSettings } from '#config';
+import { type AuthSettings, convertLiteLlm, loadConfig, type ModelSettings } from '#config';
 import { print, warn } from './output.js';
 
 /** Prints what a file would serve, so that the operator notices a missing model. */
@@ -12,6 +13,12 @@ export async function check({ config: file }: { config: string }): Promise<void>
     `Keys: ${describeKeys(settings.auth)}. State: in ${settings.redis ? 'Redis' : settings.state_dir}.`,
     `${file} is valid${warnings.length > 0 ? `, with ${count(warnings.length, 'warning')}` : ''}.`,
   );
+}
+
+export async function convert(file: string): Promise<void> {
+  const { yaml, warnings } = await convertLiteLlm(file);
+  warn(warnings);
+  process.stdout.write(yaml);
 }
 
 function describeModel({ name, aliases, fallbacks, deployments }: ModelSettings): string[] {

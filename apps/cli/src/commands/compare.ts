@@ -17,7 +17,8 @@ import {
   subjectAt,
   subjectIn,
 } from '../compare/index.js';
-import { endWithOutput, paint, print, warn } from './output.js';
+import { endWithOutput } from './exit.js';
+import { paint, print, warn } from './output.js';
 
 export interface CompareOptions extends Omit<Plan, 'conversations'> {
   config?: string;

@@ -2,13 +2,12 @@ import { BUILT_IN_ADAPTERS } from '#engine/backends/adapters';
 import { configFromObject } from '#config';
 import { startAllSimulators } from '#simulator';
 import { type Failure, FAILURES } from '../demo/failures.js';
-import { modelsFor, urlOf } from '../demo/models.js';
-import { systemPromptOf } from '../demo/prompts.js';
+import { modelsFor, systemPromptOf, urlOf } from '../demo/simulated.js';
 import { threeSteps } from '../demo/steps.js';
 import { type Reply, summarise } from '../demo/summary.js';
 import { startGateway } from '../../../gateway/src/gateway.js';
 import { paint, print } from './output.js';
-import { closeOnSignal } from './signals.js';
+import { closeOnSignal } from './exit.js';
 
 /** Shows each failure without the gateway and with it, then the way to a bug report, and keeps serving. */
 export async function demo({ port }: { port: number }): Promise<void> {

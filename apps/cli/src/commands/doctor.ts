@@ -1,7 +1,8 @@
 import { type Check, diagnose, type Examination, type Progress, type Status } from '../doctor/index.js';
 import { whileStarted } from '#plugins';
 import type { SourceOptions } from './options.js';
-import { endWithOutput, paint, print, warn } from './output.js';
+import { endWithOutput } from './exit.js';
+import { paint, print, warn } from './output.js';
 import { loadSource } from './source.js';
 
 export interface DoctorOptions extends SourceOptions {

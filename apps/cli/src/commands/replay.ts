@@ -20,7 +20,8 @@ import {
   verdictOn,
 } from '#replay';
 import { fetchCapture } from './fetch-capture.js';
-import { endWithOutput, print } from './output.js';
+import { endWithOutput } from './exit.js';
+import { print } from './output.js';
 import { describe } from './replay-output.js';
 
 export interface ReplayCommandOptions {

@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { watchConfig } from '#config';
 import { startGateway } from '../../../gateway/src/gateway.js';
 import type { AddressOptions, SourceOptions } from './options.js';
-import { closeOnSignal } from './signals.js';
+import { closeOnSignal } from './exit.js';
 import { loadSource } from './source.js';
 
 export type ServeOptions = AddressOptions & SourceOptions;

@@ -3,7 +3,7 @@ import { startTraffic } from '../demo/traffic.js';
 import { cannotListen } from '../../../gateway/src/listening.js';
 import type { AddressOptions } from './options.js';
 import { print } from './output.js';
-import { closeOnSignal } from './signals.js';
+import { closeOnSignal } from './exit.js';
 
 export interface SimulateOptions extends AddressOptions {
   traffic?: string;

@@ -77,7 +77,7 @@ const gracePeriod: Kind = {
 };
 
 /** The settings that keys and teams share. `null` clears a setting. */
-export class LimitsDto {
+class LimitsDto {
   @Setting(names) models?: string[] | null;
   @Setting(expiry) duration?: string | null;
   @Setting(boolean) blocked?: boolean | null;

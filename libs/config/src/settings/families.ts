@@ -29,24 +29,25 @@ class MarkerSettings {
   closer!: string;
 }
 
+/** Plugins see these objects. With `declare`, a member that is not set is absent, and not `undefined`. */
 class CallFormSettings implements CallForm {
   @Required(exactText, 'One call, with `{name}` and then `{arguments}`, or with `{envelope}`.')
   call!: string;
 
   @Setting(exactText, 'The text around the `{calls}` of one turn.')
-  wrapper?: string;
+  declare wrapper?: string;
 
   @Setting(exactText, 'One argument, with `{key}` and then `{value}` or `{literal}`.', { otherwise: 'JSON' })
-  argument?: string;
+  declare argument?: string;
 
   @Setting(exactText, 'Optional text around a `{value}` that marks it as a string.')
-  string?: string;
+  declare string?: string;
 
   @Setting(text, "The envelope's member that holds the name.", { otherwise: '`name`' })
-  name_key?: string;
+  declare name_key?: string;
 
   @Setting(text, "The envelope's member that holds the arguments.", { otherwise: '`arguments` or `parameters`' })
-  arguments_key?: string;
+  declare arguments_key?: string;
 }
 
 export class FamilySettings implements Partial<Family> {

@@ -45,7 +45,7 @@ class RecoverySettings {
   resume: boolean = recovery.resume;
 }
 
-export class TimeoutSettings {
+class TimeoutSettings {
   @Setting(duration, 'Opening a connection.')
   connect: number = 5;
 
@@ -71,7 +71,7 @@ export class HealthSettings {
   @Setting(integer(0), 'Consecutive failures after which a deployment is ejected. 0 means never.')
   failures: number = 5;
 
-  @Setting(duration, 'The first rest. Each further one is longer, up to ten times this.')
+  @Setting(duration, 'How long the first ejection lasts. Each further one is longer, up to ten times this.')
   rest: number = 15;
 
   @Setting(duration, 'How long a server that owes replies may be silent to everyone before its health is asked.')

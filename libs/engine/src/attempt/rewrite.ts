@@ -1,6 +1,5 @@
 // Decides how a request that a server has refused is sent again, and remembers what worked.
-import { type BackendError, CONTEXT_OVERFLOW, escapeRegExp, isFields, vouch } from '#engine/protocol';
-import type { RewriteRule } from '../deployment/rewrites.js';
+import { type BackendError, CONTEXT_OVERFLOW, escapeRegExp, isFields, type RewriteRule, vouch } from '#engine/protocol';
 import type { ServedModel } from '../deployment/served-model.js';
 import { adaptationAfter, type AdaptationName } from '../prompt/adapt/adaptations.js';
 import type { Addition } from '../prompt/edits.js';

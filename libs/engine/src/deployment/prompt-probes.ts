@@ -1,9 +1,8 @@
-import { applyRules, type ChatBody, fieldsOf, omit, overlay, type Server } from '#engine/protocol';
+import { applyRules, type ChatBody, fieldsOf, omit, overlay, type RewriteRule, type Server } from '#engine/protocol';
 import { sampleOf } from '../prompt/adapt/samples.js';
 import { readSwitch } from '../prompt/thinking.js';
 import { ServerError } from './backend-server.js';
 import { countedView, type Measure, type PromptView, renderedView } from './prompt-view.js';
-import type { RewriteRule } from './rewrites.js';
 import type { ServedModel } from './served-model.js';
 
 /** A probe may wait in a busy server's queue. */

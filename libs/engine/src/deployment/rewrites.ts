@@ -1,10 +1,7 @@
-import type { ChatBody, Concession, Family, TransportName } from '#engine/protocol';
+import type { ChatBody, Family, RewriteRule, TransportName } from '#engine/protocol';
 
 /** The server may be upgraded or given other flags, so what it has refused is tried again after this long. */
 const REMEMBERED_MS = 10 * 60_000;
-
-/** An adapter's rule that applies only after a refusal. The plugin interface calls it a `Concession`. */
-export type RewriteRule = Concession;
 
 /** Remembers how requests must be rewritten for one server. It is told of a rewrite only once that has worked. */
 export class Rewrites {

@@ -20,7 +20,7 @@ export interface Adapter {
   /** These apply to the finished body for a route other than chat. */
   routeRules?: Partial<Record<Exclude<BackendRoute, '/chat/completions'>, readonly RequestRule[]>>;
   /** Rules for conversations that only some versions or set-ups of the server need. */
-  concessions?: readonly Concession[];
+  concessions?: readonly RewriteRule[];
   /** Request fields that reach the server's admin tools or run code there, such as `metadata.mcp_servers`. They are refused. */
   controls?: readonly string[];
   /** These stages see a reply before the gateway's own stages do. */
@@ -78,7 +78,7 @@ export interface RequestRule<Body extends RequestBody = RequestBody> {
 }
 
 /** A rewrite that applies after the server has refused what it changes. The request is then sent again. */
-export interface Concession extends RequestRule<ChatBody> {
+export interface RewriteRule extends RequestRule<ChatBody> {
   /** It must match only that refusal's message, because the rule then applies to every caller for some minutes. */
   refusal: RegExp;
 }

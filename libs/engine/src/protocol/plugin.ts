@@ -1,5 +1,15 @@
 // `telltale-gateway/plugin`: all that a plugin needs, and all that the built-in adapters use.
-export type { Adapter, Concession, RequestRule, RuleContext, Server, StageContext, StageFactory } from './adapter.js';
+export type {
+  Adapter,
+  RequestRule,
+  RewriteRule,
+  // This name matches the adapter's member `concessions`.
+  RewriteRule as Concession,
+  RuleContext,
+  Server,
+  StageContext,
+  StageFactory,
+} from './adapter.js';
 export { type BackendError, GatewayError, invalidRequest } from './errors.js';
 export type { CallEvent, Ending, ExtraEvent, ReplyEvent, Stage, TextEvent, ToolCall, Usage } from './events.js';
 export type { CallForm, Family, FamilyDefinition, MarkerPair } from './family.js';

@@ -54,6 +54,7 @@ export class Layout {
   }
 
   namespace(name: string): NamespaceLayout {
+    // The word `shelf` is part of format 1.
     const base = (): string => `${this.prefix}shelf:${name}:`;
     return {
       document: (id) => `${this.prefix}document${name && `-${name}`}:${id}`,

@@ -1,6 +1,6 @@
 // Most of a large request is long strings: turns, files, images. Each is decoded by itself, so that other streams run in
 // between, and its bytes are kept for `encodeJson` to send on.
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { setImmediate as otherWork } from 'node:timers/promises';
 import { isFields } from '../fields.js';
 import { YieldBudget } from '../yield-budget.js';
@@ -8,7 +8,7 @@ import { readJson } from './lossless.js';
 import { isEscaped, LONG_STRING, Originals, SLICE, slicesOfString } from './long-strings.js';
 
 /** With a number, this is the placeholder for a long string. No client can guess it, and it never leaves this file. */
-const MARK = randomUUID();
+const MARK = randomBytes(12).toString('base64url');
 const [SPACE, COLON] = [0x20, 0x3a];
 
 export interface DecodedJson {

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { setImmediate as otherWork } from 'node:timers/promises';
 import { type Fields, isFields, sumOf } from '../fields.js';
 import { YieldBudget } from '../yield-budget.js';
@@ -6,7 +6,7 @@ import { writeJson } from './lossless.js';
 import { LONG_STRING, type Originals, SLICE } from './long-strings.js';
 
 /** A placeholder for a long value. No client can guess it, and it never leaves this file. */
-const MARK = randomUUID();
+const MARK = randomBytes(12).toString('base64url');
 
 /** A long string, or a long list of token ids. */
 type LongValue = string | unknown[];

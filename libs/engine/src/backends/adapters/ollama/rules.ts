@@ -1,6 +1,6 @@
 import {
   type ChatBody,
-  type Concession,
+  type RewriteRule,
   invalidRequest,
   omit,
   optional,
@@ -53,7 +53,7 @@ export const RULES: readonly RequestRule<ChatBody>[] = [
 ];
 
 /** A model's name does not always show that it cannot think. */
-export const CANNOT_THINK: Concession = {
+export const CANNOT_THINK: RewriteRule = {
   name: 'ollama_cannot_think',
   optional: true,
   refusal: /does not support thinking$/,

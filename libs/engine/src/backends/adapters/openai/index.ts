@@ -1,6 +1,6 @@
 import {
   type Adapter,
-  type Concession,
+  type RewriteRule,
   type ChatMessage,
   dropFields,
   eachMessage,
@@ -49,8 +49,8 @@ function withNamedFiles(message: ChatMessage): ChatMessage {
   return named.some((part, at) => part !== content[at]) ? { ...message, content: named } : message;
 }
 
-const REWRITES: readonly Concession[] = [
-  ...TUNING_FIELDS.map((field): Concession => ({
+const REWRITES: readonly RewriteRule[] = [
+  ...TUNING_FIELDS.map((field): RewriteRule => ({
     ...dropFields('openai_refused_fields', [field]),
     refusal: refusalOf(field),
   })),

@@ -1,7 +1,7 @@
 // What TensorRT-LLM accepts depends on its release and its flags, so these rules apply only after a refusal.
 import {
   type ChatBody,
-  type Concession,
+  type RewriteRule,
   dropFields,
   eachMessage,
   fieldsOf,
@@ -18,7 +18,7 @@ function withoutNamedChoice(body: ChatBody): ChatBody {
   return fieldsOf(body.tool_choice)['function'] ? { ...withChoiceAsWord(body), tool_choice: 'auto' } : body;
 }
 
-export const REWRITES: readonly Concession[] = [
+export const REWRITES: readonly RewriteRule[] = [
   {
     // Releases up to 1.2 refuse `required`, and later ones do for some models. Telltale asks again if no call comes.
     name: 'trtllm_tool_choice',
@@ -50,12 +50,12 @@ export const REWRITES: readonly Concession[] = [
     }),
     refusal: /'loc': \('body', 'messages', \d+/,
   },
-  ...NEAREST_EFFORTS.map(([refused, nearest]): Concession => ({
+  ...NEAREST_EFFORTS.map(([refused, nearest]): RewriteRule => ({
     name: 'trtllm_effort',
     refusal: /reasoning_effort.*Input should be/,
     apply: (body) => (body.reasoning_effort === refused ? { ...body, reasoning_effort: nearest } : body),
   })),
-  ...NEWER_FIELDS.map((field): Concession => ({
+  ...NEWER_FIELDS.map((field): RewriteRule => ({
     ...dropFields('trtllm_unsupported_fields', [field]),
     refusal: new RegExp(`'extra_forbidden', 'loc': \\('body', '${field}'\\)`),
   })),

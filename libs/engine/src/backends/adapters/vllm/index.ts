@@ -2,7 +2,7 @@ import {
   type Adapter,
   type ChatBody,
   type ChatTool,
-  type Concession,
+  type RewriteRule,
   fieldsOf,
   listOf,
   offersTools,
@@ -29,7 +29,7 @@ const continuation: RequestRule<ChatBody> = {
 };
 
 /** Without a tool parser, vLLM 0.36 accepts tools only under `none`. The model still sees them, and writes calls as text. */
-const callsAsText: Concession = {
+const callsAsText: RewriteRule = {
   name: 'vllm_calls_as_text',
   refusal: /^(?:"auto" tool choice|tool_choice=.*) requires .*--tool-call-parser/,
   apply(body, { family }) {
