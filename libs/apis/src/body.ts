@@ -4,7 +4,7 @@ import {
   type Fields,
   GatewayError,
   isFields,
-  limitPassed,
+  measureJson,
   type Originals,
   type Upload,
 } from '#engine/protocol';
@@ -28,7 +28,7 @@ export interface ParsedBody {
 
 /**
  * Parses a request body, or throws a 400 that says what is wrong. An empty body is an empty object.
- * `reserve` gets an upper bound for the number of JSON values before they are built.
+ * `reserve` gets the number of JSON values before they are built.
  */
 export async function parseBody(
   bytes: Buffer,
@@ -40,10 +40,9 @@ export async function parseBody(
   const json = BYTE_ORDER_MARK.equals(bytes.subarray(0, 3)) ? bytes.subarray(3) : bytes;
   const limits = { fields: MAX_FIELDS, ...given };
   const checkLimits = (text: string): unknown => {
-    const passed = limitPassed(text, limits);
+    const { values, passed } = measureJson(text, limits);
     if (passed) throw malformed(PROBLEMS[passed](limits[passed]));
-    // A value takes at least two characters, as in `[0,0]`.
-    return reserve?.(Math.min(limits.values, Math.ceil(text.length / 2)));
+    return reserve?.(values);
   };
 
   const { value, originals } = await decodeJson(json, checkLimits).catch((error: unknown) => {

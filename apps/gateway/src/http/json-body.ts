@@ -8,7 +8,6 @@ import {
 import type { FastifyRequest } from 'fastify';
 import type { Observable } from 'rxjs';
 import { parseBody, type ParsedBody } from '#apis';
-import type { Fields } from '#engine/protocol';
 import { readBody } from './read-body.js';
 import { footprint } from './request-memory.js';
 
@@ -16,18 +15,7 @@ import { footprint } from './request-memory.js';
 async function readJsonBody(request: FastifyRequest): Promise<ParsedBody> {
   const { max_json_depth: depth, max_json_values: values } = request.limits;
   const bytes = await readBody(request);
-  const reserve = (count: number): unknown => request.memory.resize(footprint(bytes.length, count));
-  const body = await parseBody(bytes, { depth, values }, reserve);
-  await reserve(countValues(body.fields));
-  return body;
-}
-
-function countValues(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return 1;
-  let count = 1;
-  if (Array.isArray(value)) for (const item of value) count += countValues(item);
-  else for (const key in value) count += countValues((value as Fields)[key]);
-  return count;
+  return parseBody(bytes, { depth, values }, (count) => request.memory.resize(footprint(bytes.length, count)));
 }
 
 /** Reads the body for `@Body()`. Interceptors run after guards and before pipes. */

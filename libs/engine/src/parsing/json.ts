@@ -1,4 +1,4 @@
-import { isFields, limitPassed, parseJson, writeJson } from '#engine/protocol';
+import { isFields, measureJson, parseJson, writeJson } from '#engine/protocol';
 
 /** No tool takes arguments this deep, and clients could not write them out again. */
 export const MAX_CALL_DEPTH = 512;
@@ -7,7 +7,7 @@ export const MAX_CALL_VALUES = 250_000;
 
 /** The value of JSON that is, or holds, a call's arguments; `undefined` if it is not valid or is too large. */
 export function parseCallJson(json: string): unknown {
-  return limitPassed(json, { depth: MAX_CALL_DEPTH, values: MAX_CALL_VALUES }) ? undefined : parseJson(json);
+  return measureJson(json, { depth: MAX_CALL_DEPTH, values: MAX_CALL_VALUES }).passed ? undefined : parseJson(json);
 }
 
 const OUTSIDE_STRINGS = /["{}[\]<]/g;

@@ -11,7 +11,7 @@ export * from './findings.js';
 export * from './growing-text.js';
 export * from './json/decode.js';
 export * from './json/encode.js';
-export { type JsonLimits, limitPassed } from './json/limits.js';
+export { type JsonLimits, measureJson } from './json/limits.js';
 export { LongInteger, orderedEntries, readJson, writeJson } from './json/lossless.js';
 export * as shape from './json/shape.js';
 export type { Originals } from './json/long-strings.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { limitPassed } from '#engine/protocol';
+import { measureJson } from '#engine/protocol';
 
 test.each([
   ['{"a":[1,2],"b":{"c":1,"d":2}}', undefined],
@@ -8,5 +8,13 @@ test.each([
   ['{"a":1,"b":{"c":1},"d":2}', 'fields'],
   [String.raw`["[[[,,,,,,,:::\"[[[\\", "\\\"{{{"]`, undefined],
 ])('%s passes the limit: %s', (json, passed) => {
-  expect(limitPassed(json, { depth: 2, values: 7, fields: 2 })).toBe(passed);
+  expect(measureJson(json, { depth: 2, values: 7, fields: 2 }).passed).toBe(passed);
+});
+
+test.each([
+  ['1', 1],
+  ['{"a":[1,2],"b":"x,[y]"}', 5],
+  ['[[]]', 3],
+])('%s counts as %i values', (json, values) => {
+  expect(measureJson(json, { depth: 2 })).toEqual({ values });
 });

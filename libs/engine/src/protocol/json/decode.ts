@@ -77,6 +77,12 @@ function colonFollows(json: Buffer, at: number): boolean {
 function putBack(texts: readonly string[], value: unknown): unknown {
   if (typeof value === 'string') return value.startsWith(MARK) ? texts[Number(value.slice(MARK.length))] : value;
   if (Array.isArray(value)) for (let at = 0; at < value.length; at++) value[at] = putBack(texts, value[at]);
-  else if (isFields(value)) for (const key in value) value[key] = putBack(texts, value[key]);
+  else if (isFields(value)) {
+    for (const key in value) {
+      const member = value[key];
+      const restored = putBack(texts, member);
+      if (restored !== member) value[key] = restored;
+    }
+  }
   return value;
 }

@@ -6,27 +6,32 @@ export interface JsonLimits {
   fields?: number;
 }
 
-/** Returns the first limit that a JSON text exceeds. It reads the text, because parsing megabytes of brackets takes gigabytes. */
-export function limitPassed(
-  json: string,
-  { depth, values = Infinity, fields = Infinity }: JsonLimits,
-): keyof JsonLimits | undefined {
+export interface JsonSize {
+  /** Counted as for the limit, up to the place where a limit was passed. */
+  values: number;
+  /** The first limit that the text exceeds. */
+  passed?: keyof JsonLimits;
+}
+
+/** Measures a JSON text against limits. It reads the text, because parsing megabytes of brackets takes gigabytes. */
+export function measureJson(json: string, limits: JsonLimits): JsonSize {
+  const { depth, values: maxValues = Infinity, fields = Infinity } = limits;
   const outerFields: number[] = [];
   let fieldsHere = 0;
-  let valuesSoFar = 1;
+  let values = 1;
   for (let at = 0; at < json.length; at++) {
     const char = json[at];
     if (char === '"') at = endOfString(json, at);
-    else if (char === ':' && ++fieldsHere > fields) return 'fields';
-    else if (char === ',' && ++valuesSoFar > values) return 'values';
+    else if (char === ':' && ++fieldsHere > fields) return { values, passed: 'fields' };
+    else if (char === ',' && ++values > maxValues) return { values, passed: 'values' };
     else if (char === '}' || char === ']') fieldsHere = outerFields.pop() ?? 0;
     else if (char === '{' || char === '[') {
-      if (outerFields.push(fieldsHere) > depth) return 'depth';
-      if (++valuesSoFar > values) return 'values';
+      if (outerFields.push(fieldsHere) > depth) return { values, passed: 'depth' };
+      if (++values > maxValues) return { values, passed: 'values' };
       fieldsHere = 0;
     }
   }
-  return undefined;
+  return { values };
 }
 
 export function endOfString(json: string, start: number): number {
