@@ -10,8 +10,6 @@ FROM node:24-slim
 ENV NODE_ENV=production
 # Large buffers go back to the system when they are freed, and leave no holes in the heap of malloc.
 ENV MALLOC_MMAP_THRESHOLD_=1048576
-# Node 24 would give the young generation four times the memory that Node 20 does. This flag works only at launch.
-ENV NODE_OPTIONS=--max-semi-space-size=16
 # From here, a plugin that is mounted anywhere can import telltale-gateway/plugin.
 WORKDIR /node_modules/telltale-gateway
 COPY --from=build /build/package.json ./
@@ -27,5 +25,6 @@ VOLUME /var/lib/telltale
 USER 1000:1000
 EXPOSE 4000
 # Node runs without a shell or npm, so that SIGTERM reaches Node and starts the drain.
-ENTRYPOINT ["node", "/node_modules/telltale-gateway/dist/apps/cli/src/main.js"]
+# The two flags work only here. One caps the young generation, and the other spares a small heap frequent full collections.
+ENTRYPOINT ["node", "--max-semi-space-size=16", "--initial-old-space-size=160", "/node_modules/telltale-gateway/dist/apps/cli/src/main.js"]
 CMD ["serve", "--config", "/etc/telltale/config.yaml", "--host", "0.0.0.0"]

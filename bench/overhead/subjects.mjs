@@ -27,7 +27,7 @@ export const startBackend = () => Program.start((port) => [node, here('backend.m
 
 export const startPipe = (backend) => Program.startAlone((port) => [node, here('pipe.mjs'), port, backend.port]);
 
-/** A raw deployment loads a tokenizer, so there is one only for work that needs it. */
+/** It gets the flags that this Node got. A raw deployment loads a tokenizer, so there is one only for work that needs it. */
 export function startTelltale(backend, { needsHarmony, settings, main = MAIN } = {}) {
   const deployment = { adapter: 'vllm', url: `${backend.origin}/v1` };
   const models = [
@@ -37,6 +37,7 @@ export function startTelltale(backend, { needsHarmony, settings, main = MAIN } =
   ];
   return Program.startAlone((port) => [
     node,
+    ...process.execArgv,
     main,
     'serve',
     '--port',
