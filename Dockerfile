@@ -25,6 +25,6 @@ VOLUME /var/lib/telltale
 USER 1000:1000
 EXPOSE 4000
 # Node runs without a shell or npm, so that SIGTERM reaches Node and starts the drain.
-# The two flags work only here. One caps the young generation, and the other spares a small heap frequent full collections.
+# These flags work only at launch. The first caps the young generation, and the second makes full collections of a small heap rare.
 ENTRYPOINT ["node", "--max-semi-space-size=16", "--initial-old-space-size=160", "/node_modules/telltale-gateway/dist/apps/cli/src/main.js"]
 CMD ["serve", "--config", "/etc/telltale/config.yaml", "--host", "0.0.0.0"]

@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { ask, gist, read, tally } from '../support/ask.js';
@@ -100,4 +101,16 @@ it('serves requests that are each over the limit, one at a time', async () => {
   await expectCounts(1, 1);
   release();
   expect((await Promise.all(answers)).map(gist)).toEqual(['Seen.', 'Seen.']);
+});
+
+// V8 puts such a function in the old generation, where it keeps its whole request alive until a full collection.
+it('is compiled so that no stage assigns a function to its own property', () => {
+  const files = readdirSync('dist/libs/engine/src', { recursive: true, encoding: 'utf8' }).filter((file) =>
+    /^(?:repair|parsing)\/.*\.js$/.test(file),
+  );
+  const assigning = files.filter((file) =>
+    /this\.\w+ = \([^()]*\) =>/.test(readFileSync(`dist/libs/engine/src/${file}`, 'utf8')),
+  );
+  expect(files).toContain('repair/text-stage.js');
+  expect(assigning).toEqual([]);
 });

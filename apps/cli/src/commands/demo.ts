@@ -6,8 +6,8 @@ import { modelsFor, systemPromptOf, urlOf } from '../demo/simulated.js';
 import { threeSteps } from '../demo/steps.js';
 import { type Reply, summarise } from '../demo/summary.js';
 import { startGateway } from '../../../gateway/src/gateway.js';
-import { paint, print } from './output.js';
 import { closeOnSignal } from './exit.js';
+import { paint, print } from './output.js';
 
 /** Shows each failure without the gateway and with it, then the way to a bug report, and keeps serving. */
 export async function demo({ port }: { port: number }): Promise<void> {

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
 import { watchConfig } from '#config';
 import { startGateway } from '../../../gateway/src/gateway.js';
-import type { AddressOptions, SourceOptions } from './options.js';
 import { closeOnSignal } from './exit.js';
+import type { AddressOptions, SourceOptions } from './options.js';
 import { loadSource } from './source.js';
 
 export type ServeOptions = AddressOptions & SourceOptions;

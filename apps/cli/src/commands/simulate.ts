@@ -1,9 +1,9 @@
 import { SERVER_NAMES, startAllSimulators } from '#simulator';
 import { startTraffic } from '../demo/traffic.js';
 import { cannotListen } from '../../../gateway/src/listening.js';
+import { closeOnSignal } from './exit.js';
 import type { AddressOptions } from './options.js';
 import { print } from './output.js';
-import { closeOnSignal } from './exit.js';
 
 export interface SimulateOptions extends AddressOptions {
   traffic?: string;

@@ -110,8 +110,8 @@ export function tokenLimit(body: RequestBody): number | undefined {
   return body.max_completion_tokens ?? body.max_tokens ?? undefined;
 }
 
-export function stopStrings({ stop }: RequestBody): string[] {
-  return typeof stop === 'string' ? [stop] : [...(stop ?? [])];
+export function stopStrings(body: RequestBody): string[] {
+  return [body.stop ?? []].flat();
 }
 
 export function asksForJson(body: RequestBody): boolean {

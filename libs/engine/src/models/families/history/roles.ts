@@ -45,8 +45,8 @@ export function joinSplitTurns(messages: ChatMessage[], joinsText = true): ChatM
     message['name'] === first['name'] &&
     (joinsText || Boolean(messageReasoning(first))) &&
     (first.content ? !message.content && Boolean(message.tool_calls?.length) : Boolean(messageReasoning(first)));
-  if (!messages.some((message, at) => message.role === 'assistant' && messages[at + 1]?.role === 'assistant'))
-    return messages;
+  const maySplit = messages.some(({ role }, at) => role === 'assistant' && messages[at + 1]?.role === 'assistant');
+  if (!maySplit) return messages;
   return runsOf(messages, continues).map(({ first, rest }) => merged(first, rest));
 }
 
